@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from rsclass.kernels.compiler import jit
 
-INVALID, VALID, MAYBE_FILL = 0, 1, 2
+INVALID, VALID, MAYBE_FILL, PARTLY_FILL = 0, 1, 2, 4
 
 # Beyond this lie only the stand-ins for nodata: -9.22e18, -3.4e38 and infinity.
 LARGEST_VALUE = 9e18
@@ -19,15 +19,16 @@ LARGEST_VALUE = 9e18
 def screen(
     values: ndarray, nodata: ndarray, declared: ndarray, fills: ndarray, state: ndarray
 ) -> None:
-    """Mark each pixel INVALID, VALID, or MAYBE_FILL where every band has one value of `fills`."""
+    """Mark each pixel INVALID or VALID, and add to the latter how it may be fill.
+
+    That is MAYBE_FILL where every band has one value of `fills`, or else PARTLY_FILL where three
+    neighbouring bands have zero or one large negative value.
+    """
     bands, count = values.shape
     for start in range(0, count, 4096):
         part = state[start : start + 4096]
         first = values[0, start : start + 4096]
-        part[:] = VALID
-        for fill in fills:
-            for i in range(part.size):
-                part[i] |= np.uint8((first[i] == fill) * MAYBE_FILL)
+        part[:] = VALID | MAYBE_FILL
         for band in range(bands):
             row, missing = values[band, start : start + 4096], nodata[band]
             checked = declared[band] != 0
@@ -38,6 +39,48 @@ def screen(
                     bad |= not abs(value) < np.float32(LARGEST_VALUE)
                 kept = np.uint8(VALID | MAYBE_FILL) if value == first[i] else np.uint8(VALID)
                 part[i] &= np.uint8(INVALID) if bad else kept
+        _keep_only_fills(first, fills, part)
+        # Any three neighbours include one of every third band.
+        for band in range(2, bands if fills.size else 0, 3):
+            if _has_blank(values[band, start : start + 4096], part):
+                for last in range(band, min(band + 3, bands)):
+                    _mark_run(values, last, start, part)
+
+
+@jit
+def _keep_only_fills(first: ndarray, fills: ndarray, state: ndarray) -> None:
+    """Take MAYBE_FILL from the pixels whose bands are equal, but none of `fills`."""
+    # The first is the likeliest, and as a rule no other needs trying.
+    likeliest, in_doubt = fills[0] if fills.size else first[0], fills.size == 0
+    for i in range(state.size):
+        in_doubt |= (state[i] > VALID) & (first[i] != likeliest)
+    if in_doubt:
+        for fill in fills:
+            for i in range(state.size):
+                state[i] |= np.uint8((first[i] == fill) * (MAYBE_FILL << 2))
+        for i in range(state.size):
+            state[i] &= np.uint8(VALID | state[i] >> 2)
+
+
+@jit
+def _is_blank(value: float) -> bool:
+    return (value == 0) | (value <= -999)
+
+
+@jit
+def _has_blank(row: ndarray, state: ndarray) -> bool:
+    found = False
+    for i in range(state.size):
+        found |= _is_blank(row[i]) & (state[i] == VALID)
+    return found
+
+
+@jit
+def _mark_run(values: ndarray, last: int, start: int, state: ndarray) -> None:
+    a, b, c = values[last - 2, start:], values[last - 1, start:], values[last, start:]
+    for i in range(state.size):
+        is_run = _is_blank(c[i]) & (a[i] == c[i]) & (b[i] == c[i]) & (state[i] == VALID)
+        state[i] |= np.uint8(is_run * PARTLY_FILL)
 
 
 @jit

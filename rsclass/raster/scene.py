@@ -3,15 +3,17 @@
 import itertools
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.errors import listed
 from rsclass.kernels import Kernel
 from rsclass.raster.bands import Band
+from rsclass.raster.fill import RUN, PartialFill, partial_fills, runs_of
 from rsclass.raster.grid import Grid, overlap, slices_within
 from rsclass.raster.masks import Mask
 from rsclass.raster.tile import Layout, Tile
@@ -19,9 +21,10 @@ from rsclass.raster.tile import Layout, Tile
 log = logging.getLogger(__name__)
 
 _screen, _rescale = Kernel("pixels.screen"), Kernel("pixels.rescale")
-_MAYBE_FILL = 3
+_MAYBE_FILL, _PARTLY_FILL = 3, 5  # the states of valid pixels that `screen` marks
 # Black, white and the usual stand-ins, which outlive a conversion to a wider type.
 _FILL_VALUES = (0, 255, 32767, 65535, -999, -9999, -99999, -28672, -32767, -32768)
+_UNREAL_SHARE = 0.002  # of the edge, for a value that no real pixel has
 _deciding_fill = threading.Lock()
 
 # Kernels are compiled for these; any other type is read as float64.
@@ -82,11 +85,8 @@ class Scene:
 
         values, state = self._read_stored(self.grid, window)
         allowed &= state != 0
-        if state.max() == _MAYBE_FILL:
-            suspect = allowed & (state == _MAYBE_FILL)
-            for fill in self._fill_candidates:
-                if (filled := suspect & (values[0] == fill)).any() and self._borders_on(fill):
-                    allowed &= ~filled
+        if state.max() >= _MAYBE_FILL:
+            self._drop_fill(values, state, allowed)
         return Tile(window, self._scaled(values) if self._is_scaled else values, allowed)
 
     def _read_stored(self, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
@@ -117,6 +117,19 @@ class Scene:
         _rescale(values.reshape(len(values), -1), scales, offsets, scaled.reshape(len(values), -1))
         return scaled
 
+    def _drop_fill(self, values: np.ndarray, state: np.ndarray, allowed: np.ndarray) -> None:
+        if (suspect := allowed & (state == _MAYBE_FILL)).any():
+            for fill in self._fill_candidates:
+                if (filled := suspect & (values[0] == fill)).any() and self._borders_on(fill):
+                    allowed &= ~filled
+        suspect = allowed & (state >= _MAYBE_FILL)
+        # A pixel that is zero in every band may lie in the border of some, at sea level.
+        if suspect.any() and (suspect & ((state == _PARTLY_FILL) | (values[0] <= 0))).any():
+            with _deciding_fill:
+                partial = self._partial_fills
+            for some in partial:
+                allowed &= ~some.covers(values)
+
     def _borders_on(self, fill: float) -> bool:
         """Whether the image has a border of `fill`. Asked only once such a pixel turns up."""
         with _deciding_fill:
@@ -131,17 +144,60 @@ class Scene:
     def _edge_holds(self, fill: float) -> bool:
         # A saturated roof or cloud may touch the edge, but nothing real is zero in every band.
         unreal = fill <= 0 and len(self.bands) > 1
-        share = 0.002 if unreal else 0.05
-        edge = 2 * (self.extent.height + self.extent.width)
-        needed, blank = max(share * edge, 3), 0
-        for window in _edge_windows(self.extent):
-            values, state = self._read_stored(self.extent, window)
+        needed = self._edge_share(_UNREAL_SHARE if unreal else 0.05)
+        for values, state in self._edge():
             needed -= np.count_nonzero((state == _MAYBE_FILL) & (values[0] == fill))
-            blank += int(np.count_nonzero(state == 0))
             if needed <= 0:
                 return True
-        # A warp leaves the old border inside a rim of declared nodata.
-        return unreal and blank > edge / 2
+        return unreal and self._has_blank_rim()
+
+    @cached_property
+    def _partial_fills(self) -> list[PartialFill]:
+        """The borders that only some of the bands have."""
+        if len(self.bands) <= RUN:
+            return []
+        edge = _valid_pixels(self._edge())
+        needed = 0 if self._has_blank_rim() else self._edge_share(_UNREAL_SHARE)
+        bordering = {
+            fill: starts
+            for fill in _FILL_VALUES
+            if fill <= 0 and (starts := np.flatnonzero(runs_of(fill, edge).sum(1) >= needed)).size
+        }
+        if not bordering:
+            return []
+        # The whole edge may be fill, so the real values are looked for on a cross too.
+        cross = _line_windows(self.extent, {self.extent.height // 2}, {self.extent.width // 2})
+        pixels = np.hstack([edge, _valid_pixels(self._read_stored(self.extent, w) for w in cross)])
+        names = [band.name for band in self.bands]
+        found = dict.fromkeys(
+            some
+            for fill, starts in bordering.items()
+            for some in partial_fills(fill, starts, pixels, names)
+            if len(some.bands) < len(self.bands)
+        )
+        for some in found:
+            which = listed(band_names(self.bands)[band] for band in some.bands)
+            log.info(f"Pixels that are {some.value:g} in {which} border {self}: taken as nodata.")
+        return list(found)
+
+    def _edge(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The values and states along the image's outer edge, each stretch read at most once."""
+        grid = self.extent
+        for at, window in enumerate(_line_windows(grid, {0, grid.height - 1}, {0, grid.width - 1})):
+            if at == len(self._edge_read):
+                self._edge_read.append(self._read_stored(grid, window))
+            yield self._edge_read[at]
+
+    @cached_property
+    def _edge_read(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return []
+
+    def _edge_share(self, share: float) -> float:
+        return max(share * 2 * (self.extent.height + self.extent.width), 3)
+
+    def _has_blank_rim(self) -> bool:
+        """A warp leaves the old border inside a rim of declared nodata."""
+        return sum(int((state == 0).sum()) for _, state in self._edge()) > self._edge_share(0.5)
 
     @cached_property
     def _dtype(self) -> np.dtype:
@@ -161,8 +217,8 @@ class Scene:
     @cached_property
     def _fill_candidates(self) -> np.ndarray:
         dtype = self.bands[0].dtype
-        stored = {_as_stored(value, dtype) for value in _FILL_VALUES} - {None}
-        return np.array(list(stored) if self.detect_fill else [], self._dtype)
+        stored = [value for value in _FILL_VALUES if _as_stored(value, dtype) is not None]
+        return np.array(stored if self.detect_fill else [], self._dtype)
 
 
 def _as_stored(value: float | None, dtype: np.dtype) -> float | None:
@@ -174,13 +230,17 @@ def _as_stored(value: float | None, dtype: np.dtype) -> float | None:
     return value if value % 1 == 0 and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max else None
 
 
-def _edge_windows(grid: Grid, length: int = 2048) -> Iterator[Window]:
-    for row in {0, grid.height - 1}:
-        for left in range(0, grid.width, length):
-            yield Window(left, row, min(length, grid.width - left), 1)
+def _line_windows(grid: Grid, rows: set[int], columns: set[int]) -> Iterator[Window]:
+    for row in rows:
+        for left in range(0, grid.width, 2048):
+            yield Window(left, row, min(2048, grid.width - left), 1)
     for top in range(1, grid.height - 1, 128):
-        for column in {0, grid.width - 1}:
+        for column in columns:
             yield Window(column, top, 1, min(128, grid.height - 1 - top))
+
+
+def _valid_pixels(stretches: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    return np.hstack([values[:, state != 0] for values, state in stretches])
 
 
 def band_names(bands: Sequence[Band]) -> list[str]:
