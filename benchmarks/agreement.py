@@ -1,11 +1,83 @@
-"""How far a peer's result agrees with ours."""
+"""How far a peer's result, or that of our Python call, agrees with our command's."""
 
-import json
-import re
+import filecmp
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import rasterio
+
+from benchmarks.peers import Job
+
+
+def of_rasters(ours: Path, job: Job, first_class: int | None) -> float:
+    if job.task == "cluster":
+        return same_cluster(ours, job.output)
+    if job.task == "unmix":
+        near = [np.isclose(a, b, atol=1e-4).all(axis=0) for a, b in _blocks(ours, job.output)]
+        return sum(map(np.count_nonzero, near)) / sum(block.size for block in near)
+    if job.task == "classify" and first_class is not None:
+        return same_rank(ours, job.output, job.labels, first_class)
+    return same_class(ours, job.output)
+
+
+def of_figures(document: dict[str, Any], job: Job, printed: str) -> float | None:
+    """The smaller of two figures over the larger: one of our result's, and the peer's last word."""
+    match job.task, document:
+        case "train", {"validation": {"overall_accuracy": ours}}:
+            pass
+        case "train", {"signatures": signatures} if printed:
+            ours = sum(signature["count"] for signature in signatures)
+        case "compare", {"methods": methods}:
+            ours = np.mean([method["overall_accuracy"] for method in methods])
+        case ("accuracy", {"kappa": ours}) | ("compare", {"maps": [{"kappa": ours}, *_]}):
+            pass
+        case ("sample", {"points": ours}) | ("signatures separability", {"average": ours}):
+            pass
+        case "signatures subsets", {"subsets": subsets}:
+            ours = max(subset["average"] for subset in subsets)
+        case "signatures rank", {"bands": [{"statistic": ours}, *_]}:
+            pass
+        case _:
+            return None
+    smaller, larger = sorted([ours, float(printed.split()[-1])])
+    return smaller / larger
+
+
+def same_files(ours: Path, theirs: Path) -> bool:
+    """Whether two folders hold the same results, whatever each records of how it was asked for."""
+    names, others = ({p.relative_to(root) for p in root.rglob("*.*")} for root in (ours, theirs))
+    return names == others and all(_same_file(ours / name, theirs / name) for name in names)
+
+
+def _same_file(ours: Path, theirs: Path) -> bool:
+    if ours.suffix == ".html" or filecmp.cmp(ours, theirs, shallow=False):
+        return True  # a page shows the command and the time
+    if ours.suffix == ".tif":
+        return all(a.tobytes() == b.tobytes() for a, b in _blocks(ours, theirs))
+    read = {".rsc": _arrays, ".gpkg": _points}.get(ours.suffix, Path.read_bytes)
+    return read(ours) == read(theirs)
+
+
+def _arrays(model: Path) -> dict[str, bytes]:
+    with ZipFile(model) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if name.endswith(".npy")}
+
+
+def _points(package: Path) -> list[Any]:
+    with closing(sqlite3.connect(package)) as database:
+        [[table]] = database.execute("SELECT table_name FROM gpkg_geometry_columns")
+        return database.execute(f'SELECT * FROM "{table}"').fetchall()
+
+
+def _blocks(ours: Path, theirs: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    with rasterio.open(ours) as first, rasterio.open(theirs) as second:
+        for _, window in first.block_windows(1):
+            yield first.read(window=window), second.read(window=window)
 
 
 def same_class(ours: Path, theirs: Path) -> float:
@@ -30,16 +102,9 @@ def same_cluster(ours: Path, theirs: Path) -> float:
     return float(counts[linear_sum_assignment(counts, maximize=True)].sum() / counts.sum())
 
 
-def same_kappa(our_json: str, grass_report: str) -> float:
-    """One less the difference between our kappa and r.kappa's."""
-    [theirs] = re.findall(r"Kappa Variance\s+(\S+)", grass_report)
-    return 1 - abs(json.loads(our_json)["kappa"] - float(theirs))
-
-
 def _cross_tabulate(ours: Path, theirs: Path) -> np.ndarray:
     counts = np.zeros(256 * 256, np.int64)
-    with rasterio.open(ours) as first, rasterio.open(theirs) as second:
-        for _, window in first.block_windows(1):
-            rows, columns = (r.read(1, window=window).astype(np.uint8) for r in (first, second))
-            counts += np.bincount(rows.ravel() * np.int64(256) + columns.ravel(), minlength=1 << 16)
+    for blocks in _blocks(ours, theirs):
+        rows, columns = (block.astype(np.uint8).ravel() for block in blocks)
+        counts += np.bincount(rows * np.int64(256) + columns, minlength=1 << 16)
     return counts.reshape(256, 256)

@@ -1,10 +1,23 @@
 """The table of benchmark cases. To add a case, add a row."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from benchmarks.peers import Peer
+from benchmarks.peers.gdal import GDAL
 from benchmarks.peers.grass import GRASS
-from benchmarks.peers.libraries import INTELEX, LIGHTGBM, ONEDAL, SKLEARN, SPECTRAL
+from benchmarks.peers.libraries import (
+    INTELEX,
+    LIGHTGBM,
+    MATPLOTLIB,
+    NUMPY,
+    ONEDAL,
+    PYOGRIO,
+    SCIPY,
+    SKIMAGE,
+    SKLEARN,
+    SPECTRAL,
+)
 from benchmarks.peers.otb import OTB
 from benchmarks.peers.saga import SAGA
 
@@ -17,14 +30,18 @@ SETTINGS = {
     "mlp": "-p hidden=64,32",
 }
 
-# In a command, the words in capitals stand for files. MODEL is trained beforehand with the case's
-# method, MAP is the map that it makes, and REFERENCE is another map of the same scene.
+# In a command, the words in capitals stand for files; inputs.py makes them. MODEL is trained
+# beforehand with the case's method. MAP, REFERENCE and RIVAL are three maps of the scene.
 CLASSIFY = "classify IMAGE --model MODEL -o OUTPUT"
 WITH_PROBABILITIES = f"{CLASSIFY} --probabilities PROBABILITIES"
 CLUSTER = "cluster IMAGE -o OUTPUT -k 20 -m"
-TRAIN = "train IMAGE -l LABELS -o OUTPUT"
+TRAIN = "train IMAGE -l LABELS -o NEW"
+TRAIN_ON_POLYGONS = "train IMAGE -l POLYGONS -o NEW"
 ACCURACY = "accuracy MAP -l REFERENCE --json"
-SMOOTH = "smooth MAP -o OUTPUT --majority 3"
+SAMPLE = "sample MAP -o SAMPLE -n 600 --allocation equal"
+SMOOTH = "smooth MAP -o OUTPUT"
+UNMIX = "unmix IMAGE --endmembers MODEL -o OUTPUT"
+METHODS = "compare IMAGE -l LABELS -m maxlike -m forest -m svm --json"
 
 
 @dataclass(frozen=True)
@@ -33,94 +50,198 @@ class Case:
     workload: str
     method: str = "maxlike"
     peers: tuple[Peer, ...] = ()  # the fastest first
-    ratio: float | None = None  # the target: so many times as fast as the fastest peer
+    ratio: float = 2  # the target: so many times as fast as the fastest peer, or the baseline
     command: str = CLASSIFY
     baseline: str | None = None  # another case in place of peers, its time scaled by pixels
     seconds: float | None = None  # a target
-    peak_mb: float | None = 400  # a target
+    peak_mb: float = 400  # a target
     training: str = ""  # more options for the training of MODEL
     cold: bool = False  # with no compiled kernel cached
+    agreement: float | None = None  # the least, where the peer's job is only like ours
 
 
-def beside_maxlike(name: str, workload: str, command: str = CLASSIFY) -> Case:
-    """A case that may take 1.3 times as long a pixel as maximum likelihood on landsat."""
-    return Case(name, workload, ratio=1 / 1.3, command=command, baseline="maxlike-landsat")
+def job(name: str, workload: str, command: str, *peers: Peer, **more: Any) -> Case:
+    return Case(name, workload, peers=peers, command=command, **more)
+
+
+def beside(baseline: str, name: str, workload: str, command: str = CLASSIFY) -> Case:
+    """A case that may take 1.3 times as long a pixel as another of ours."""
+    return Case(name, workload, ratio=1 / 1.3, command=command, baseline=baseline)
+
+
+def rule(name: str, options: str) -> Case:
+    return beside("maxlike-landsat", name, "landsat", f"{CLASSIFY} -m {options}")
+
+
+def first_run(name: str, method: str = "maxlike", command: str = CLASSIFY, **more: Any) -> Case:
+    return Case(f"compile-{name}", "small", method, command=command, seconds=10, cold=True, **more)
+
+
+def fit(method: str, peer: Peer = SKLEARN, workload: str = "medium", options: str = "") -> Case:
+    command = f"{TRAIN} -m {method} {options}"
+    return Case(f"train-{method}-{workload}", workload, method, (peer,), command=command)
+
+
+def apply(method: str, workload: str, peers: tuple[Peer, ...], **more: Any) -> Case:
+    return Case(f"{method}-{workload}", workload, method, peers, **more)
+
+
+def cluster(method: str, workload: str, peer: Peer = SKLEARN, ratio: float = 2) -> Case:
+    return Case(f"{method}-{workload}", workload, method, (peer,), ratio, f"{CLUSTER} {method}")
 
 
 GAUSSIAN = (SPECTRAL, SKLEARN)
 INTEL = (INTELEX, SKLEARN)
 BOOSTERS = (ONEDAL, LIGHTGBM)
+PLAIN = (SKLEARN,)
+EVERY_PIXEL = "-p cap=30000"  # as the peers use
 
 CASES = [
-    Case("startup-help", "small", command="--help", seconds=0.15),
+    # Start-up
+    job("startup-help", "small", "--help", seconds=0.15),
     Case("startup-classify", "small", seconds=1),
-    Case("startup-compile", "small", seconds=10, cold=True),
-    Case("maxlike-landsat", "landsat", "maxlike", GAUSSIAN, 10),
+    first_run("maxlike"),
+    *(first_run(method, method) for method in ("forest", "boost", "knn", "svm", "mlp")),
+    first_run("isodata", command=f"{CLUSTER} isodata"),
+    first_run("spatial", "forest", f"{CLASSIFY} --context", training="--features spatial"),
+    # Signature rules. GRASS is slower than the scripts, but analysts run it: it has its own rows.
+    apply("maxlike", "landsat", GAUSSIAN, ratio=10),
     Case("maxlike-deflate", "landsat-deflate", "maxlike", GAUSSIAN, 10),
-    # GRASS is slower than the scripts, but it is what analysts run, so it has rows of its own.
     Case("maxlike-landsat-grass", "landsat", "maxlike", (GRASS,), 10),
     Case("maxlike-deflate-grass", "landsat-deflate", "maxlike", (GRASS,), 10),
-    Case("maxlike-medium", "medium", "maxlike", (*GAUSSIAN, GRASS, SAGA, OTB)),
-    Case("mindist-medium", "medium", "mindist", (SAGA,)),
-    beside_maxlike("rule-mindist", "landsat", f"{CLASSIFY} -m mindist"),
-    beside_maxlike("rule-mahalanobis", "landsat", f"{CLASSIFY} -m mahalanobis"),
-    beside_maxlike("rule-sam", "landsat", f"{CLASSIFY} -m sam"),
-    beside_maxlike("chain-parallelepiped", "landsat", f"{CLASSIFY} -m parallelepiped"),
-    beside_maxlike("chain-feature-space", "landsat", f"{CLASSIFY} -m feature-space"),
-    beside_maxlike("chain-reject", "landsat", f"{CLASSIFY} -m parallelepiped --reject 0.01"),
-    Case("isodata-landsat", "landsat", "isodata", (GRASS,), 10, f"{CLUSTER} isodata"),
-    Case("isodata-deflate", "landsat-deflate", "isodata", (GRASS,), 10, f"{CLUSTER} isodata"),
-    Case("kmeans-landsat", "landsat", "kmeans", (SKLEARN,), 3, f"{CLUSTER} kmeans"),
-    Case("forest-medium", "medium", "forest", (*INTEL, OTB), 10),
+    apply("maxlike", "medium", (*GAUSSIAN, GRASS, SAGA, OTB)),
+    apply("mindist", "medium", (SAGA,)),
+    rule("rule-mindist", "mindist"),
+    rule("rule-mahalanobis", "mahalanobis"),
+    rule("rule-sam", "sam"),
+    rule("chain-parallelepiped", "parallelepiped"),
+    rule("chain-feature-space", "feature-space"),
+    rule("chain-reject", "parallelepiped --reject 0.01"),
+    # Clusters
+    cluster("isodata", "landsat", GRASS, 10),
+    cluster("isodata", "landsat-deflate", SKLEARN, 3),
+    cluster("kmeans", "landsat", SKLEARN, 3),
+    cluster("isodata", "sentinel"),
+    cluster("kmeans", "hyper"),
+    beside("kmeans-landsat", "growth-cluster", "landsat-x10", f"{CLUSTER} kmeans"),
+    # Learners
+    apply("forest", "medium", (*INTEL, OTB), ratio=10),
     Case("forest-mixed-leaves", "medium-uint8", "forest", INTEL, 10),
-    Case("forest-30k", "medium-30k", "forest", INTEL, 4),
+    Case("forest-30k", "medium-30k", "forest", INTEL, 4, training=EVERY_PIXEL),
     Case("forest-probabilities", "medium", "forest", INTEL, 4, WITH_PROBABILITIES),
-    Case("boost-medium", "medium", "boost", BOOSTERS, 10),
-    Case("knn-medium", "medium", "knn", (*INTEL, OTB), 4),
-    Case("svm-medium", "medium", "svm", (INTELEX, OTB, SKLEARN), 8),
-    Case("mlp-landsat", "landsat", "mlp", (SKLEARN,), 4),
-    Case("tree-medium", "medium", "tree", (SKLEARN,), 2),
-    Case("logistic-medium", "medium", "logistic", (SKLEARN,), 2),
-    Case("bayes-medium", "medium", "bayes", (SKLEARN,), 2),
-    Case("bagging-float32", "float32", "bagging", (SKLEARN,), 2),
-    Case("adaboost-float32", "float32", "adaboost", (SKLEARN,), 2),
-    Case("perceptron-medium", "medium", "perceptron"),
-    Case("vote-float32", "float32", "vote"),
-    Case("maxlike-hyper", "hyper"),
-    Case("forest-hyper", "hyper", "forest", INTEL, 1),
-    Case("boost-hyper", "hyper", "boost", BOOSTERS, 1),
-    # On 200 bands, the labels of scikit-learn-intelex agree with scikit-learn's on 13% of pixels.
-    Case("knn-hyper", "hyper", "knn", (SKLEARN,), 1),
-    Case("svm-hyper", "hyper", "svm", INTEL, 1),
-    Case("mlp-hyper", "hyper", "mlp", (SKLEARN,), 1),
-    Case("forest-float32", "float32", "forest", INTEL, 1),
-    Case("boost-float32", "float32", "boost", BOOSTERS, 1),
-    Case("knn-float32", "float32", "knn", INTEL, 1),
-    Case("svm-float32", "float32", "svm", INTEL, 1),
-    Case("mlp-float32", "float32", "mlp", (SKLEARN,), 1),
-    Case("scale-striped", "landsat-striped"),
-    Case("scale-band-files", "landsat-bands"),
-    beside_maxlike("scale-x10", "landsat-x10"),
-    Case("scale-sentinel", "sentinel"),
-    Case("scale-sentinel-nodata", "sentinel-nodata"),
-    Case("scale-sentinel-float32", "sentinel-float32"),
-    Case("scale-sentinel-mixed", "sentinel-mixed"),
-    Case("scale-jpeg2000", "medium-jpeg2000"),
-    Case("extra-probabilities", "medium", command=WITH_PROBABILITIES),
-    Case("extra-cog", "medium", command=f"{CLASSIFY} --cog"),
-    Case("extra-quicklook", "medium", command=f"{CLASSIFY} --quicklook OTHER"),
-    Case("extra-mask", "medium", command=f"{CLASSIFY} --exclude MAP --exclude-values 1"),
-    Case("spatial-features", "medium", training="--features spatial"),
-    Case("spatial-context", "medium", command=f"{CLASSIFY} --context"),
-    Case("spatial-superpixels", "float32", command=f"{CLASSIFY} --context-method superpixels"),
-    Case("unmix-medium", "medium", command="unmix IMAGE --endmembers MODEL -o OUTPUT"),
-    Case("sieve-medium", "medium", command="smooth MAP -o OUTPUT --sieve 9"),
-    Case("train-forest", "small", command=f"{TRAIN} -m forest"),
-    Case("train-forest-cv", "small", command=f"{TRAIN} -m forest --cv 5"),
-    Case("train-report", "small", command=f"{TRAIN} --report OTHER"),
-    Case("train-landsat", "landsat", command=TRAIN),
-    Case("train-x10", "landsat-x10", command=TRAIN),
-    Case("accuracy-landsat", "landsat", "accuracy", (GRASS,), 2, ACCURACY),
-    Case("smooth-landsat", "landsat", "smooth", (GRASS,), 4, SMOOTH),
+    apply("boost", "medium", BOOSTERS, ratio=10),
+    apply("knn", "medium", (*INTEL, OTB), ratio=4),
+    apply("svm", "medium", (INTELEX, OTB, SKLEARN), ratio=8),
+    apply("mlp", "landsat", PLAIN, ratio=4),
+    *(apply(method, "medium", PLAIN) for method in ("tree", "logistic", "bayes", "perceptron")),
+    *(apply(method, "float32", PLAIN) for method in ("bagging", "adaboost", "mlp")),
+    *(apply(method, "float32", INTEL) for method in ("forest", "knn", "svm", "vote")),
+    Case("auto-float32", "float32", "auto", training="-p budget=5"),
+    # 200 bands. Rare classes have fewer pixels than bands, and each side shrinks their covariances
+    # its own way. The kNN of scikit-learn-intelex agrees with scikit-learn's on 13% of the pixels.
+    apply("maxlike", "hyper", PLAIN, agreement=0.5),
+    apply("forest", "hyper", INTEL),
+    apply("boost", "hyper", BOOSTERS),
+    apply("knn", "hyper", PLAIN),
+    apply("svm", "hyper", INTEL),
+    apply("mlp", "hyper", PLAIN),
+    apply("mlp", "hyper-deflate", PLAIN),
+    # Layouts and sizes. A peer takes a minute on sentinel, so its variants meet theirs on a ninth.
+    Case("scale-striped", "landsat-striped", peers=GAUSSIAN),
+    Case("scale-band-files", "landsat-bands", peers=GAUSSIAN),
+    Case("scale-jpeg2000", "medium-jpeg2000", peers=GAUSSIAN),
+    beside("maxlike-landsat", "scale-x10", "landsat-x10"),
+    Case("scale-sentinel", "sentinel", peers=GAUSSIAN),
+    *(
+        case
+        for kind in ("nodata", "float32", "mixed")
+        for case in (
+            Case(f"scale-ninth-{kind}", f"ninth-{kind}", peers=GAUSSIAN),
+            beside(f"scale-ninth-{kind}", f"scale-sentinel-{kind}", f"sentinel-{kind}"),
+        )
+    ),
+    # More outputs, masks, features and context
+    job("extra-probabilities", "medium", WITH_PROBABILITIES, SKLEARN),
+    job("extra-cog", "medium", f"{CLASSIFY} --cog", *GAUSSIAN),
+    job("extra-quicklook", "medium", f"{CLASSIFY} --quicklook PICTURE", *GAUSSIAN),
+    job("extra-mask", "medium", f"{CLASSIFY} --exclude MAP --exclude-values 1,3", *GAUSSIAN),
+    Case("spatial-windows", "medium", peers=GAUSSIAN, training="--features mean=5,texture=5"),
+    Case(
+        "spatial-features", "medium", peers=GAUSSIAN, training="--features spatial", agreement=0.5
+    ),
+    job("spatial-context", "medium", f"{CLASSIFY} --context", SKLEARN, GRASS, agreement=0.5),
+    job(
+        "spatial-superpixels",
+        "float32",
+        f"{CLASSIFY} --context-method superpixels",
+        SKIMAGE,
+        agreement=0.5,
+    ),
+    job("unmix-medium", "medium", UNMIX, NUMPY),
+    job("unmix-jasper", "jasper", UNMIX, NUMPY),
+    # Training
+    fit("maxlike", SPECTRAL, "landsat"),
+    job("train-maxlike-grass", "landsat", TRAIN, GRASS),
+    job("train-polygons", "landsat", TRAIN_ON_POLYGONS, SPECTRAL),
+    *map(fit, ("forest", "tree", "bagging", "adaboost", "knn", "svm", "mlp")),
+    *map(fit, ("logistic", "perceptron", "bayes", "vote")),
+    fit("boost", LIGHTGBM),
+    fit("forest", SKLEARN, "medium-30k", EVERY_PIXEL),
+    fit("svm", SKLEARN, "hyper"),
+    job("train-forest-cv", "small", f"{TRAIN} -m forest --cv 5", SKLEARN),
+    job("train-svm-grid", "small", f"{TRAIN} -m svm --grid c=1 --grid c=100", SKLEARN),
+    job("train-report", "small", f"{TRAIN} --report PAGE", MATPLOTLIB),
+    # No library has this search. A unit of its budget is meant to take about a second of one core.
+    job("train-auto", "small", f"{TRAIN} -m auto -p budget=10", seconds=10),
+    beside("train-maxlike-landsat", "growth-train", "landsat-x10", TRAIN),
+    # Maps
+    job("accuracy-landsat", "landsat", ACCURACY, NUMPY, GRASS),
+    job("accuracy-landsat-grass", "landsat", ACCURACY, GRASS),
+    job("accuracy-points", "landsat", "accuracy MAP -l POINTS --json", NUMPY),
+    job("accuracy-report", "landsat", "accuracy MAP -l POINTS --report PAGE", MATPLOTLIB),
+    beside("accuracy-landsat", "growth-accuracy", "landsat-x10", ACCURACY),
+    job("sample-landsat", "landsat", SAMPLE, PYOGRIO),
+    job("sample-random", "landsat", "sample MAP -o SAMPLE -n 600 --design random", GRASS),
+    beside("sample-landsat", "growth-sample", "landsat-x10", SAMPLE),
+    job("compare-maps", "landsat", "compare MAP RIVAL -l POINTS --json", NUMPY),
+    job("compare-methods", "small", METHODS, SKLEARN),
+    job("smooth-landsat", "landsat", f"{SMOOTH} --majority 3", SCIPY, GRASS),
+    job("smooth-landsat-grass", "landsat", f"{SMOOTH} --majority 3", GRASS, ratio=4),
+    job("smooth-7", "medium", f"{SMOOTH} --majority 7", SCIPY, GRASS),
+    job("smooth-25", "medium", f"{SMOOTH} --majority 25", SCIPY),
+    job("sieve-medium", "medium", f"{SMOOTH} --sieve 9", GDAL),
+    job("sieve-500", "medium", f"{SMOOTH} --sieve 500", GDAL, agreement=0.5),
+    beside("smooth-landsat", "growth-smooth", "landsat-x10", f"{SMOOTH} --majority 3"),
+    # Signatures and descriptions. Those with no peer are held to the start-up of classify.
+    job("signatures-separability", "small", "signatures separability MODEL --json", NUMPY),
+    job("signatures-subsets", "ninth-nodata", "signatures subsets MODEL --json", NUMPY),
+    job("signatures-rank", "hyper", "signatures rank IMAGE -l LABELS --json", SCIPY),
+    job(
+        "signatures-plot",
+        "small",
+        "signatures plot MODEL IMAGE -l LABELS --out-dir PLOTS",
+        MATPLOTLIB,
+    ),
+    job("signatures-name", "small", "signatures name CLUSTERS IMAGE -l LABELS -o NEW", seconds=1),
+    job("signatures-edit", "small", "signatures edit MODEL --delete 3 -o NEW", seconds=1),
+    job("signatures-export", "small", "signatures export MODEL -o EXPORT", seconds=1),
+    job("signatures-import", "small", "signatures import SIGNATURES -o NEW", seconds=1),
+    job("info-image", "landsat", "info IMAGE --json", GDAL),
+    job("info-model", "medium", "info MODEL --json", method="forest", seconds=1),
+    # Scenes that nothing was tuned to: grown, then as they are
+    *(apply("maxlike", workload, GAUSSIAN) for workload in ("gewata", "slovenia", "jasper")),
+    cluster("isodata", "gewata"),
+    cluster("kmeans", "slovenia"),
+    cluster("isodata", "jasper"),
+    apply("forest", "gewata", INTEL),
+    apply("knn", "gewata", INTEL),
+    apply("svm", "slovenia", INTEL),
+    apply("mlp", "slovenia", PLAIN),
+    apply("forest", "jasper", INTEL),
+    apply("svm", "jasper", INTEL),
+    apply("maxlike", "real-gewata", GAUSSIAN),
+    apply("boost", "real-gewata", BOOSTERS),
+    apply("forest", "real-chiapas", (SKLEARN, INTELEX)),
+    apply("svm", "real-rondonia", (SKLEARN, INTELEX)),
 ]
 BY_NAME = {case.name: case for case in CASES}

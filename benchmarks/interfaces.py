@@ -15,9 +15,9 @@ import numpy as np
 import rasterio
 
 import rsclass
+from benchmarks.calls import RSCLASS
 from benchmarks.process import measure, run
 from benchmarks.results import hardware
-from benchmarks.runner import RSCLASS
 from benchmarks.workloads import FOLDER, NAMES, workload
 
 DASK_ALLOWANCE = 1.25  # times the command's seconds

@@ -10,7 +10,9 @@ from tempfile import TemporaryDirectory
 
 Command = Sequence[str | Path]
 
-REPEAT_UNDER_SECONDS = 6
+RETRIES = 2
+SECONDS_PER_RUN = 0.7  # repeats stop once they have taken this for each run allowed
+DISK_BYTES_PER_SECOND = 5e6  # a run that read more did not find its files in the page cache
 
 
 class CommandFailed(Exception):
@@ -37,17 +39,50 @@ def run(command: Command, **variables: str) -> str:
     return done.stdout
 
 
-def measure(command: Command, reset: Callable[[], None], **variables: str) -> Timing:
-    """The best time and the worst peak memory of three runs, or of one if it is slow."""
+def measure(
+    command: Command,
+    reset: Callable[[], None],
+    inputs: Sequence[Path] = (),
+    cache: Path | None = None,
+    runs: int = 3,
+    **variables: str,
+) -> Timing:
+    """The best time and the worst peak memory of a few runs, or of one if it is slow.
+
+    A run does not count if it added to the `cache` of kernels, or waited for the disk.
+    """
     times: list[float] = []
     peaks: list[float] = []
+    spoiled = 0
     stopwatch = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
-    while not times or (len(times) < 3 and min(times) < REPEAT_UNDER_SECONDS):
+    while len(times) < runs and sum(times) < runs * SECONDS_PER_RUN:
         reset()
+        if not times:
+            _load_into_page_cache(inputs)
+        kernels = _listing(cache)
         with TemporaryDirectory() as folder:
             report = Path(folder, "report")
             stdout = run([*stopwatch, report, *command], **variables)
-            seconds, peak = map(float, report.read_text().split())
+            seconds, peak, from_disk = map(float, report.read_text().split())
+        if from_disk > seconds * DISK_BYTES_PER_SECOND or _listing(cache) != kernels:
+            spoiled += 1
+            fate = "run again" if spoiled <= RETRIES else "counted nonetheless"
+            note = f"compiled, or read {from_disk / 1e6:.0f} MB from disk, in {seconds:.1f} s"
+            print(f"  {note}: {fate}", file=sys.stderr)
+            if spoiled <= RETRIES:
+                continue
         times.append(seconds)
         peaks.append(peak / 1e6)
     return Timing(round(min(times), 3), round(max(peaks)), len(times), stdout)
+
+
+def _listing(folder: Path | None) -> set[Path]:
+    return set(folder.rglob("*")) if folder else set()
+
+
+def _load_into_page_cache(paths: Sequence[Path]) -> None:
+    buffer = bytearray(1 << 20)
+    for path in paths:
+        with path.open("rb", buffering=0) as file:
+            while file.readinto(buffer):
+                pass

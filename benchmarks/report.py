@@ -1,28 +1,47 @@
-"""Results as lines of progress, a Markdown table and a bar chart."""
+"""Results as lines of progress, a Markdown table and a chart."""
 
+import math
 from pathlib import Path
 
 from benchmarks.cases import BY_NAME, Case
-from benchmarks.results import Result, verdict
+from benchmarks.results import Result, headroom, verdict
 
-COLUMNS = "Case|Time|Mpx/s|Peak memory|Fastest peer|Its time|Agreement|Ratio|Target|Verdict"
+COLUMNS = (
+    "Case|Command|Python|Reading alone|Mpx/s|Peak memory|Fastest peer|Its time|Agreement|Ratio|"
+    "Target|Verdict"
+)
+COLOURS = {"met": "#1f6b35", "under its target": "#d98a00", "slower than its peer": "#b3261e"}
 
 
 def target(case: Case) -> str:
-    if case.ratio:
+    if case.peers or case.baseline:
         return f"{round(case.ratio, 2):g}x"
     return f"{case.seconds:g} s" if case.seconds else ""
 
 
+def worst_first(results: list[Result]) -> list[Result]:
+    """By distance from the target of speed, or of memory where that is missed by more."""
+
+    def distance(result: Result) -> float:
+        case = BY_NAME[result.case]
+        memory = case.peak_mb / result.peak_mb
+        return min(headroom(case, result) or math.inf, memory if memory < 1 else math.inf)
+
+    return sorted(results, key=distance)
+
+
 def summary(result: Result) -> str:
     case = BY_NAME[result.case]
-    lines = [f"  {'rsclass':26}{result.seconds:8.2f} s{result.peak_mb:7.0f} MB"]
+    lines = [f"  {'rsclass':34}{result.seconds:8.2f} s{result.peak_mb:7.0f} MB"]
+    lines.append(f"  {'rsclass from Python':34}{result.python_seconds:8.2f} s")
+    if result.floor_seconds:
+        lines.append(f"  {'reading alone':34}{result.floor_seconds:8.2f} s")
     for rival in result.rivals:
-        lines.append(f"  {rival.name:26}{rival.seconds:8.2f} s")
+        lines.append(f"  {rival.name:34}{rival.seconds:8.2f} s")
         if rival.agreement is not None:
             lines[-1] += f"{rival.peak_mb:7.0f} MB   agrees on {rival.agreement:.4%}"
     ratio = f"{result.ratio:.2f}x, " if result.ratio else ""
-    lines.append(f"  {ratio}target {target(case) or f'{case.peak_mb} MB'}: {verdict(case, result)}")
+    lines.append(f"  {ratio}target {target(case) or 'none'}: {verdict(case, result)}")
     return "\n".join(lines)
 
 
@@ -42,14 +61,16 @@ def markdown(results: list[Result]) -> str:
 
 def _row(result: Result) -> list[str]:
     case, peer = BY_NAME[result.case], result.fastest
-    sweeps = case.workload != "small" and not case.command.startswith("train")
+    sweeps = case.workload != "small" and "OUTPUT" in case.command
     return [
         case.name,
         f"{result.seconds:.2f} s",
+        f"{result.python_seconds:.2f} s",
+        f"{result.floor_seconds:.2f} s" if result.floor_seconds else "",
         f"{result.pixels / result.seconds / 1e6:.1f}" if sweeps else "",
         f"{result.peak_mb:.0f} MB",
         peer.name if peer else "",
-        f"{peer.seconds:.1f} s" if peer else "",
+        f"{peer.seconds:.2f} s" if peer else "",
         f"{peer.agreement:.3%}" if peer and peer.agreement is not None else "",
         f"{result.ratio:.2f}x" if peer else "",
         target(case),
@@ -58,24 +79,30 @@ def _row(result: Result) -> list[str]:
 
 
 def chart(results: list[Result], path: Path) -> None:
-    """Draw our time beside the fastest peer's, for each case that has a peer."""
+    """Draw each case's ratio to its fastest peer, and its target, best first in two columns."""
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+    from matplotlib.ticker import LogLocator, NullFormatter
 
-    pairs = [(r, r.fastest) for r in results if r.fastest and not BY_NAME[r.case].baseline]
-    figure = Figure(figsize=(8, 1 + 0.5 * len(pairs)), layout="constrained")
-    axes = figure.subplots()
-    for row, (ours, peer) in enumerate(pairs):
-        bars = axes.barh(
-            [row - 0.2, row + 0.2], [ours.seconds, peer.seconds], 0.38, color=["#1f6b35", "#b5b5b5"]
-        )
-        labels = [
-            f"rsclass {ours.seconds:.1f} s ({ours.ratio:.1f}x)",
-            f"{peer.name} {peer.seconds:.1f} s",
-        ]
-        axes.bar_label(bars, labels, padding=4, fontsize=8)
-    axes.set_yticks(range(len(pairs)), [ours.case for ours, _ in pairs])
-    axes.set_xlabel("Seconds for the whole process, file to file")
-    axes.margins(x=0.3, y=0.01)
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
+    rows = [(r.ratio, BY_NAME[r.case]) for r in results if r.ratio and BY_NAME[r.case].peers]
+    rows.sort(key=lambda row: -row[0])
+    half = -(-len(rows) // 2)
+    figure = Figure(figsize=(10, 1.3 + 0.17 * half), layout="constrained")
+    for axes, part in zip(
+        figure.subplots(1, 2, sharex=True), (rows[:half], rows[half:]), strict=True
+    ):
+        for place, (ratio, case) in enumerate(part):
+            colour = list(COLOURS.values())[(ratio < case.ratio) + (ratio < 1)]
+            axes.barh(place, ratio - 1, 0.7, left=1, color=colour)
+            axes.plot(case.ratio, place, "k|", markersize=9)
+        axes.set_yticks(range(len(part)), [f"{c.name}  {r:.1f}x" for r, c in part], fontsize=8)
+        axes.set(xscale="log", ylim=(half - 0.4, -0.6))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set(major_formatter="{x:g}x", minor_formatter=NullFormatter())
+        axes.axvline(1, color="black", linewidth=0.8)
+        axes.spines[["top", "right"]].set_visible(False)
+    keys = [Line2D([], [], color=c, linewidth=6, label=label) for label, c in COLOURS.items()]
+    keys.append(Line2D([], [], color="black", marker="|", linestyle="", label="target"))
+    figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
+    figure.supxlabel("Times as fast as the fastest peer: whole process, file to file", fontsize=10)
     figure.savefig(path, dpi=130)

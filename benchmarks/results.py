@@ -9,10 +9,11 @@ from pathlib import Path
 
 from benchmarks.cases import BY_NAME, Case
 
-# Below these, the two did not do the same job. Peers settle a majority's ties their own way, fit
-# learners with their own random numbers, and may find quite other clusters.
-LEAST_AGREEMENT = {"smooth": 0.85, "forest": 0.7, "mlp": 0.7, "boost": 0.7, "knn": 0.9, "svm": 0.98}
-LEAST_AGREEMENT |= {"isodata": 0, "kmeans": 0, "tree": 0.7, "bagging": 0.7, "adaboost": 0.7}
+# Below these, by command or else by method, the two did not do the same job. Peers settle ties
+# their own way, draw their own folds and random numbers, and may find quite other clusters.
+LEAST_AGREEMENT = {"cluster": 0, "smooth": 0.85, "train": 0.9, "compare": 0.9, "svm": 0.98}
+LEAST_AGREEMENT |= dict.fromkeys(("forest", "mlp", "tree", "bagging", "adaboost"), 0.7)
+LEAST_AGREEMENT |= dict.fromkeys(("boost", "knn", "vote"), 0.9)
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,10 @@ class Result:
     case: str
     pixels: int
     seconds: float
-    peak_mb: float
+    python_seconds: float
+    same_from_python: bool
+    floor_seconds: float | None  # of a script that only reads the scene
+    peak_mb: float  # the larger of the command's and Python's
     runs: int
     rivals: list[Rival]
     version: str
@@ -46,14 +50,25 @@ class Result:
         return self.fastest.seconds / self.seconds if self.fastest else None
 
 
+def headroom(case: Case, result: Result) -> float | None:
+    """Our speed as a multiple of the target's: under 1 is a miss. None without a target."""
+    if case.seconds:
+        return case.seconds / result.seconds
+    return result.ratio / case.ratio if result.ratio else None
+
+
 def verdict(case: Case, result: Result) -> str:
     shares = [rival.agreement for rival in result.rivals if rival.agreement is not None]
+    usual = LEAST_AGREEMENT.get(case.command.split()[0], LEAST_AGREEMENT.get(case.method, 0.99))
+    room = headroom(case, result)
+    lost = bool(case.peers and result.ratio and result.ratio < 1)
     faults = {
-        "too slow": (case.ratio and result.ratio and result.ratio < case.ratio)
-        or (case.seconds and result.seconds > case.seconds),
-        "too much memory": case.peak_mb and result.peak_mb > case.peak_mb,
-        "maps disagree": min(shares, default=1) < LEAST_AGREEMENT.get(case.method, 0.99),
-        "no peer run": case.ratio and not result.ratio,
+        "slower than its peer": lost,
+        "too slow": room and room < 1 and not lost,
+        "too much memory": result.peak_mb > case.peak_mb,
+        "results disagree": min(shares, default=1) < (case.agreement or usual),
+        "Python differs": not result.same_from_python,
+        "no peer run" if case.peers else "no target": room is None,
     }
     return ", ".join(fault for fault, found in faults.items() if found) or "met"
 

@@ -1,5 +1,6 @@
 """The small real scenes, with labels, from which the workloads are grown."""
 
+import csv
 import json
 import math
 import os
@@ -8,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyogrio.raw
 import rasterio
+import shapely
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.features import rasterize
 from rasterio.warp import transform_geom
@@ -16,7 +19,7 @@ from rasterio.warp import transform_geom
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("RSCLASS_DATA", ROOT.parent / "shared" / "data"))
 SAMPLE = ROOT / "sample_data"
-ORIGIN = "the Raleigh, Pará and Indian Pines scenes" if DATA.is_dir() else "sample_data"
+ORIGIN = "real scenes" if DATA.is_dir() else "sample_data"
 
 LANDSAT_BANDS = ("B1", "B2", "B3", "B4", "B5", "B7")
 SENTINEL_BANDS = ("B2", "B3", "B4", "B5", "B6", "B7", "B8", "B8A", "B11", "B12")
@@ -67,6 +70,53 @@ def hyperspectral() -> Source:
     folder = DATA / "indian-pines"
     labels = _thin(_read(folder / "indian_pines_gt.tif")[0], share=0.1)
     return Source(_read(folder / "indian_pines.bsq"), labels, names, gain=1)
+
+
+def gewata() -> Source:
+    """Landsat 7 reflectance in Ethiopia, with 1,000 pixels of each of its polygons' 3 classes."""
+    if not DATA.is_dir():
+        return sample()
+    folder = DATA / "gewata-landsat7"
+    rows = list(csv.DictReader((folder / "trainingPoly.csv").read_text().splitlines()))
+    names = sorted({row["Class"] for row in rows})
+    shapes = [(shapely.from_wkt(row["WKT"]), names.index(row["Class"]) + 1) for row in rows]
+    with rasterio.open(folder / "GewataB1.tif") as band:
+        labels = rasterize(shapes, band.shape, transform=band.transform, dtype="uint8")
+    counts = np.concatenate([_read(folder / f"Gewata{band}.tif") for band in LANDSAT_BANDS])
+    return Source(counts, _thin(labels, share=1, most=1000), LANDSAT_BANDS, gain=2)
+
+
+def slovenia() -> Source:
+    """All 13 Sentinel-2 bands, with land-use parcels, less a class of 11 pixels."""
+    if not DATA.is_dir():
+        return sample()
+    folder = DATA / "slovenia-sentinel2"
+    with rasterio.open(folder / "scene_3.tif") as scene:
+        counts, names = np.rint(scene.read() * 10_000), scene.descriptions
+    labels = _read(folder / "lulc.tif")[0]
+    return Source(counts, _thin(labels * (labels > 1), share=1, most=600), names, gain=4)
+
+
+def jasper() -> Source:
+    """The 198 bands of Jasper Ridge, with 500 pixels of each of its 4 dominant covers."""
+    if not DATA.is_dir():
+        return sample()
+    counts = _read(DATA / "jasper-ridge" / "jasper.img")
+    labels = _thin(_read(DATA / "jasper-ridge" / "dominant_class.tif")[0], share=1, most=500)
+    return Source(counts, labels, tuple(f"B{n + 1}" for n in range(len(counts))), gain=4)
+
+
+def chiapas_labels() -> np.ndarray:
+    return _read(DATA / "chiapas-landsat7" / "training_data.gtif")[0]
+
+
+def rondonia_labels() -> np.ndarray:
+    """Its 91 points, whose classes start from 0."""
+    folder = DATA / "rondonia-landsat8"
+    _, _, points, [ids] = pyogrio.raw.read(folder / "endmembers.shp", columns=["class"])
+    with rasterio.open(folder / "LC08_232066_20190727.tif") as scene:
+        shapes = zip(shapely.from_wkb(points), ids + 1, strict=True)
+        return rasterize(shapes, scene.shape, transform=scene.transform, dtype="uint8")
 
 
 def sample() -> Source:

@@ -29,6 +29,8 @@ if not sources.DATA.is_dir():
     FOLDER /= "from-sample"
 
 TILE = 512
+BY_BAND = (("interleave", "band"),)
+DIFFERENCED = (("predictor", 2),)
 SENTINEL_20_M = {"B5", "B6", "B7", "B8A", "B11", "B12"}
 
 
@@ -36,21 +38,28 @@ SENTINEL_20_M = {"B5", "B6", "B7", "B8A", "B11", "B12"}
 class Recipe:
     source: Callable[[], Source]
     side: int
+    width: int | None = None  # where it is not square
     dtype: str = "uint16"  # uint8 is free of noise; float32 is reflectance
     compress: str = "none"
-    tiled: bool = True
+    tile: int | None = TILE  # None for strips
+    options: tuple[tuple[str, object], ...] = ()  # more of GDAL's creation options
+    units: tuple[float, float] | None = None  # declared scale and offset
     file_per_band: bool = False
     coarse_bands: frozenset[str] = frozenset()  # at half the resolution
     jpeg2000: bool = False  # of files per band, lossless, as in a Sentinel-2 product
-    third_nodata: bool = False
+    nodata: int | None = None  # fills a third of the scene
     training_pixels: int | None = None  # by default, those of the source
     disputed_share: float = 0  # of the labels, repeated on a mirrored copy under another class
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.side, self.width or self.side
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    images: list[Path]
+    images: tuple[Path, ...]
     labels: Path  # a raster on the image's grid; 0 is unlabelled
     pixels: int
 
@@ -58,7 +67,7 @@ class Workload:
 MEDIUM = Recipe(sources.landsat, 4096)
 LANDSAT = Recipe(sources.landsat, 7800)
 SENTINEL = Recipe(sources.sentinel, 10980)
-HYPER = Recipe(sources.hyperspectral, 1000, tiled=False)
+HYPER = Recipe(sources.hyperspectral, 1000, tile=None)
 
 RECIPES = {
     "medium": MEDIUM,
@@ -71,24 +80,46 @@ RECIPES = {
     "float32": replace(MEDIUM, dtype="float32", side=1536),
     "landsat": LANDSAT,
     "landsat-deflate": replace(LANDSAT, compress="deflate"),
-    "landsat-striped": replace(LANDSAT, compress="deflate", tiled=False),
+    "landsat-striped": replace(LANDSAT, compress="deflate", tile=None),
     "landsat-bands": replace(LANDSAT, file_per_band=True),
     "landsat-x10": replace(LANDSAT, side=24666),
     "sentinel": SENTINEL,
-    "sentinel-nodata": replace(SENTINEL, third_nodata=True),
+    "sentinel-nodata": replace(SENTINEL, nodata=0),
     "sentinel-float32": replace(SENTINEL, dtype="float32"),
     "sentinel-mixed": replace(SENTINEL, file_per_band=True, coarse_bands=frozenset(SENTINEL_20_M)),
     "hyper": HYPER,
+    "hyper-deflate": replace(HYPER, compress="deflate", tile=TILE),
+    # Nothing was tuned to these scenes, sizes or layouts.
+    "gewata": Recipe(sources.gewata, 2311, 2897, "int16", "lzw", 256, DIFFERENCED, nodata=-9999),
+    "slovenia": Recipe(
+        sources.slovenia, 1733, 2129, "uint16", "zstd", None, BY_BAND, units=(2.5e-5, -0.1)
+    ),
+    "jasper": Recipe(sources.jasper, 613, 719, tile=None, options=BY_BAND),
 }
-NAMES = ["small", *RECIPES]
+RECIPES |= {
+    f"ninth-{kind}": replace(RECIPES[f"sentinel-{kind}"], side=SENTINEL.side // 3)
+    for kind in ("nodata", "float32", "mixed")
+}
+# Scenes as their makers left them, with labels on their grids.
+UNGROWN = {
+    "real-gewata": ("gewata-landsat7/GewataB?.tif", lambda: sources.gewata().labels),
+    "real-chiapas": ("chiapas-landsat7/LE70220491999*.gtif", sources.chiapas_labels),
+    "real-rondonia": ("rondonia-landsat8/LC08*.tif", sources.rondonia_labels),
+}
+NAMES = ["small", *RECIPES, *UNGROWN]
 
 
 def workload(name: str) -> Workload:
     """Return a workload's files, making them if they are not cached."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     labels = FOLDER / f"{name}-labels.tif"
-    if name == "small":
-        return _small(labels)
+    if name in UNGROWN and sources.DATA.is_dir():
+        pattern, read_labels = UNGROWN[name]
+        return _ungrown(name, sorted(sources.DATA.glob(pattern)), labels, read_labels)
+    if name == "small" or name in UNGROWN:
+        return _ungrown(
+            name, [sources.SAMPLE / "olinda.tif"], labels, lambda: sources.sample().labels
+        )
     recipe = RECIPES[name]
     # The labels appear last, so an interrupted run is not taken for a finished one.
     if not labels.exists():
@@ -99,26 +130,27 @@ def workload(name: str) -> Workload:
             lossless = {"driver": "JP2OpenJPEG", "reversible": True, "quality": 100}
             rasterio.shutil.copy(band, band.with_suffix(".jp2"), **lossless)
             band.unlink()
-        _write_labels(labels, _grow_labels(recipe, source), _grid(recipe.side))
+        _write_labels(labels, _grow_labels(recipe, source), _grid(recipe))
     images = [FOLDER / f"{name}.tif"]
     if recipe.file_per_band:
         images = sorted((FOLDER / name).glob("*.jp2" if recipe.jpeg2000 else "*.tif"))
-    return Workload(name, images, labels, recipe.side**2)
+    return Workload(name, tuple(images), labels, math.prod(recipe.shape))
 
 
-def _small(labels: Path) -> Workload:
-    image = sources.SAMPLE / "olinda.tif"
-    with rasterio.open(image) as scene:
+def _ungrown(
+    name: str, images: list[Path], labels: Path, read_labels: Callable[[], np.ndarray]
+) -> Workload:
+    with rasterio.open(images[0]) as scene:
         grid = {key: scene.profile[key] for key in ("width", "height", "crs", "transform")}
     if not labels.exists():
-        _write_labels(labels, sources.sample().labels, grid)
-    return Workload("small", [image], labels, grid["width"] * grid["height"])
+        _write_labels(labels, read_labels(), grid)
+    return Workload(name, tuple(images), labels, grid["width"] * grid["height"])
 
 
-def _grid(side: int, step: int = 1) -> dict[str, Any]:
+def _grid(recipe: Recipe, step: int = 1) -> dict[str, Any]:
     transform = from_origin(300_000, 4_000_000, 30 * step, 30 * step)
-    side //= step
-    return {"width": side, "height": side, "crs": "EPSG:32617", "transform": transform}
+    height, width = (length // step for length in recipe.shape)
+    return {"width": width, "height": height, "crs": "EPSG:32617", "transform": transform}
 
 
 def _mirrored(length: int, wanted: int) -> np.ndarray:
@@ -129,8 +161,8 @@ def _mirrored(length: int, wanted: int) -> np.ndarray:
 def _strip(recipe: Recipe, source: Source, top: int) -> np.ndarray:
     bands, height, width = source.counts.shape
     rows = _mirrored(height, recipe.side)[top : top + TILE]
-    columns = _mirrored(width, recipe.side)
-    strip = np.empty((bands, len(rows), recipe.side), recipe.dtype)
+    columns = _mirrored(width, recipe.shape[1])
+    strip = np.empty((bands, len(rows), len(columns)), recipe.dtype)
     random = np.random.default_rng(top)
     for counts, band in zip(source.counts, strip, strict=True):
         values = counts[rows].astype(np.float32).take(columns, axis=1)
@@ -138,28 +170,31 @@ def _strip(recipe: Recipe, source: Source, top: int) -> np.ndarray:
             values += random.random(values.shape, np.float32)
             values *= source.gain / 10_000 if recipe.dtype == "float32" else source.gain
         band[:] = values
-    if recipe.third_nodata:
+    if recipe.nodata is not None:
         # A slanting swath edge, on the side away from the labels.
-        edge = recipe.side * 5 // 6 - np.arange(top, top + len(rows)) // 3
-        strip *= np.arange(recipe.side) < edge[:, None]
+        edge = len(columns) * 5 // 6 - np.arange(top, top + len(rows)) // 3
+        np.copyto(strip, recipe.nodata, where=np.arange(len(columns)) >= edge[:, None])
     return strip
 
 
 def _create(path: Path, recipe: Recipe, band_names: tuple[str, ...], step: int) -> DatasetWriter:
     path.parent.mkdir(exist_ok=True)
-    tiling = {"tiled": True, "blockxsize": TILE, "blockysize": TILE} if recipe.tiled else {}
+    tiling = {"tiled": True, "blockxsize": recipe.tile, "blockysize": recipe.tile}
     raster = rasterio.open(
         path,
         "w",
         count=len(band_names),
         dtype=recipe.dtype,
-        nodata=0 if recipe.third_nodata else None,
+        nodata=recipe.nodata,
         compress=recipe.compress,
         num_threads="all_cpus",
-        **tiling,
-        **_grid(recipe.side, step),
+        **(tiling if recipe.tile else {}),
+        **dict(recipe.options),
+        **_grid(recipe, step),
     )
     raster.descriptions = band_names
+    if recipe.units:
+        raster.scales, raster.offsets = ([value] * raster.count for value in recipe.units)
     return raster
 
 

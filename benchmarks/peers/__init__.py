@@ -1,7 +1,7 @@
 """Other tools that do rsclass's jobs. Each module offers `Peer` values."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +12,13 @@ from benchmarks.process import Command
 
 @dataclass(frozen=True)
 class Job:
-    method: str  # a method of rsclass, or "accuracy" or "smooth"
-    images: list[Path]  # for accuracy and smooth, the map
+    method: str  # a method of rsclass
+    images: list[Path]  # the scene, or the maps of a command that reads maps
     labels: Path
     scratch: Path  # an empty folder for the preparation
     output: Path
-    probabilities: Path | None = None
+    task: str = "classify"  # our command
+    options: Mapping[str, list[str]] = field(default_factory=dict)  # its options' values, by flag
 
 
 @dataclass(frozen=True)

@@ -40,21 +40,36 @@ def maximum_likelihood(images: Sequence[Path], labels: Path) -> np.ndarray:
 
 def prepare(job: Job) -> Command:
     bands = _link(job)
-    maxlik = f"i.maxlik {GROUP} signaturefile=classes output=result"
-    majority = f"r.neighbors input={bands[0]} output=result method=mode size=3"
+    signatures = f"{GROUP} signaturefile=classes"
+    maxlik = f"i.maxlik {signatures} output=result"
     export = (
         f"r.out.gdal -c -f input=result output={_quoted(job.output)} type=Byte nodata=255 "
         "createopt=TILED=YES,COMPRESS=DEFLATE,ZLEVEL=1"
     )
-    if job.method == "maxlike":
-        _make_signatures(job, bands)
-    steps = {
-        "maxlike": [maxlik, export],
-        "isodata": [f"i.cluster {GROUP} signaturefile=classes classes=20", maxlik, export],
-        "smooth": [f"{majority} nprocs={os.cpu_count()}", export],
-        "accuracy": [f"r.kappa -w classification={bands[0]} reference=labels"],
-    }
-    return _session(job, *steps[job.method])
+    match job.task:
+        case "classify" if "--context" in job.options:
+            run(_session(job, *_training(bands, "i.gensigset")))
+            steps = [f"i.smap {signatures} output=result", export]
+        case "classify":
+            run(_session(job, *_training(bands, "i.gensig")))
+            steps = [maxlik, export]
+        case "train":
+            steps = _training(bands, "i.gensig")
+        case "cluster":
+            steps = [f"i.cluster {signatures} classes={job.options['-k'][0]}", maxlik, export]
+        case "smooth":
+            mode = f"method=mode size={job.options['--majority'][0]} nprocs={os.cpu_count()}"
+            steps = [f"r.neighbors input={bands[0]} output=result {mode}", export]
+        case "accuracy":
+            kappa = f"r.kappa -w classification={bands[0]} reference=labels"
+            steps = [kappa + " | awk '/Kappa Variance/ { getline; print $1 }'"]
+        case "sample":
+            steps = [
+                f"r.random input={bands[0]} npoints={job.options['-n'][0]} vector=points seed=1",
+                f"v.out.ogr input=points output={_quoted(job.output)}",
+                "v.info -t points | sed -n s/^points=//p",
+            ]
+    return _session(job, *steps)
 
 
 def _link(job: Job) -> list[str]:
@@ -71,15 +86,14 @@ def _link(job: Job) -> list[str]:
     return bands
 
 
-def _make_signatures(job: Job, bands: list[str]) -> None:
+def _training(bands: list[str], module: str) -> list[str]:
     unusable = " || ".join(["labels <= 0", *(f"isnull({band})" for band in bands)])
-    steps = [
+    return [
         "g.region zoom=labels",
         f"r.mapcalc expression='training = if({unusable}, null(), int(labels))'",
-        f"i.gensig trainingmap=training {GROUP} signaturefile=classes",
+        f"{module} trainingmap=training {GROUP} signaturefile=classes",
         f"g.region raster={bands[0]}",
     ]
-    run(_session(job, *steps))
 
 
 def _session(job: Job, *steps: str) -> Command:

@@ -1,41 +1,47 @@
-"""Python libraries, run through script.py, from .venv-peers if that environment exists."""
+"""Python libraries, run through the scripts in scripts/, from .venv-peers if that exists."""
 
+import json
 import sys
+from dataclasses import asdict, replace
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.peers import Job, Peer, read_samples
+from benchmarks.peers import Job, Peer
 from benchmarks.process import Command, CommandFailed, run
 from benchmarks.sources import ROOT
 
-OWN_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
-PYTHON = OWN_PYTHON if OWN_PYTHON.exists() else Path(sys.executable)
-SCRIPT: Command = [PYTHON, "-P", Path(__file__).with_name("script.py")]
+OUR_PYTHON = Path(sys.executable)
+PEERS_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
+PYTHON = PEERS_PYTHON if PEERS_PYTHON.exists() else OUR_PYTHON
+
+
+def script(name: str, job: Job, library: str = "", python: Path = PYTHON) -> Command:
+    description = job.scratch / f"{name}.json"
+    description.write_text(json.dumps(asdict(job) | {"library": library}, default=str))
+    return [python, Path(__file__).with_name("scripts") / f"{name}.py", description]
 
 
 @cache
-def _version(*packages: str) -> str | None:
+def _version(python: Path, *packages: str) -> str | None:
     code = "import sys, importlib.metadata as m; print(*map(m.version, sys.argv[1:]))"
     try:
-        return run([PYTHON, "-c", code, *packages]).split()[0]
+        return run([python, "-c", code, *packages]).split()[0]
     except CommandFailed:
         return None
 
 
-def _prepare(library: str, job: Job) -> Command:
-    if job.method == "kmeans":
-        return [*SCRIPT, "cluster", job.images[0], job.output]
-    samples, model = job.scratch / "samples.npz", job.scratch / "model.pickle"
-    np.savez(samples, *read_samples(job))
-    run([*SCRIPT, "fit", library, job.method, samples, model])
-    outputs = [job.output, job.probabilities] if job.probabilities else [job.output]
-    return [*SCRIPT, "classify", model, job.images[0], *outputs]
+def _prepare(library: str, python: Path, job: Job) -> Command:
+    name = job.task.split()[0]
+    if name == "compare":
+        name = "train" if "-m" in job.options else "accuracy"
+    if name in ("classify", "unmix"):
+        features = {flag: job.options[flag] for flag in job.options.keys() & {"--features"}}
+        run(script("train", replace(job, options=features), library, python))
+    return script(name, job, library, python)
 
 
-def _peer(name: str, library: str, *packages: str) -> Peer:
-    return Peer(name, partial(_version, *packages), partial(_prepare, library))
+def _peer(name: str, library: str, *packages: str, python: Path = PYTHON) -> Peer:
+    return Peer(name, partial(_version, python, *packages), partial(_prepare, library, python))
 
 
 SKLEARN = _peer("scikit-learn", "sklearn", "scikit-learn")
@@ -43,3 +49,9 @@ INTELEX = _peer("scikit-learn-intelex", "sklearnex", "scikit-learn-intelex")
 LIGHTGBM = _peer("LightGBM", "lightgbm", "lightgbm")
 ONEDAL = _peer("oneDAL", "daal4py", "scikit-learn-intelex", "lightgbm")
 SPECTRAL = _peer("Spectral Python", "spectral", "spectral")
+NUMPY = _peer("NumPy", "numpy", "numpy")
+SCIPY = _peer("SciPy", "scipy", "scipy")
+# These need libraries that come with rsclass.
+MATPLOTLIB = _peer("Matplotlib", "sklearn", "matplotlib", python=OUR_PYTHON)
+SKIMAGE = _peer("scikit-image", "sklearn", "scikit-image", python=OUR_PYTHON)
+PYOGRIO = _peer("pyogrio", "numpy", "pyogrio", python=OUR_PYTHON)
