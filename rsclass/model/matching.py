@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rsclass.errors import ImageError, listed
+from rsclass.model.dark_end import RECORD, DarkEnd
 from rsclass.model.model import Model, ModelBand
 from rsclass.raster.bands import Band, band_number, find_band, same_band
 from rsclass.raster.opening import Image
+from rsclass.raster.products.baseline import OFFSET, has_undeclared_offset
 from rsclass.samples import Moments
 
 log = logging.getLogger(__name__)
@@ -88,7 +90,26 @@ def match_bands(wanted: Sequence[ModelBand], image_band_count: int, image: Image
 
 
 def match_model(model: Model, image: Image) -> list[Band]:
-    return match_bands(model.bands, model.image_band_count, image)
+    """The image's band for each that the model uses, less Sentinel-2's offset if that is sure."""
+    bands = match_bands(model.bands, model.image_band_count, image)
+    units_given = image.options.scale is not None or image.options.offset is not None
+    if units_given or image.options.trust_units or not all(map(has_undeclared_offset, bands)):
+        return bands
+    trained = DarkEnd.of_model(model)
+    if trained is None or not _surely_lacks_offset(model, trained):
+        return bands
+    scale = trained.step / OFFSET
+    log.info(
+        "These Sentinel-2 files are from after January 2022, so they hold an offset that the "
+        f"training image did not: read with scale {scale:g} and offset {-trained.step:g}."
+    )
+    return [replace(band, scale=scale, offset=-trained.step) for band in bands]
+
+
+def _surely_lacks_offset(model: Model, trained: DarkEnd) -> bool:
+    # With features, all that is known may be each band's minimum, which one stray pixel can set.
+    is_robust = RECORD in model.provenance or not model.features
+    return is_robust and trained.clear_floor < 0.7
 
 
 def _in_training_order(image: Image, wanted: Sequence[ModelBand]) -> Image:

@@ -2,12 +2,14 @@
 
 Brightness alone cannot tell an offset from cloud, or a scale from open water. So short of a gap
 that no light explains, an image is refused only when it resembles no class as it is, and does once
-converted in one of the ways that products really differ.
+converted in one of the ways that products really differ. Sentinel-2's offset, which haze can
+disguise, also shows in the darkest values: see `dark_end`.
 """
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +17,10 @@ from rsclass import settings
 from rsclass.errors import ImageError, listed
 from rsclass.methods import parametric
 from rsclass.methods.signatures import regularised
-from rsclass.model.model import Model
+from rsclass.model.dark_end import RECORD, DarkEnd
+from rsclass.model.model import Model, ModelBand
+from rsclass.raster.products import is_product_metadata
+from rsclass.raster.products.baseline import may_have_offset
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
 
@@ -103,17 +108,27 @@ def require_same_units(model: Model, scene: Scene) -> None:
     as_it_is = distances(sample)
     # In a few components, a pixel with an offset may well pass for one of a brighter class.
     in_components = bool(model.recipe and model.recipe.components)
+    options = list(_conversions(model, scene, seen, trained))
     if not is_gross:
         _require_band_magnitudes(model, scene, sample)
-    options = list(_conversions(model, scene, seen, trained))
+    if not is_gross and len(sample) > 2 and (known := DarkEnd.of_model(model)):
+        dark = DarkEnd.of_sample(sample, scene.bands)
+        shift = _offset_between(dark, scene, known, model)
+        # Labelled pixels may just be bright, so against them any better fit will do.
+        enough = 0.9 if shift < 0 or RECORD in model.provenance else -1
+        if shift and not _fits_better(as_it_is, distances(sample + shift), enough):
+            raise ImageError(_offset_refusal(scene, shift, ranges))
+        # Haze, too, is partly undone by taking the offset off.
+        if RECORD in model.provenance and dark.is_level_with(known):
+            options = [o for o in options if not np.allclose(np.abs(o), (1, dark.step))]
     may_be_offset = any(_is_offset(option, seen, trained) for option in options)
     if _resemblance(as_it_is) > 0.25 and not (is_gross or in_components or may_be_offset):
         return
     converted = [distances(sample * scale + offset) for scale, offset in options]
-    best = min(range(len(options)), key=lambda option: np.median(converted[option]))
+    best = min(range(len(options)), key=lambda option: _median(converted[option]))
     flags = _flags(_on_top_of(scene, options[best]))
     before, after = _resemblance(as_it_is), _resemblance(converted[best])
-    is_nearer = np.median(converted[best]) < 0.6 * np.median(as_it_is)
+    is_nearer = _median(converted[best]) < 0.6 * _median(as_it_is)
     # Clusters tile all of a scene's values, so a shifted image still falls near some of them.
     is_telling = (before < 0.05 and is_nearer) or after > max(0.95, before + 0.3)
     if after > 0.4 and (after > 10 * before or (in_components and is_nearer)):
@@ -139,6 +154,55 @@ def require_same_units(model: Model, scene: Scene) -> None:
     )
 
 
+def dark_end_record(scene: Scene, bands: Sequence[ModelBand]) -> dict[str, object]:
+    """For a model's provenance: the labelled pixels may hold none of the image's darkest."""
+    if scene.bands[0].dtype == np.uint8 or _offset_is_known(scene):
+        return {}
+    used = tuple(band for band, own in zip(scene.bands, bands, strict=True) if own.used)
+    sample = _sample(scene)[[band.used for band in bands]]
+    return {RECORD: DarkEnd.of_sample(sample, used).to_json()} if sample.size else {}
+
+
+def _offset_between(seen: DarkEnd, scene: Scene, trained: DarkEnd, model: Model) -> float:
+    """What to add to the scene's values if only it, or only the training, seems offset; else 0."""
+    if seen.is_lifted_from(trained, is_likely=_is_recent(scene)) and not _offset_is_known(scene):
+        return -seen.step
+    is_likely = any(may_have_offset(name, {}) for name in _training_images(model))
+    is_known = any(band.offset for band in model.used_bands)
+    return seen.step if trained.is_lifted_from(seen, is_likely=is_likely) and not is_known else 0
+
+
+def _is_recent(scene: Scene) -> bool:
+    return any(may_have_offset(band.raster.path, band.raster.tags) for band in scene.bands)
+
+
+def _offset_is_known(scene: Scene) -> bool:
+    has_metadata = any(is_product_metadata(Path(file)) for file in scene.image_files)
+    return any(band.offset for band in scene.bands) or (has_metadata and not scene.units_given)
+
+
+def _training_images(model: Model) -> list[str]:
+    names = model.provenance.get("images")
+    return list(map(str, names)) if isinstance(names, list) else []
+
+
+def _fits_better(as_it_is: np.ndarray, shifted: np.ndarray, enough: float) -> bool:
+    """Bright ground has no dark end either, but then the classes match it as it is."""
+    return _resemblance(as_it_is) > enough and _median(as_it_is) < _median(shifted)
+
+
+def _offset_refusal(scene: Scene, shift: float, ranges: str) -> str:
+    sides = "It seems to have", "the training image has"
+    if shift > 0:
+        sides = "The training image seems to have", "this one has"
+    return (
+        f"{scene} seems to be in other units than the model: {ranges}. {sides[0]} the offset that "
+        f"Sentinel-2 adds since January 2022, as no band goes much below {abs(shift):g}, and "
+        f"{sides[1]} not. If so, pass {_flags(_on_top_of(scene, (1, shift)))} to match them. If "
+        "thin cloud or bright ground is the cause, pass --trust-units."
+    )
+
+
 def require_common_units(scenes: Sequence[Scene]) -> None:
     """Refuse training scenes that no light could make as different as they are."""
     samples = ((scene, _sample(scene)) for scene in scenes if scenes[1:])
@@ -147,12 +211,24 @@ def require_common_units(scenes: Sequence[Scene]) -> None:
         first, theirs = known_samples[0]
         seen, known = _Values.of(sample, scene), _Values.of(theirs, first)
         is_gross = _is_gross(seen, replace(known, typical=max(known.high, -known.low)))
-        if is_gross or _floors_differ_by_offset(sample, theirs):
+        pair = (scene, sample), (first, theirs)
+        is_offset = _alone_has_offset(*pair) or _alone_has_offset(*pair[::-1])
+        if is_gross or is_offset or _floors_differ_by_offset(sample, theirs):
             raise ImageError(
                 f"{scene} seems to be in other units than {first}: its values run {seen}, and the "
                 f"other's {known}. Convert one, or declare its scale and offset in the file. "
                 "If the units are the same, pass --trust-units."
             )
+
+
+def _alone_has_offset(one: tuple[Scene, np.ndarray], other: tuple[Scene, np.ndarray]) -> bool:
+    """Training may well take in thin cloud on purpose, so it takes more of a gap, or a name."""
+    dark, theirs = (DarkEnd.of_sample(sample, scene.bands) for scene, sample in (one, other))
+    if len(one[1]) < 3 or _offset_is_known(one[0]):
+        return False
+    is_likely = _is_recent(one[0])
+    is_lifted = dark.is_lifted_from(theirs, is_likely=is_likely)
+    return is_lifted and (is_likely or dark.floor - theirs.floor > 0.85)
 
 
 def _floors_differ_by_offset(first: np.ndarray, second: np.ndarray) -> bool:
@@ -254,6 +330,11 @@ def _spectral_variables(model: Model) -> list[int]:
 
 def _resemblance(distances: np.ndarray) -> float:
     return float(np.mean(distances < 1))
+
+
+def _median(values: np.ndarray) -> float:
+    # np.median imports numpy.ma, which takes longer than this whole check's arithmetic.
+    return float(np.sort(values)[len(values) // 2])
 
 
 def _conversions(
