@@ -11,11 +11,11 @@ import numpy as np
 from rsclass.features.recipe import Recipe
 from rsclass.features.request import PATCH_KINDS, SQUARE_KINDS
 from rsclass.kernels import Kernel
-from rsclass.methods.edge_filter import edge_keeping_mean, flattened
+from rsclass.methods.edge_filter import edge_keeping_mean
 from rsclass.raster.tile import Tile
 
 _window_statistics = Kernel("features.window_statistics")
-_LAYERS_AT_ONCE = 6  # each takes five copies; more would share the weights better
+_LAYERS_AT_ONCE = 12  # each takes two copies; more would share the weights better
 
 
 def fill_squares(recipe: Recipe, layers: np.ndarray, around: Tile, out: np.ndarray) -> None:
@@ -58,11 +58,12 @@ def fill_patches(recipe: Recipe, layers: np.ndarray, around: Tile, out: np.ndarr
         textured = any(feature.kind == "patch-texture" for feature in own.values())
         for at in range(0, len(needed), _LAYERS_AT_ONCE):
             group = needed[at : at + _LAYERS_AT_ONCE]
-            flat = flattened(np.where(valid, layers[group], 0))
-            found = edge_keeping_mean(flat, guide, valid, width // 2, 1, variance=textured)
+            chosen = [layers[layer] for layer in group]
+            found = edge_keeping_mean(chosen, guide, valid, width // 2, 1, variance=textured)
             for position, feature in own.items():
                 result = found[PATCH_KINDS.index(feature.kind)]
                 if feature.inputs[0] in group and result is not None:
                     row = result[group.index(feature.inputs[0]), : valid.size]
                     core = row.reshape(valid.shape)[around.core]
-                    out[position] = core if feature.kind == "patch-mean" else np.sqrt(core)
+                    finish = np.positive if feature.kind == "patch-mean" else np.sqrt
+                    finish(core, out=out[position])

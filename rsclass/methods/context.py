@@ -12,12 +12,12 @@ from rsclass.kernels import Kernel
 from rsclass.methods.base import Prediction
 from rsclass.methods.edge_filter import edge_keeping_mean, flattened
 
-_longest_paths, _strongest = Kernel("context.longest_paths"), Kernel("context.strongest")
-_restore = Kernel("context.restore")
+_mark_paths, _contest = Kernel("context.mark_paths"), Kernel("context.contest")
+_restore, _strongest = Kernel("context.restore"), Kernel("context.strongest")
 
 GUIDE_AXES = 3
 
-_NO_CLASS = 0xFFFF
+_LANES = 16
 _REJECTING = 0.5  # a pixel rejects a class that it finds under this share as likely as its own
 # A path heads south, east, south-east or south-west, and may veer 45 degrees to either side.
 _CONES = np.array(
@@ -47,13 +47,14 @@ class Context:
         """New probabilities, which are right but for the `halo`.
 
         Both they and `guide` are float32 (layers, rows, columns), and zero where not `valid`.
+        With its halo, a tile is larger than the kernels' vectors.
         """
-        own = flattened(probabilities)
+        own = np.ascontiguousarray(probabilities).reshape(len(probabilities), -1)
         if self.method == "smooth":
-            revised = edge_keeping_mean(own, guide, valid, self.size, self.edge)[0]
+            revised = edge_keeping_mean(probabilities, guide, valid, self.size, self.edge)[0]
         else:
             revised = flattened(self._voted(probabilities, guide, valid))
-        _restore(own, self._narrow(own, revised, valid).view(np.uint8), revised)
+        _restore(own.view(np.int32), self._narrow(own, revised, valid), revised.view(np.int32))
         return revised[:, : valid.size].reshape(probabilities.shape)
 
     def _voted(self, probabilities: np.ndarray, guide: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -82,30 +83,40 @@ class Context:
         The second finds a road whose mixed pixels stray between classes. Neither takes a fixed
         probability, since methods differ widely in how sure they are.
         """
-        best, classes = _winners(own)
-        imposed = own[_winners(revised)[1], np.arange(len(best))]
-        rejects = imposed < np.float32(_REJECTING) * best
-        known = best > 0
-        classes |= ~known * np.uint16(_NO_CLASS)
-        return (known & self._on_paths(classes, valid)) | (
-            rejects & self._on_paths(rejects.astype(np.uint16), valid)
-        )
+        classes, rejects = np.empty((2, valid.size), np.uint16)
+        _contest(own, revised, _REJECTING, classes, rejects)
+        found = self._on_paths(classes, valid.shape[1]) | self._on_paths(rejects, valid.shape[1])
+        return np.unpackbits(found.view(np.uint8), count=len(classes), bitorder="little")
 
-    def _on_paths(self, classes: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        width, steps = valid.shape[1], self.path_length - 1
-        cones = np.ascontiguousarray(np.stack([_CONES, -_CONES], axis=1) @ (width, 1))
-        longest, scratch = np.zeros_like(classes), np.empty((2, len(classes)), np.uint16)
-        _longest_paths(classes, cones, steps, width + 1, valid.size, scratch, longest)
-        return longest >= steps
+    def _on_paths(self, classes: np.ndarray, width: int) -> np.ndarray:
+        """A bit for each pixel: whether a path of one class, other than 0, runs through it."""
+        margin = (width + 1) // 64 + 2  # words before and after the pixels, for a step to land in
+        words = -(-len(classes) // 64) + 2 * margin
+
+        def packed(marks: np.ndarray) -> np.ndarray:
+            bits, own = np.zeros(words, np.uint64), np.packbits(marks, bitorder="little")
+            bits[margin:].view(np.uint8)[: len(own)] = own
+            return bits
+
+        cones = np.stack([_CONES, -_CONES], axis=1) @ (width, 1)
+        around = np.pad(classes, width + 1)
+        alike = {
+            step: packed(classes == around[width + 1 + step :][: len(classes)])
+            for step in set(cones.flat)
+        }
+        paths, found = np.zeros((2, self.path_length, words), np.uint64), np.zeros(words, np.uint64)
+        paths[:, 0] = packed(classes != 0)
+        for cone in cones:
+            links = np.array([[alike[step] for step in way] for way in cone])
+            _mark_paths(links, cone, margin, paths, found)
+        return found[margin:]
 
 
 def most_probable(probabilities: np.ndarray) -> Prediction:
     """From float32 (classes, pixels)."""
-    return Prediction(_winners(probabilities)[1], probabilities)
-
-
-def _winners(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count = probabilities.shape[1]
-    best, winners = np.empty(count, np.float32), np.zeros(count, np.uint16)
-    _strongest(probabilities, count, best, winners)
-    return best, winners
+    winners = np.empty(probabilities.shape[1], np.uint16)
+    if len(winners) < _LANES:
+        winners[:] = probabilities.argmax(axis=0)
+    else:
+        _strongest(probabilities, winners)
+    return Prediction(winners, probabilities)

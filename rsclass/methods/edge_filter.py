@@ -1,28 +1,39 @@
 """Averages that stop at edges: the edge-avoiding à-trous filter (Dammertz and others 2010)."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from rsclass.kernels import Kernel
+from rsclass.kernels import Kernel, aligned
 from rsclass.methods.base import padded
 
-_blend = Kernel("context.blend")
+_weigh, _blend = Kernel("context.weigh"), Kernel("context.blend")
 
 _FAR = 1e15  # the guide of nodata, which is like no pixel
 _AROUND = np.array([(row, column) for row in (-1, 0, 1) for column in (-1, 0, 1)])
+_BATCH = 256  # pixels, whose weights stay in the first-level cache
+
+Layers = np.ndarray | Sequence[np.ndarray]
 
 
-def flattened(layers: np.ndarray) -> np.ndarray:
-    """(layers, rows, columns) as the kernels take them: float32 rows with room at the end."""
-    count = layers[0].size
-    flat = np.zeros((len(layers), padded(count) + 32), np.float32)
-    flat[:, :count] = layers.reshape(len(layers), count)
+def flattened(layers: Layers, shift: int = 0, valid: np.ndarray | None = None) -> np.ndarray:
+    """(layers, rows, columns) as the kernels take them: float32 rows that start at `shift`, with
+    room at the end. Pixels that are not `valid` become zero."""
+    shape, count = layers[0].shape, layers[0].size
+    flat = np.empty((len(layers), padded(shift + count) + 32), np.float32)
+    flat[:, :shift] = flat[:, shift + count :] = 0
+    blank = None if valid is None or valid.all() else ~valid
+    for row, layer in zip(flat, layers, strict=True):
+        target = row[shift : shift + count].reshape(shape)
+        target[:] = layer
+        if blank is not None:
+            target[blank] = 0
     return flat
 
 
 def edge_keeping_mean(
-    layers: np.ndarray,
+    layers: Layers,
     guide: np.ndarray,
     valid: np.ndarray,
     radius: int,
@@ -30,29 +41,27 @@ def edge_keeping_mean(
     *,
     variance: bool = False,
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Weighted means of `flattened` layers and, if asked, the variances about them.
+    """Weighted means of the layers and, if asked, the variances about them, both `flattened`.
 
     Passes of 3 x 3 weights (1, 2, 1 each way) lie 1, 2, 4, ... pixels apart until they reach
-    `radius`. A neighbour whose `guide` is d away weighs exp(-d^2 / 2 edge^2) as much. `layers`
-    must be finite everywhere, and the result is right but for `radius` pixels at the sides.
+    `radius`. A neighbour whose `guide` is d away weighs exp(-d^2 / 2 edge^2) as much. The result
+    is right but for `radius` pixels at the sides.
     """
-    scale = np.float32(math.sqrt(math.log2(math.e) / 2) / edge)
-    guide = flattened(np.where(valid, guide, 0) * scale + ~valid * np.float32(_FAR))
-    exponents = -np.abs(_AROUND).sum(axis=1).astype(np.float32)
-    weights = np.empty((len(_AROUND), 32), np.float32)
-    first, second = (
-        (
-            np.zeros(layers.shape, np.float32),
-            np.zeros(layers.shape, np.float32) if variance else None,
-        )
-        for _ in range(2)
-    )
-    source, target = (layers, second[1]), first
-    reach, width = 0, valid.shape[1]
+    diagonal = valid.shape[1] + 1
+    guide = flattened(guide)
+    guide *= np.float32(math.sqrt(math.log2(math.e) / 2) / edge)
+    if not valid.all():
+        np.copyto(guide[:, : valid.size], _FAR, where=~valid.ravel())
+    # Each pass works in place, and moves the pixels back by its longest step.
+    means = flattened(layers, radius * diagonal, valid)
+    variances = np.zeros_like(means) if variance else None
+    links = np.zeros((len(_AROUND) // 2, guide.shape[1]), np.float32)
+    weights = aligned((len(_AROUND) + 1, _BATCH), np.float32)
+    reach = 0
     while reach < radius:
-        gap = min(reach + 1, radius - reach)
+        gap, shift = min(reach + 1, radius - reach), (radius - reach) * diagonal
         reach += gap
-        steps, start = _AROUND @ (width, 1) * gap, reach * (width + 1)
-        _blend(*source, guide, steps, exponents, start, valid.size - start, weights, *target)
-        source, target = target, second if target is first else first
-    return source
+        steps, start = _AROUND @ (valid.shape[1], 1) * gap, reach * diagonal
+        _weigh(guide, steps, valid.size - start, links)
+        _blend(links, steps, start, valid.size - start, shift, weights, means, variances)
+    return means, variances
