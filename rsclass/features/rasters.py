@@ -15,6 +15,7 @@ from rsclass.features.recipe import ExtraRaster
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
+from rsclass.raster.halo import STACK_ROWS
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap
 from rsclass.raster.survey import survey
@@ -24,6 +25,7 @@ from rsclass.staging import PathLike
 log = logging.getLogger(__name__)
 
 MOST_CATEGORIES = 100
+_MOST_CACHE_BYTES = 48 << 20
 _LARGEST_VALUE = 9e18  # beyond it lie only the stand-ins for nodata
 # Metres for feet is out of reach, since another region may really be three times as high.
 _GROSS_RATIO = 50
@@ -51,7 +53,12 @@ class Overlay:
 
     @property
     def layout(self) -> Layout:
-        cached = self.raster.block_bytes * self.raster.shares_handle
+        raster = self.raster
+        cached = raster.block_bytes * raster.shares_handle
+        if not cached and raster.block_shape[1] >= raster.grid.width:
+            # Every window of a stack's width needs the same strips, in each thread.
+            strips = 2 * -(-STACK_ROWS // raster.block_shape[0])
+            cached = min(strips * raster.block_bytes, _MOST_CACHE_BYTES)
         return Layout((512, 512), 8 * self.raster.count + 16, cached)
 
     def read(self, window: Window) -> Tile:

@@ -15,7 +15,7 @@ from rsclass.features.windows import fill_patches, fill_squares
 from rsclass.kernels import Kernel
 from rsclass.raster.grid import Grid, grow
 from rsclass.raster.scene import Scene
-from rsclass.raster.tile import Layout, Tile
+from rsclass.raster.tile import Layout, Source, Tile
 from rsclass.staging import PathLike
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class FeatureSource:
     def layout(self) -> Layout:
         parts = [self.scene.layout, *(overlay.layout for overlay in self.overlays)]
         layers = len(self.recipe.features) + len(self.recipe.positions("component")) + 4
-        layers += 32 * bool(self.recipe.positions(*PATCH_KINDS))
+        layers += min(len(patches := self.recipe.positions(*PATCH_KINDS)), 24) + 10 * bool(patches)
         return replace(
             parts[0],
             pixel_bytes=sum(part.pixel_bytes for part in parts) + 4 * layers,
@@ -63,8 +63,12 @@ class FeatureSource:
         )
 
     def read(self, window: Window) -> Tile:
+        return self.read_from(self.scene, window)
+
+    def read_from(self, scene: Source, window: Window) -> Tile:
+        """`scene` is our own, or something that reads it faster."""
         recipe = self.recipe
-        around = replace(self.scene.read(grow(window, recipe.halo)), halo=recipe.halo)
+        around = replace(scene.read(grow(window, recipe.halo)), halo=recipe.halo)
         valid = around.valid[around.core].copy()
         shape = len(recipe.features), *valid.shape
         if not valid.any():
