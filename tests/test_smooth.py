@@ -147,7 +147,7 @@ def test_the_sieve_follows_the_majority_filter_and_takes_hectares(tmp_path):
 
 
 def test_a_sieve_that_cannot_be_settled_nearby_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "_SIEVE_HALOS", (8,))
+    monkeypatch.setattr(module, "_FURTHEST", 8)
     ids = np.indices((8, 600)).sum(axis=0).astype("uint8") % 3 + 1
     source = write_raster(tmp_path / "map.tif", ids)
     assert "--majority" in refusal("smooth", source, "-o", tmp_path / "out.tif", "--sieve", 50)

@@ -1,8 +1,12 @@
 """Clean a finished map: recode it, filter it by majority, and sieve out small regions."""
 
+import itertools
 import logging
 import math
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -10,15 +14,14 @@ from typing import Any, cast
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass import limits
+from rsclass import limits, settings
 from rsclass.assessment.class_map import ClassMap, open_map_file, read_class_map
 from rsclass.errors import ImageError, LimitError, OptionError
 from rsclass.legend import Legend
 from rsclass.methods import cleaning
 from rsclass.raster.area import PixelAreas
-from rsclass.raster.engine import sweep
-from rsclass.raster.grid import Grid, grow
-from rsclass.raster.halo import plan_squares
+from rsclass.raster.engine import Tiling, sweep
+from rsclass.raster.grid import Grid, grow, shift, slices_within
 from rsclass.raster.maps import ClassAreas, MapCodes, MapTile, create_map
 from rsclass.raster.options import OutputFormat
 from rsclass.raster.tile import Layout, Tile
@@ -28,8 +31,9 @@ log = logging.getLogger(__name__)
 
 WIDEST_MAJORITY = 51
 LARGEST_SIEVE = 10_000
-# How far the sieve looks beyond a tile: each in turn, until that settles the tile.
-_SIEVE_HALOS = (24, 96, 320, 960)
+_FURTHEST = 960  # that the sieve looks beyond a tile
+_SIDE = 512
+_widest_view = threading.Lock()  # takes too much memory for every thread to have one
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def smooth(
         provenance = original.provenance
         step["after"] = provenance.get("smoothed")
         provenance["smoothed"] = {name: value for name, value in step.items() if value is not None}
-        tiling, changed = plan_squares(source, 0, 0), 0
+        tiling, changed = source.tiling, 0
         path, encode = staging.path(output), _Encoder(codes, areas)
         with create_map(
             path, tiling, output_format or OutputFormat(), codes, areas, provenance
@@ -118,20 +122,38 @@ class _Cleaned:
     def layout(self) -> Layout:
         return self.original.layout
 
+    @property
+    def halo(self) -> int:
+        """How far the sieve looks at first: enough, as a rule, to settle a tile."""
+        return min(4 * math.isqrt(self.least or 0) + 4 * bool(self.least), _FURTHEST)
+
+    @property
+    def tiling(self) -> Tiling:
+        side = settings.current().tile_size or _SIDE * (2 if self.halo > 32 else 1)
+        return Tiling(self.grid, side, side)
+
     def read(self, window: Window) -> Tile:
-        for halo in _SIEVE_HALOS if self.least else [0]:
+        before, after = self._sieved(window, self.halo) if self.least else self._filtered(window)
+        changed = int(np.count_nonzero(before != after))
+        return _CleanedTile(window, after[None], after != self.nodata, changed=changed)
+
+    def _sieved(self, window: Window, halo: int) -> tuple[np.ndarray, np.ndarray]:
+        """Look `halo` beyond the window, and further around whatever that does not settle."""
+        assert self.least
+        with _widest_view if halo == _FURTHEST else nullcontext():
             before, after = self._filtered(grow(window, halo))
-            if self.least:
-                after = cleaning.sieve(after, self.least, self.connectivity, self.nodata)
-            before, after = _inside(before, halo), _inside(after, halo)
-            if not self.least or after.max() <= self.nodata:
-                changed = int(np.count_nonzero(before != after))
-                return _CleanedTile(window, after[None], after != self.nodata, changed=changed)
-        raise LimitError(
-            f"Near row {window.row_off}, column {window.col_off} of {self.original}, regions of "
-            f"under {self.least:,} pixels run on for more than {halo} pixels, which is the limit. "
-            "Add --majority, or sieve with a smaller size first."
-        )
+            after = cleaning.sieve(after, self.least, self.connectivity, self.nodata)
+            before, after = _inside(before, halo).copy(), _inside(after, halo).copy()
+        for part in _boxes_around(after > self.nodata, window):
+            if halo == _FURTHEST:
+                raise LimitError(
+                    f"Near row {part.row_off}, column {part.col_off} of {self.original}, regions "
+                    f"of under {self.least:,} pixels run on for more than {halo} pixels, which is "
+                    "the limit. Add --majority, or sieve with a smaller size first."
+                )
+            further = min(2 * halo, _FURTHEST)
+            after[slices_within(part, window)] = self._sieved(part, further)[1]
+        return before, after
 
     def _filtered(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         halo = (self.majority or 0) // 2
@@ -151,6 +173,16 @@ class _Encoder:
     def __call__(self, tile: Tile) -> tuple[MapTile, int]:
         piece = self.codes.encode(tile.values[0], tile.window, self.areas)
         return piece, cast(_CleanedTile, tile).changed
+
+
+def _boxes_around(marked: np.ndarray, window: Window) -> Iterator[Window]:
+    """A box round the marked pixels in each square of the window that has any."""
+    for top, left in itertools.product(*(range(0, side, _SIDE) for side in marked.shape)):
+        square = marked[top : top + _SIDE, left : left + _SIDE]
+        if square.any():
+            rows, columns = (np.flatnonzero(square.any(axis)).tolist() for axis in (1, 0))
+            box = Window.from_slices((rows[0], rows[-1] + 1), (columns[0], columns[-1] + 1))
+            yield shift(box, window.row_off + top, window.col_off + left)
 
 
 def _inside(array: np.ndarray, halo: int) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from rsclass.kernels import Kernel
 
-_majority, _sieve = Kernel("cleaning.majority"), Kernel("cleaning.sieve")
+_majority, _sieve = Kernel("cleaning.majority"), Kernel("sieve.sieve")
 _present = Kernel("cleaning.mark_present")
 
 _NEIGHBOURS = {
@@ -36,9 +36,11 @@ def sieve(classes: np.ndarray, least: int, connectivity: int, nodata: int) -> np
     The outermost pixels only say where the map goes on. A pixel whose fate depends on what lies
     there comes back as nodata + 1.
     """
-    result = np.where(classes == nodata, np.uint16(nodata), np.uint16(nodata + 1))
-    result[1:-1, 1:-1] = classes[1:-1, 1:-1]
-    steps = np.array(_NEIGHBOURS[connectivity], np.int64) @ (classes.shape[1], 1)
-    work, votes = np.empty((5, classes.size + 4), np.int32), np.zeros((2, nodata + 2), np.int32)
-    _sieve(result.ravel(), steps, least, nodata, work, votes)
+    result = classes.copy()
+    for side in (result[0], result[-1], result[:, 0], result[:, -1]):
+        side[side != nodata] = nodata + 1
+    width = classes.shape[1]
+    steps = np.array(_NEIGHBOURS[connectivity], np.int64) @ (width, 1)
+    work, ballots = np.empty((7, classes.size + 1), np.uint32), np.empty((2, 8 * least), np.uint32)
+    _sieve(result.ravel(), steps, width, least, work, ballots, np.zeros(nodata + 2, np.int64))
     return result
