@@ -273,3 +273,11 @@ def test_damaged_provenance_is_named(tmp_path, row):
         dataset.update_tags(RSCLASS_PROVENANCE="{")
     labels = along_row(tmp_path / "l.gpkg", cover=[1])
     assert "damaged" in refusal("accuracy", row, "-l", labels)
+
+
+def test_a_reference_raster_with_whole_windows_empty(tmp_path):
+    mapped, truth = np.ones((600, 1100), "uint8"), np.zeros((600, 1100), "uint8")
+    mapped[:, 1000:], truth[:2, :5], truth[-2:, -5:], truth[9, :5] = 2, 1, 2, 2
+    paths = write_raster(tmp_path / "m.tif", mapped), write_raster(tmp_path / "t.tif", truth)
+    result = run_json("accuracy", paths[0], "-l", paths[1])
+    assert (result["matrix"], result["groups"]) == ([[10, 5], [0, 10]], 3)

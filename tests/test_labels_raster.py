@@ -8,10 +8,14 @@ from label_files import GRID, burnt, classes_of, labels_of, noise, write_raster
 from rasterio import warp
 from rasterio.crs import CRS
 from rasterio.windows import Window
+from skimage.measure import label
 
 from rsclass.errors import ImageError, LabelError, LimitError
+from rsclass.labels.patches import find_pieces, join_pieces
+from rsclass.labels.raster import label_raster
 from rsclass.legend import Legend
 from rsclass.raster.engine import Tiling
+from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
 from rsclass.raster.maps import MapCodes, create_map
 from rsclass.raster.options import OutputFormat
@@ -126,6 +130,34 @@ def test_unnamed_clusters_are_refused(tmp_path):
 def test_rasters_that_are_not_labels(tmp_path, values, error, message):
     with pytest.raises(error, match=message):
         labels_of(write_raster(tmp_path / "a.tif", values))
+
+
+@pytest.mark.parametrize("layout", [{"tiled": True}, {"blockysize": 7}, {"blockysize": 1100}])
+@pytest.mark.parametrize("extra", [{}, {"nodata": 0, "sparse_ok": True}])
+def test_repeated_and_empty_blocks_lose_no_label(tmp_path, layout, extra):
+    ids = np.zeros((1100, 1700), "u1")
+    ids[5, 7] = ids[5, 519] = ids[517, 1031] = 1  # windows with the same bytes
+    ids[1099, 1699], ids[1023:1025, 511] = 2, 3
+    own = Grid(*ids.shape, GRID.transform @ Affine.translation(30, -4), GRID.crs)
+    grid = Grid(1200, 1800, GRID.transform, GRID.crs)
+    path = write_raster(tmp_path / "a.tif", ids, own, compress="deflate", **layout, **extra)
+    labels = label_raster(Raster(path), grid)
+    assert labels.legend.ids == [1, 2, 3]
+    assert all(labels.touches(Window(c + 30, r - 4, 1, 1)) for r, c in np.argwhere(ids))
+    assert not (layout.get("tiled") and labels.touches(Window(1600, 600, 50, 50)))
+
+
+@pytest.mark.parametrize("side", [3, 16, 64])
+@pytest.mark.parametrize("seed", range(4))
+def test_patches_are_those_of_scikit_image(tmp_path, side, seed):
+    ids = np.random.default_rng(seed).choice(3, (40, 50), p=[0.3, 0.4, 0.3]).astype("u1")
+    labels = labels_of(write_raster(tmp_path / "a.tif", ids))
+    windows, expected = Tiling(GRID, side, side).windows, label(ids, connectivity=2)
+    parts, seams = zip(*(find_pieces(labels, window) for window in windows), strict=True)
+    found = join_pieces(np.concatenate([part.groups for part in parts]), list(seams))
+    pairs = zip(windows, parts, strict=True)
+    truth = np.concatenate([expected[w.toslices()].ravel()[part.pixels] for w, part in pairs])
+    assert len(set(zip(found, truth, strict=True))) == len(set(found)) == expected.max()
 
 
 def test_a_raster_elsewhere(tmp_path):

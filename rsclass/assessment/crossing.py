@@ -12,7 +12,7 @@ from rsclass.labels.base import Labels
 from rsclass.labels.patches import find_pieces, join_pieces
 from rsclass.labels.raster import RasterLabels
 from rsclass.raster.engine import Tiling, sweep
-from rsclass.raster.grid import Grid, grow
+from rsclass.raster.grid import grow
 from rsclass.raster.tile import Tile
 
 # A raster that labels more pixels than this, or most of the map, is a map itself: its patches are
@@ -110,7 +110,7 @@ def _cross_groups(
     first: ClassMap, others: Sequence[ClassMap], labels: Labels, unit: str
 ) -> Crossing:
     windows = [window for window in first.windows if labels.touches(grow(window, 1))]
-    gather = partial(_gather, first.grid, others, labels, unit)
+    gather = partial(_gather, others, labels, unit)
     pieces = [piece for _, piece in sweep(first, gather, windows, task="Assessing")]
     keys = np.hstack([np.empty((len(others) + 3, 0), np.int64), *(p.keys for p in pieces)])
     sums = np.hstack([np.empty((3, 0)), *(piece.sums for piece in pieces)])
@@ -123,12 +123,12 @@ def _cross_groups(
     return Crossing(unit, keys[2:], keys[1], counts, keys[0], sums[1:] / counts, contested)
 
 
-def _gather(
-    grid: Grid, others: Sequence[ClassMap], labels: Labels, unit: str, tile: Tile
-) -> _Piece:
+def _gather(others: Sequence[ClassMap], labels: Labels, unit: str, tile: Tile) -> _Piece:
     window = tile.window
     found, seams = (
-        find_pieces(labels, grid, window) if unit == "patches" else (labels.within(window), None)
+        find_pieces(labels, window)
+        if isinstance(labels, RasterLabels)
+        else (labels.within(window), None)
     )
     rows, columns = np.divmod(found.pixels, window.width)
     rows, columns = rows + window.row_off, columns + window.col_off

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rsclass.errors import OptionError
+from rsclass.labels.patches import components
 from rsclass.samples import Samples
 
 _LEAST_BLOCK_PIXELS = 5
@@ -12,13 +13,8 @@ def places(samples: Samples) -> np.ndarray:
     """The samples' groups, with those joined that cover the same ground in several scenes."""
     if samples.coordinates is None or not np.ptp(samples.scenes):
         return samples.groups
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    _, groups = np.unique(samples.groups, return_inverse=True)
-    spots = groups.max() + 1 + _numbered(samples.coordinates)
-    links = coo_array((np.ones(len(groups)), (groups, spots)), shape=(spots.max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][groups].astype(np.int64)
+    spots = samples.groups.max() + 1 + _numbered(samples.coordinates)
+    return components(samples.groups, samples.groups, spots)
 
 
 def blocks(samples: Samples, side: float, pixel_size: float = 0) -> np.ndarray:

@@ -22,8 +22,9 @@ from rsclass.raster.lookup import Lookup, bits, every_value
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap
 from rsclass.raster.tile import Layout, Tile
+from rsclass.raster.twins import twin_windows
 
-_encode = Kernel("pixels.encode")
+_count_pairs = Kernel("counting.count_pairs")
 
 _SMALL_RASTER = 1 << 24  # pixels; such a file is searched whole, for classes off the image too
 
@@ -36,6 +37,7 @@ class RasterLabels:
     grid: Grid
     legend: Legend
     unlabelled: tuple[int, ...] = ()  # values that mean no class, besides the file's nodata
+    occupied: np.ndarray | None = None  # as `_boxes`, on the raster's own grid, if known
     kind: Literal["raster"] = "raster"
     has_ids: bool = True
 
@@ -59,7 +61,9 @@ class RasterLabels:
         return f"the patch of {self.raster.path} at row {row}, column {column}"
 
     def touches(self, window: Window) -> bool:
-        return overlap(window, self._footprint) is not None
+        (top, bottom), (left, right) = window.toranges()
+        tops, bottoms, lefts, rights = self._boxes
+        return bool(((tops < bottom) & (bottoms > top) & (lefts < right) & (rights > left)).any())
 
     def positions(self, window: Window) -> np.ndarray:
         """Each pixel's position in the legend, or len(legend) where unlabelled, as uint16."""
@@ -71,8 +75,12 @@ class RasterLabels:
         return LabelledPixels(pixels, positions[pixels].astype(np.int32), None, 0)
 
     @cached_property
-    def _footprint(self) -> Window:
-        return grow(self.raster.grid.footprint_on(self.grid) or self.grid.window, 16)
+    def _boxes(self) -> np.ndarray:
+        """(4, boxes): the top, bottom, left and right of the parts of the grid with labels."""
+        if self.occupied is not None and (offset := self.raster.grid.offset_on(self.grid)):
+            return self.occupied + np.repeat(offset, 2)[:, None]
+        footprint = grow(self.raster.grid.footprint_on(self.grid) or self.grid.window, 16)
+        return np.reshape(footprint.toranges(), (4, 1))
 
     @cached_property
     def _lookup(self) -> Lookup:
@@ -97,14 +105,14 @@ def label_raster(raster: Raster, grid: Grid) -> RasterLabels:
         legend = codes.legend.take(np.argsort(codes.legend.ids))
         return RasterLabels(raster, grid, legend, (codes.unclassified, codes.nodata))
     unlabelled = (0,) if raster.nodata[0] is None else ()
-    ids = sorted(_find_ids(raster, grid) - set(unlabelled))
+    ids, occupied = _search(raster, grid, unlabelled)
     if not ids:
         raise LabelError(f"{raster.path} has no labels on the image: it is all nodata there.")
     names, colours = read_categories(raster.path)
     if len({colours.get(class_id) for class_id in ids}) < len(ids):
         colours = {}  # a palette that cannot tell the classes apart was not made for them
     legend = Legend.build((i, names.get(i), colours.get(i)) for i in ids)
-    return RasterLabels(raster, grid, legend, unlabelled)
+    return RasterLabels(raster, grid, legend, unlabelled, occupied)
 
 
 @dataclass(frozen=True)
@@ -127,7 +135,10 @@ class _OwnPixels:
         return Tile(window, values[None], known)
 
 
-def _find_ids(raster: Raster, grid: Grid) -> set[int]:
+def _search(
+    raster: Raster, grid: Grid, unlabelled: tuple[int, ...]
+) -> tuple[list[int], np.ndarray]:
+    """The ids in ascending order, and the boxes that hold any."""
     source = _OwnPixels(raster)
     with settings.using(tile_size=None):
         windows = plan(source).windows
@@ -135,23 +146,30 @@ def _find_ids(raster: Raster, grid: Grid) -> set[int]:
         around = grow(grid.footprint_on(raster.grid) or raster.grid.window, 64)
         windows = [window for window in windows if overlap(window, around)]
     ids: set[int] = set()
-    for _, found in sweep(source, partial(_ids_in, raster.path), windows, task="Reading labels"):
-        ids.update(found)
+    occupied, twins = [], twin_windows(raster, windows)
+    firsts = [group[0] for group in twins]
+    results = sweep(source, partial(_ids_in, raster.path), firsts, task="Reading labels")
+    for (_, found), group in zip(results, twins, strict=True):
+        if own := set(found).difference(unlabelled):
+            ids |= own
+            occupied += [window.toranges() for window in group]
         limits.require_within(
             len(ids),
             limits.CLASSES,
             f"or more different values in {raster.path}",
             "A label raster holds class ids, not measurements.",
         )
-    return ids
+    return sorted(ids), np.reshape(occupied, (-1, 4)).T
 
 
 def _ids_in(path: str, tile: Tile) -> list[int]:
-    values = tile.values.ravel() if tile.valid.all() else tile.values[0][tile.valid]
-    if values.dtype.itemsize == 1:
-        codes, counts = np.empty(values.size, np.uint16), np.zeros((4, 256), np.int64)
-        _encode(bits(values), np.zeros(256, np.uint16), codes, counts)  # only for its counts
-        return every_value(values.dtype)[counts.any(axis=0)].tolist()
+    if not tile.valid.any():
+        return []
+    if tile.values.itemsize == 1:
+        counts = np.zeros((4, 2, 256), np.int64)
+        _count_pairs(bits(tile.valid), bits(tile.values), counts)
+        return every_value(tile.values.dtype)[counts[:, 1].any(axis=0)].tolist()
+    values = tile.values[0][tile.valid]
     # Classes come in runs, and only their starts need sorting.
     found = np.unique(np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]]))
     if len(odd := found[(np.floor(found) != found) | (np.abs(found.astype(float)) > LARGEST_ID)]):

@@ -9,6 +9,7 @@ from rasterio.windows import Window
 
 from rsclass.labels.base import LabelledPixels, Labels
 from rsclass.labels.patches import find_pieces
+from rsclass.labels.raster import RasterLabels
 from rsclass.raster.grid import Grid, shift
 from rsclass.raster.tile import Layout, Source, Tile
 
@@ -35,8 +36,8 @@ class LabelledSource:
         return self.image.layout
 
     def read(self, window: Window) -> LabelledTile:
-        if self.labels.kind == "raster":
-            labelled, seams = find_pieces(self.labels, self.grid, window)
+        if isinstance(self.labels, RasterLabels):
+            labelled, seams = find_pieces(self.labels, window)
         else:
             labelled, seams = self.labels.within(window), None
         wanted = np.zeros((window.height, window.width), bool)
