@@ -1,5 +1,6 @@
 """Fit trees with scikit-learn or LightGBM, and export them in the layout of `trees`."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -89,11 +90,11 @@ def fit_boost(
         "seed": examples.seed,
         "deterministic": True,
         "force_col_wise": True,
-        "num_threads": 1,
+        "num_threads": _boosting_threads(examples.bands),
         "verbosity": -1,
     }
     pixels = lightgbm.Dataset(examples.values, examples.classes, weight=examples.weights)
-    booster = lightgbm.train(options, pixels, rounds)
+    booster = lightgbm.train(options, pixels, rounds, keep_training_booster=True)
     gains = booster.feature_importance("gain")
     findings = {"importances": (gains / (gains.sum() or 1)).tolist()}
     return replace(export_boosted(booster, Scaling.none(examples.bands)), findings=findings)
@@ -125,13 +126,20 @@ def export_trees(estimator: Any, scaling: Scaling) -> Learner:
 
 def export_boosted(booster: Any, scaling: Scaling) -> Learner:
     """From a LightGBM booster with numerical splits."""
-    dump = booster.dump_model()
-    per_round = dump["num_tree_per_iteration"]
-    classes = max(per_round, 2)
-    trees = [_flattened(tree["tree_structure"], classes) for tree in dump["tree_info"]]
+    per_round = booster.num_model_per_iteration()
+    # The text has the same digits as `dump_model`, and takes a tenth of the time.
+    texts = booster.model_to_string().partition("\nend of trees")[0].split("\nTree=")[1:]
+    trees = [_boosted_tree(text, max(per_round, 2)) for text in texts]
     # With two classes there is one tree a round, for the log-odds of the second.
     targets = np.arange(len(trees), dtype=np.int32) % per_round + (per_round == 1)
     return Learner("trees", {**_joined(trees, scaling), "targets": targets})
+
+
+def _boosting_threads(bands: int) -> int:
+    """They share out bands. Threads that spin while they wait all but stop on a busy machine."""
+    if os.environ.get("OMP_WAIT_POLICY", "").lower() != "passive":
+        return 1
+    return min(max(bands // 64, 1), settings.current().workers)
 
 
 def _tree_options(
@@ -177,18 +185,23 @@ def _for_doubles(threshold: np.ndarray) -> np.ndarray:
     return np.where(halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf))
 
 
-def _flattened(root: dict[str, Any], classes: int) -> _Tree:
-    nodes, rows = [root], []
-    values: list[list[float]] = []
-    for node in nodes:
-        if "leaf_value" in node:
-            rows.append((-1, -1, 0, 0.0, classes + len(values)))
-            values.append([node["leaf_value"]])
-        else:
-            rows.append((len(nodes), len(nodes) + 1, node["split_feature"], node["threshold"], 0))
-            nodes += [node["left_child"], node["right_child"]]
-    left, right, band, threshold, outcome = map(np.array, zip(*rows, strict=True))
-    return _Tree(left, right, band, threshold.astype(np.float64), outcome, np.array(values, float))
+def _boosted_tree(text: str, classes: int) -> _Tree:
+    """LightGBM numbers inner nodes from 0, parents first, and leaves from -1 downwards."""
+    fields = dict(line.split("=") for line in text.splitlines() if "=" in line)
+    names = "left_child", "right_child", "split_feature", "threshold", "leaf_value"
+    left, right, band, threshold, values = (np.array(fields[n].split(), float) for n in names)
+    inner, leaves = len(band), np.zeros(len(values))
+    left, right = (
+        np.append(np.where(side < 0, inner - 1 - side, side), leaves - 1) for side in (left, right)
+    )
+    return _Tree(
+        left.astype(int),
+        right.astype(int),
+        np.append(band, leaves).astype(int),
+        np.append(threshold.clip(-1e300, 1e300), leaves),
+        np.append(np.zeros(inner, int), classes + np.arange(len(values))),
+        values[:, None],
+    )
 
 
 def _joined(trees: Sequence[_Tree], scaling: Scaling) -> dict[str, np.ndarray]:
