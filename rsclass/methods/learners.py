@@ -1,14 +1,10 @@
 """Fit any learner by name, and load any fitted one."""
 
-import threading
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import ExitStack, suppress
-from contextvars import copy_context
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,38 +12,11 @@ from rsclass.errors import LabelError, OptionError
 from rsclass.methods.base import Learner, Predictor, require
 from rsclass.methods.parameters import Parameter
 from rsclass.methods.table import SAMPLING_PARAMETERS, Method, find_method, parse_parameters
-
-Result = TypeVar("Result")
+from rsclass.methods.trials import fitting
+from rsclass.waiting import interruptibly
 
 # Each is a module here with a function `load(learner, bands, classes)`.
 FAMILIES = ("trees", "dense", "neighbours", "machines", "gaussians", "ensemble")
-
-
-class _Quiet:
-    """Hides scikit-learn's warnings while any fit runs: a limit on epochs is a setting here.
-
-    Filters belong to the process, so fits side by side share one change of them.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._fits, self._undo = threading.Lock(), 0, ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._fits:
-                # Recorded, because the library's own threads reset the filters.
-                self._undo.enter_context(warnings.catch_warnings(record=True))
-                warnings.filterwarnings("ignore", category=UserWarning, module=r"sklearn\.")
-            self._fits += 1
-
-    def __exit__(self, *failure: object) -> None:
-        with self._lock:
-            self._fits -= 1
-            if not self._fits:
-                self._undo.close()
-
-
-_quiet = _Quiet()
 
 
 @dataclass(frozen=True)
@@ -114,7 +83,7 @@ class Examples:
     def fit(self, method: Method, parameters: Mapping[str, str]) -> Learner:
         arguments = method.arguments(parameters)
         try:
-            with _quiet:
+            with fitting:
                 return method.function(self, **arguments)
         except ValueError as error:
             cause = str(error).partition("\n")[0].rstrip(".")
@@ -164,24 +133,10 @@ def fit_learner(
     if classes.max() == 0:
         raise LabelError(f"{method.name} needs two classes or more, and the labels give one.")
     examples = Examples.of(values, classes, parameters, seed, groups)
-    return _interruptibly(lambda: examples.fit(method, parameters))
+    return interruptibly(lambda: examples.fit(method, parameters))
 
 
 def load_learner(learner: Learner, bands: int, classes: int) -> Predictor:
     """Check every array against the others, and prepare them for the kernel."""
     require(learner.family in FAMILIES, "its learner's family is unknown")
     return import_module(f"rsclass.methods.{learner.family}").load(learner, bands, classes)
-
-
-def _interruptibly(work: Callable[[], Result]) -> Result:
-    """A library's compiled loop ignores Ctrl-C, but a thread that only waits for it does not."""
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
-    return outcome.result()

@@ -1,10 +1,11 @@
 """Run many independent fits on the threads that the settings allow."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -14,6 +15,34 @@ from rsclass import settings
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+
+class _Fitting:
+    """While any fit runs, the libraries' warnings are hidden and BLAS has one thread.
+
+    A limit on epochs is a setting here, and BLAS threads only spin on matrices this small. Both
+    belong to the process, so fits side by side share one change of them.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._fits, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._fits:
+                # Recorded, because the library's own threads reset the filters.
+                self._undo.enter_context(warnings.catch_warnings(record=True, action="ignore"))
+                self._undo.enter_context(threadpool_limits(1, "blas"))
+            self._fits += 1
+
+    def __exit__(self, *failure: object) -> None:
+        with self._lock:
+            self._fits -= 1
+            if not self._fits:
+                self._undo.close()
+
+
+fitting = _Fitting()
 
 
 def run_trials(work: Callable[[Job], Result], jobs: Sequence[Job], task: str) -> list[Result]:
@@ -26,8 +55,7 @@ def run_trials(work: Callable[[Job], Result], jobs: Sequence[Job], task: str) ->
 
     results: list[Result] = []
     pool = ThreadPoolExecutor(outer.workers)
-    # Warning filters are global: whichever a thread restores, it holds this one.
-    with warnings.catch_warnings(action="ignore"), hushed("rsclass.methods"), threadpool_limits(1):
+    with fitting, hushed("rsclass.methods"), hushed("rsclass.model"):
         try:
             outer.report(task, 0, len(jobs))
             for future in [pool.submit(copy_context().run, alone, job) for job in jobs]:
