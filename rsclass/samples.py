@@ -95,6 +95,20 @@ class TrainingSet:
     empty_classes: Legend  # in the labels, but left with no pixel
     fingerprint: str  # of the labels, to notice when they come back as the reference
 
+    @property
+    def class_weights(self) -> np.ndarray:
+        """How many labelled pixels a sample of each class stands for: over 1 where it is capped."""
+        return np.array([part.count for part in self.moments]) / np.bincount(self.samples.classes)
+
+    def take(self, rows: np.ndarray) -> "TrainingSet":
+        """Some samples of every class, which stand for as many pixels each as they did."""
+        samples = self.samples.take(rows)
+        moments = [
+            replace(part, count=round(part.count * weight), scatter=part.scatter * weight)
+            for part, weight in zip(samples.moments(), self.class_weights.tolist(), strict=True)
+        ]
+        return replace(self, samples=samples, moments=moments)
+
     def take_bands(self, bands: list[int]) -> "TrainingSet":
         samples = replace(self.samples, values=self.samples.values[:, bands])
         return replace(self, samples=samples, moments=[part.take(bands) for part in self.moments])

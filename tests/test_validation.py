@@ -67,6 +67,27 @@ def test_validation_leaves_the_model_as_it_was(command, tmp_path):
     assert (tmp_path / "model.rsc").read_bytes() == plain
 
 
+@pytest.mark.parametrize("priors", ["equal", "sample"])
+def test_capped_classes_score_as_all_their_pixels_would(tmp_path, priors):
+    random = np.random.default_rng(0)
+    truth = np.where(random.random((400, 400)) < 0.05, 2, 1).astype("uint8")
+    image = write_raster(tmp_path / "i.tif", random.normal(truth, 0.8).astype("float32"))
+    labels, model = write_raster(tmp_path / "l.tif", truth), tmp_path / "m.rsc"
+    options = ["--cv-block", 1200, "--priors", priors]
+    validation = run_json("train", image, "-l", labels, "-o", model, *options)["validation"]
+    run("classify", image, "--model", model, "-o", tmp_path / "map.tif")
+    mapped = read_raster(tmp_path / "map.tif")
+    assert validation["samples"] == 10_000
+    assert validation["overall_accuracy"] == pytest.approx(np.mean(mapped == truth), abs=0.02)
+    common = validation["classes"][0]["users_accuracy"]
+    assert common == pytest.approx(np.mean(truth[mapped == 1] == 1), abs=0.01)
+
+
+def test_trials_do_not_speak_of_their_own_subclasses(command):
+    said = run(*command(), "-p", "subclasses=50", "--cv", 3).stderr
+    assert said.count("A subclass needs") == 1
+
+
 def test_rejected_pixels_count_as_errors(command):
     validation = run_json(*command(), "--cv", 3, "--reject", 0.5)["validation"]
     assert sum(validation["unclassified"]) > 100
@@ -139,7 +160,12 @@ def test_the_score_of_a_grid_is_not_its_luckiest(tmp_path):
     rows, random = np.arange(len(samples)), np.random.default_rng(0)
     guesses = [
         Validation(
-            samples, rows, samples.groups % 5, random.integers(0, 3, 36)[samples.groups], rows
+            samples,
+            np.ones(3),
+            rows,
+            samples.groups % 5,
+            random.integers(0, 3, 36)[samples.groups],
+            rows,
         )
         for _ in range(200)
     ]

@@ -189,7 +189,7 @@ class Chooser:
             # The curve refits the members that were chosen, and does not search again.
             recipe, own = replace(recipe, learn=partial(fit_members, found.shares)), None
             if fair is None and model.method == "auto":
-                fair = Validation(samples, **vars(found.held_out))
+                fair = Validation(samples, recipe.training.class_weights, **vars(found.held_out))
                 folds = deal_folds(samples.classes, samples.groups, DEFAULT_FOLDS, recipe.seed)
                 warn_unvalidated(samples, folds)
         if fair is None or folds is None:

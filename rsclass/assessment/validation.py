@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ class Validation:
     """What became of each sample while its fold was held out."""
 
     samples: Samples
+    class_weights: np.ndarray  # see `TrainingSet`
     rows: np.ndarray  # of the samples that were held out; the arrays below follow it
     folds: np.ndarray
     predicted: np.ndarray  # positions in the legend, whose length means unclassified
@@ -40,8 +41,16 @@ class Validation:
         return (self.predicted == self.classes).astype(float)
 
     @property
+    def weights(self) -> np.ndarray:
+        return self.class_weights[self.classes]
+
+    @property
     def accuracy(self) -> Estimate:
-        return Estimate.of(self.hits, self.groups)
+        return self.estimate(self.hits)
+
+    def estimate(self, scores: np.ndarray) -> Estimate:
+        """The mean of the samples' scores over the labelled pixels that they stand for."""
+        return Estimate.of(scores, self.groups, self.weights)
 
     @property
     def matrix(self) -> np.ndarray:
@@ -52,6 +61,7 @@ class Validation:
 
     def to_json(self) -> dict[str, Any]:
         matrix, legend = self.matrix, self.samples.legend
+        weighted = matrix * self.class_weights
         classes = [
             {
                 "id": item.id,
@@ -59,7 +69,7 @@ class Validation:
                 "samples": int(labelled := matrix[:, position].sum()),
                 "groups": len(np.unique(self.samples.groups[self.samples.classes == position])),
                 "users_accuracy": _share(
-                    matrix[position, position], matrix[position].sum() if labelled else 0
+                    weighted[position, position], weighted[position].sum() if labelled else 0
                 ),
                 "producers_accuracy": _share(matrix[position, position], labelled),
             }
@@ -111,7 +121,8 @@ def cross_validate(
 ) -> list[Validation]:
     """Each recipe on the same folds. `usable` gives each recipe, as (folds, samples), the samples
     that it may learn from."""
-    samples, count = recipes[0].training.samples, folds.max() + 1
+    training, count = recipes[0].training, folds.max() + 1
+    samples, weights = training.samples, training.class_weights
     held = [np.flatnonzero(folds == fold) for fold in range(count)]
 
     def trial(job: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -130,7 +141,7 @@ def cross_validate(
         predicted, confidence = map(
             np.concatenate, zip(*results[start : start + count], strict=True)
         )
-        validations.append(Validation(samples, rows, folds[rows], predicted, confidence))
+        validations.append(Validation(samples, weights, rows, folds[rows], predicted, confidence))
     return validations
 
 
@@ -141,14 +152,13 @@ def best_of(validations: Sequence[Validation]) -> tuple[int, Validation]:
     of the other folds.
     """
     first = validations[0]
-    hits = np.array([np.bincount(first.folds, item.hits) for item in validations])
+    hits = np.array([np.bincount(first.folds, item.hits * item.weights) for item in validations])
     totals = hits.sum(axis=1, keepdims=True)
     winners = (totals - hits).argmax(axis=0)[first.folds], np.arange(len(first.rows))
     predicted = np.array([item.predicted for item in validations])[winners]
     confidence = np.array([item.confidence for item in validations])[winners]
-    fair = Validation(first.samples, first.rows, first.folds, predicted, confidence)
-    return int(totals.argmax()), fair
+    return int(totals.argmax()), replace(first, predicted=predicted, confidence=confidence)
 
 
-def _share(part: int, whole: int) -> float | None:
+def _share(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None

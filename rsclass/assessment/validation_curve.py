@@ -45,13 +45,13 @@ def learning_curve(
         {
             "groups": groups,
             "samples": float(masks.sum(axis=1).mean()),
-            "accuracy": (accuracy := Estimate.of(hits, full.groups)).mean,
+            "accuracy": (accuracy := full.estimate(hits)).mean,
             "accuracy_ci95": accuracy.margin(),
         }
         for groups, (masks, hits) in by_groups.items()
     ]
     scores = [hits for _, hits in by_groups.values()]
-    gain = Estimate.of(scores[-1] - scores[-2], full.groups) if len(scores) > 1 else None
+    gain = full.estimate(scores[-1] - scores[-2]) if len(scores) > 1 else None
     verdict, advice = _verdict(gain, full.accuracy)
     return {"points": points, "verdict": verdict, "advice": advice}
 

@@ -38,7 +38,6 @@ class Recipe:
     rules: Rules
     seed: int
     learn: Callable[[Examples], Learner] | None = None  # in place of the method's own fit
-    is_trial: bool = False
 
     @property
     def examples(self) -> Examples:
@@ -49,15 +48,11 @@ class Recipe:
 
     def on(self, rows: np.ndarray) -> "Recipe":
         """For these samples alone, among which is every class."""
-        samples = self.training.samples.take(rows)
-        training = replace(self.training, samples=samples, moments=samples.moments())
-        return replace(self, training=training, is_trial=True)
+        return replace(self, training=self.training.take(rows))
 
     def without_learner(self) -> Model:
         """The quick part of the fit."""
-        signatures, members = fit_signatures(
-            self.training, self.parameters, self.seed, quiet=self.is_trial
-        )
+        signatures, members = fit_signatures(self.training, self.parameters, self.seed)
         model = self.assemble(signatures=signatures, method=self.method, parameters=self.parameters)
         return with_rules(_with_hulls(model, self.training.samples.values, members), self.rules)
 

@@ -23,7 +23,7 @@ _STARTS = 4
 
 
 def fit_signatures(
-    training: TrainingSet, parameters: Mapping[str, str], seed: int, *, quiet: bool = False
+    training: TrainingSet, parameters: Mapping[str, str], seed: int
 ) -> tuple[tuple[Signature, ...], np.ndarray]:
     """The signatures, and each sample's position among them.
 
@@ -46,7 +46,7 @@ def fit_signatures(
         signatures += own
         if len(own) < most:
             short.append(f"{item} has {len(own)}")
-    if short and not quiet:
+    if short:
         log.info(f"A subclass needs {fewest:,} pixels, so class {listed(short)}.")
     return regularised(signatures), members
 

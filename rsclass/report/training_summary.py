@@ -40,8 +40,8 @@ def score_sentences(result: Mapping[str, Any]) -> list[str]:
     ]
     if validation["samples"] < validation["labelled_pixels"]:
         sentences.append(
-            f"It counts {validation['samples']:,} of the {validation['labelled_pixels']:,} "
-            "labelled pixels."
+            f"It tests {validation['samples']:,} of the {validation['labelled_pixels']:,} "
+            "labelled pixels. A class that was sampled weighs as much as all its pixels."
         )
     if "grid" in result or "leaderboard" in result:
         sentences.append(
