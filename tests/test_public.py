@@ -61,9 +61,9 @@ def test_a_plain_classify_loads_only_what_it_uses(tmp_path):
     rsclass.train(SAMPLE / "olinda.tif", SAMPLE / "training.geojson", model)
     script = """
 import sys
-from rsclass.api.classify import classify
+from rsclass import classify
 classify(*sys.argv[1:])
-unused = "api.estimators api.mosaic features.recipe features.source vectors assessment".split()
+unused = "api.train api.mosaic features.recipe features.source vectors assessment".split()
 assert not (loaded := [name for name in unused if f"rsclass.{name}" in sys.modules]), loaded
 """
     files = SAMPLE / "olinda.tif", model, tmp_path / "map.tif"

@@ -1,0 +1,128 @@
+# The names that `import rsclass` offers. Everything else may change between releases.
+
+from .api.accuracy import AccuracyTooLowError, accuracy
+from .api.arrays import ArrayMap, as_image, classify_array, classify_pixels, train_array
+from .api.band_ranking import rank_bands
+from .api.batch import BatchResult, SceneResult, classify_each
+from .api.classify import classify
+from .api.cluster import ClusterResult, cluster
+from .api.compare import compare
+from .api.estimators import from_sklearn
+from .api.info import info
+from .api.qgis import Installation, install_plugin, zip_plugin
+from .api.sample import SampleResult, sample
+from .api.saving import save_model
+from .api.scenes import SceneRow
+from .api.signature_edits import (
+    EditedModel,
+    Edits,
+    NamedClusters,
+    edit_signatures,
+    name_clusters,
+)
+from .api.signatures import (
+    Findings,
+    band_subsets,
+    export_signatures,
+    import_signatures,
+    plot_signatures,
+    separability,
+    show_legend,
+)
+from .api.smooth import SmoothResult, smooth
+from .api.train import TrainResult, train
+from .api.training_data import LabelledScene
+from .api.unmix import UnmixResult, unmix
+from .assessment.comparison import Comparison
+from .assessment.options import AssessmentOptions, SamplingOptions
+from .assessment.result import Assessment
+from .assessment.validation_options import ValidationOptions
+from .errors import (
+    ImageError,
+    LabelError,
+    LimitError,
+    ModelError,
+    OptionError,
+    OutputError,
+    RsclassError,
+    SchedulerError,
+)
+from .labels.options import LabelOptions
+from .legend import Legend
+from .methods.options import Rules
+from .model.file import read_model
+from .model.model import Model
+from .raster.maps import ClassAreas
+from .raster.options import ExtraOutputs, ImageOptions, OutputFormat
+from .settings import using
+
+__version__: str
+
+__all__ = [
+    "AccuracyTooLowError",
+    "ArrayMap",
+    "Assessment",
+    "AssessmentOptions",
+    "BatchResult",
+    "ClassAreas",
+    "ClusterResult",
+    "Comparison",
+    "EditedModel",
+    "Edits",
+    "ExtraOutputs",
+    "Findings",
+    "ImageError",
+    "ImageOptions",
+    "Installation",
+    "LabelError",
+    "LabelOptions",
+    "LabelledScene",
+    "Legend",
+    "LimitError",
+    "Model",
+    "ModelError",
+    "NamedClusters",
+    "OptionError",
+    "OutputError",
+    "OutputFormat",
+    "RsclassError",
+    "Rules",
+    "SampleResult",
+    "SamplingOptions",
+    "SceneResult",
+    "SceneRow",
+    "SchedulerError",
+    "SmoothResult",
+    "TrainResult",
+    "UnmixResult",
+    "ValidationOptions",
+    "accuracy",
+    "as_image",
+    "band_subsets",
+    "classify",
+    "classify_array",
+    "classify_each",
+    "classify_pixels",
+    "cluster",
+    "compare",
+    "edit_signatures",
+    "export_signatures",
+    "from_sklearn",
+    "import_signatures",
+    "info",
+    "install_plugin",
+    "name_clusters",
+    "plot_signatures",
+    "rank_bands",
+    "read_model",
+    "sample",
+    "save_model",
+    "separability",
+    "show_legend",
+    "smooth",
+    "train",
+    "train_array",
+    "unmix",
+    "using",
+    "zip_plugin",
+]
