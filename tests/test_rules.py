@@ -23,6 +23,7 @@ from support import (
 
 import rsclass
 from rsclass.methods import parametric
+from rsclass.methods.regions import feature_space, with_hull
 from rsclass.methods.signatures import Signature
 from rsclass.samples import Moments
 
@@ -235,6 +236,34 @@ def test_bands_on_very_different_scales(bands):
     found = parametric.maxlike(signatures).predict(values.T.copy(), probabilities=True)
     np.testing.assert_array_equal(found.winners, expected.argmax(axis=1))
     np.testing.assert_allclose(found.probabilities.T, expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("bands", [2, 7, 200])
+@pytest.mark.parametrize("rule", ["maxlike", "mindist", "sam"])
+def test_pixels_too_near_a_boundary_for_float32(rule, bands):
+    image, truth = synthetic_scene(2, bands, (30, 60), "float64")
+    values, classes = image.reshape(bands, -1).T, truth.ravel()
+    reference = Reference(values, classes)
+    first, second = values[classes == 1][:100], values[classes == 2][:100]
+    for _ in range(30):
+        middle = (first + second) / 2
+        is_first = (reference.scores(rule, middle).argmax(axis=1) == 0)[:, None]
+        first, second = np.where(is_first, middle, first), np.where(is_first, second, middle)
+    pixels = np.vstack([first, second])
+    signatures = [Signature.of(c, Moments.of(values[classes == c + 1])) for c in range(2)]
+    found = getattr(parametric, rule)(signatures).predict(pixels.T.copy()).winners
+    np.testing.assert_array_equal(found, reference.scores(rule, pixels).argmax(axis=1))
+
+
+def test_pixels_too_near_a_polygon_for_float32():
+    random = np.random.default_rng(0)
+    cloud = random.normal(20_000, 300, (50, 2))
+    signature = with_hull(Signature(0, cloud.mean(axis=0)), cloud, (0, 1))
+    hull = shapely.convex_hull(shapely.multipoints(cloud))
+    on_edge = shapely.line_interpolate_point(hull.exterior, random.random(500), normalized=True)
+    pixels = shapely.get_coordinates(on_edge) + random.normal(0, 1e-4, (500, 2))
+    hits = feature_space([signature]).hits(pixels.T.copy())
+    np.testing.assert_array_equal(hits[0, :500], shapely.intersects_xy(hull, pixels))
 
 
 def test_posteriors_of_a_class_signatures_add():

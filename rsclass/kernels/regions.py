@@ -1,4 +1,6 @@
-"""The decision chain's first half: which regions hold each pixel, and what follows from that."""
+"""The decision chain: which regions hold each pixel, what follows from that, and rejection."""
+
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -6,7 +8,9 @@ from numpy import ndarray
 from rsclass.kernels.batches import batch_starts, load_batch
 from rsclass.kernels.compiler import jit
 from rsclass.kernels.simd import (
+    absolute,
     convert,
+    float_bits,
     load,
     load_like,
     minimum,
@@ -41,21 +45,43 @@ def in_boxes(pixels: ndarray, lows: ndarray, highs: ndarray, hits: ndarray) -> N
 
 @jit
 def in_polygons(
-    pixels: ndarray, polygons: ndarray, sides: ndarray, batch: ndarray, hits: ndarray
+    pixels: ndarray,
+    polygons: ndarray,
+    sides: ndarray,
+    reach: float,
+    tolerance: float,
+    batch: ndarray,
+    hits: ndarray,
 ) -> None:
     """A row of `polygons` is (signature, x band, y band, first side, last side + 1) of a convex
-    polygon, which holds the points where a x + b y + c >= 0 for each of its `sides` (a, b, c)."""
+    polygon, which holds the points where a x + b y + c >= 0 for each of its `sides` (a, b, c).
+
+    The last row of `hits` marks the pixels that a side may have decided by less than
+    `tolerance` (|x| + |y| + `reach`).
+    """
     for start in batch_starts(pixels.shape[1], batch.shape[1]):
         load_batch(pixels, start, batch)
         for polygon in polygons:
-            for at in range(0, min(batch.shape[1], pixels.shape[1] - start), 16):
+            for at in batch_starts(
+                min(batch.shape[1], pixels.shape[1] - start), 128 // batch.itemsize
+            ):
                 x, y = load(batch, (polygon[1], at), 128), load(batch, (polygon[2], at), 128)
-                signs = spread(0, reinterpret(x, np.int64))
+                # As integers, which compare more quickly: the nearest side that shuts the point
+                # out, or else the nearest of all.
+                nearest = float_bits(spread(np.inf, x))
                 for side in sides[polygon[3] : polygon[4]]:
                     depth = multiply_add(x, side[0], multiply_add(y, side[1], side[2]))
-                    signs |= reinterpret(depth, np.int64)
-                place = (polygon[0], start + at)
-                store(hits, place, where(signs >= 0, 1, load_like(hits, place, x)))
+                    nearest = minimum(nearest, float_bits(depth))
+                margin = (absolute(x) + absolute(y) + reach) * tolerance
+                _mark(hits, polygon[0], start + at, nearest >= 0)
+                _mark(
+                    hits, len(hits) - 1, start + at, absolute(reinterpret(nearest, batch)) < margin
+                )
+
+
+@jit
+def _mark(hits: ndarray, row: int, at: int, mask: Any) -> None:
+    store(hits, (row, at), load_like(hits, (row, at), mask) | convert(mask, hits))
 
 
 @jit
@@ -94,3 +120,12 @@ def settle(
             for signature in range(firsts[owner], firsts[owner + 1]):
                 hit = where(asked, load(hits, (signature, at), 32), 0)
                 store(hits, (signature, at), where(granted, 1, hit))
+
+
+@jit
+def reject(failed: ndarray, classes: int, reason: int, winners: ndarray, reasons: ndarray) -> None:
+    """Leave the pixels that `failed` a threshold unclassified."""
+    for i in range(failed.size):
+        # Arithmetic, since a mask this irregular makes a branch several times slower.
+        winners[i] = max(winners[i], np.uint16(failed[i] * classes))
+        reasons[i] += np.uint16(failed[i]) * np.uint16(reason - reasons[i])

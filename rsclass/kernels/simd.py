@@ -182,6 +182,17 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
 
 
 @_operation
+def float_bits(_: Any, vector: Any) -> Any:
+    """Each lane's bits as a signed integer of the same size."""
+    result = Vector(types.Integer.from_bitwidth(vector.dtype.bitwidth), vector.lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(vector), generate
+
+
+@_operation
 def bits_as_mask(_: Any, word: Any) -> Any:
     """A mask with a lane for each bit of an integer, the lowest first."""
     result = Vector(types.boolean, word.bitwidth)

@@ -1,6 +1,6 @@
 """What all methods share: how a fitted learner is held, and what a prediction is."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -64,6 +64,15 @@ def require(condition: object, complaint: str) -> None:
     """Refuse a model whose parts do not agree, before a kernel indexes into them."""
     if not condition:
         raise ModelError(complaint)
+
+
+def recheck(quick: Prediction, exactly: Callable[[np.ndarray], Prediction]) -> None:
+    """Replace the `UNSURE` pixels of a prediction with `exactly` of their positions."""
+    if len(unsure := np.flatnonzero(quick.winners >= UNSURE)):
+        again = exactly(unsure)
+        quick.winners[unsure] = again.winners
+        if quick.probabilities is not None:
+            quick.probabilities[:, unsure] = again.probabilities
 
 
 def padded(count: int) -> int:

@@ -11,7 +11,7 @@ from rsclass.methods.options import OVERLAP_CHOICES
 from rsclass.methods.parametric import SignatureRule
 from rsclass.methods.regions import Regions
 
-_settle, _pick = Kernel("regions.settle"), Kernel("pixels.pick")
+_settle, _reject, _pick = map(Kernel, ("regions.settle", "regions.reject", "pixels.pick"))
 _ASK = 0xFFFF
 
 # The legend of the --reason raster. The kernel writes positions in it.
@@ -120,31 +120,28 @@ class Chain:
     def _thresholded(
         self, chosen: Prediction, pixels: np.ndarray, reasons: np.ndarray, with_distance: bool
     ) -> Decision:
-        winners, distance, confidence = chosen.winners, chosen.distances, None
+        winners = np.ascontiguousarray(chosen.winners, np.uint16)
+        distance, confidence = chosen.distances, None
         measure = self.rule if isinstance(self.rule, SignatureRule) else self.gaussian
         if distance is None and with_distance:
             distance = self._distances(measure, pixels, winners)
         if chosen.probabilities is not None:
             confidence = np.empty(len(winners))
-            _pick(
-                np.ascontiguousarray(chosen.probabilities),
-                np.ascontiguousarray(winners, np.uint16),
-                confidence,
-            )
+            _pick(np.ascontiguousarray(chosen.probabilities), winners, confidence)
 
         failures = []
         if chosen.outliers is not None:
             failures.append(chosen.outliers)
         elif self.reject_beyond is not None:
-            failures.append(self._distances(self.gaussian, pixels, winners) > self.reject_beyond)
+            known = distance if measure is self.gaussian else None
+            gaussian = self._distances(self.gaussian, pixels, winners) if known is None else known
+            failures.append(gaussian > self.reject_beyond)
         if self.max_distance is not None and distance is not None:
             failures.append(distance > self.max_distance)
         if self.min_confidence is not None and confidence is not None:
             failures.append(confidence < self.min_confidence)
         for failed in failures:
-            # Arithmetic, since a mask this irregular makes assignment several times slower.
-            winners = np.maximum(winners, failed * np.uint16(self.class_count))
-            reasons = reasons + failed * (_REJECTED - reasons)
+            _reject(failed, self.class_count, _REJECTED, winners, reasons)
         return Decision(winners, reasons, chosen.probabilities, confidence, distance)
 
     def _distances(

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from rsclass.methods.base import UNSURE, Learner, Prediction, require
+from rsclass.methods.base import UNSURE, Learner, Prediction, recheck, require
 
 BLOCK = 6  # rows of a layer that the kernel takes at once
 
@@ -39,11 +39,7 @@ class Rechecked:
 
     def predict(self, pixels: np.ndarray, *, probabilities: bool = False) -> Prediction:
         result = (self.quick or self.exact).run(pixels, probabilities)
-        winners = result.winners
-        if self.quick and len(unsure := np.flatnonzero(winners >= UNSURE)):
-            again = self.exact.run(pixels.take(unsure, axis=1), probabilities)
-            winners[unsure] = again.winners
-            if result.probabilities is not None:
-                result.probabilities[:, unsure] = again.probabilities
-        winners &= UNSURE - 1
+        if self.quick:
+            recheck(result, lambda at: self.exact.run(pixels.take(at, axis=1), probabilities))
+        np.bitwise_and(result.winners, UNSURE - 1, out=result.winners)
         return result

@@ -11,10 +11,10 @@ from rsclass.errors import ModelError
 from rsclass.kernels import Kernel, aligned
 from rsclass.methods.base import (
     ROUNDING,
-    UNSURE,
     Prediction,
     batch_for,
     padded,
+    recheck,
     softmax,
     take_padded,
 )
@@ -70,14 +70,16 @@ class SignatureRule:
             limited = self.predict(pixels, distances=distances, allowed=allowed, beyond=beyond)
             everyone = self.predict(pixels, probabilities=True)
             return replace(limited, probabilities=everyone.probabilities)
-        if probabilities or distances or pixels.dtype == np.float64 or self._rounding is None:
+
+        def exactly(unsure: np.ndarray) -> Prediction:
+            among = None if allowed is None else take_padded(allowed, unsure)
+            return self._run(pixels.take(unsure, axis=1), np.float64, among, beyond)
+
+        if probabilities or distances or self._rounding is None:
             result = self._run(pixels, np.float64, allowed, beyond, probabilities, distances)
         else:
             result = self._run(pixels, np.float32, allowed, beyond)
-            if len(unsure := np.flatnonzero(result.winners >= UNSURE)):
-                among = None if allowed is None else take_padded(allowed, unsure)
-                again = self._run(pixels.take(unsure, axis=1), np.float64, among, beyond)
-                result.winners[unsure] = again.winners
+            recheck(result, exactly)
         outliers = None if beyond is None else result.winners & _OUTLIER != 0
         np.bitwise_and(result.winners, _OUTLIER - 1, out=result.winners)
         return replace(result, outliers=outliers)
@@ -129,7 +131,7 @@ class SignatureRule:
         """
         weights, bands = self.weights, self.biases.shape[1]
         magnitudes = None if weights is None else np.abs(weights)
-        # z = W x + b is out by at most eps sqrt(bands) (|W| |x| + |b|), and x = mean + inv(W) z.
+        # z = W x + b is out by about eps (|W| |x| + |b|), and x = mean + inv(W) z.
         at_mean = np.linalg.norm(2 * _times(magnitudes, np.abs(self.means)), axis=1).max()
         growth = 1.0
         if weights is not None and weights.ndim == 3:
@@ -139,7 +141,8 @@ class SignatureRule:
         usual = np.sqrt(bands) if weights is not None else np.linalg.norm(self.means.std(axis=0))
         if not (1e-9 < usual < 1e12 and (magnitudes is None or magnitudes.max() < 1e12)):
             return None
-        eps = 2 * ROUNDING * np.sqrt(bands)
+        # A row's error grows as sqrt(bands), but the errors of the rows cancel in |z|^2 as quickly.
+        eps = 5 * ROUNDING
         slope = eps * (at_mean / usual + 2 * growth + 2)
         return (float(eps * at_mean * usual / 2), float(slope)) if slope < 0.02 else None
 

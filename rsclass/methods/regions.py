@@ -8,7 +8,7 @@ import numpy as np
 
 from rsclass.errors import ModelError
 from rsclass.kernels import Kernel
-from rsclass.methods.base import batch_for, padded
+from rsclass.methods.base import ROUNDING, batch_for, padded
 from rsclass.methods.signatures import Region, Signature, pooled_covariance
 
 _in_boxes, _in_polygons = Kernel("regions.in_boxes"), Kernel("regions.in_polygons")
@@ -56,10 +56,17 @@ class Polygons:
     sides: np.ndarray
 
     def hits(self, pixels: np.ndarray) -> np.ndarray:
-        hits = np.zeros((self.signatures, padded(pixels.shape[1])), np.uint8)
-        _in_polygons(
-            pixels[self.bands], self.polygons, self.sides, batch_for(len(self.bands)), hits
-        )
+        pixels = pixels[self.bands]
+        hits = self._hits(pixels, np.float32)
+        if len(unsure := np.flatnonzero(hits[-1, : pixels.shape[1]].view(bool))):
+            hits[:, unsure] = self._hits(pixels.take(unsure, axis=1), np.float64)[:, : len(unsure)]
+        return hits[:-1]
+
+    def _hits(self, pixels: np.ndarray, real: type[np.floating]) -> np.ndarray:
+        hits = np.zeros((self.signatures + 1, padded(pixels.shape[1])), np.uint8)
+        reach, batch = np.abs(self.sides[:, 2]).max(), batch_for(len(pixels), real)
+        sides = self.sides.astype(real)
+        _in_polygons(pixels, self.polygons, sides, reach, 4 * ROUNDING, batch, hits)
         return hits
 
 
@@ -95,8 +102,12 @@ def feature_space(signatures: Sequence[Signature]) -> Polygons:
         (signature, *map(bands.index, region.bands), ends[i], ends[i + 1])
         for i, (signature, region) in enumerate(regions)
     ]
-    rows = np.ascontiguousarray(np.concatenate(sides)) + 0.0  # the kernel reads -0.0 as outside
-    return Polygons(len(signatures), bands, np.array(polygons, np.int64), rows)
+    rows = np.concatenate(sides)
+    # Powers of two bring a and b within 1 and round nothing. The kernel reads -0.0 as outside.
+    rows = np.ldexp(rows, -np.frexp(np.abs(rows[:, :2]).max(axis=1, keepdims=True))[1]) + 0.0
+    return Polygons(
+        len(signatures), bands, np.array(polygons, np.int64), np.ascontiguousarray(rows)
+    )
 
 
 def with_hull(signature: Signature, values: np.ndarray, plane: tuple[int, int]) -> Signature:
