@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rasterio.env import get_gdal_config
 from rasterio.windows import Window
 from scipy.ndimage import correlate
-from support import write_raster
+from support import UTM, write_raster
 
 from rsclass import settings
 from rsclass.errors import OptionError
@@ -157,6 +157,30 @@ def test_a_huge_block_is_finished_before_the_next_is_begun():
     blocks = [(window.row_off // 4096, window.col_off // 4096) for window in windows]
     assert len(windows) > 4
     assert blocks == sorted(blocks)
+
+
+def test_one_thread_takes_all_the_windows_of_a_compressed_block(tmp_path):
+    tiles = {"tiled": True, "blockxsize": 1024, "blockysize": 1024, "compress": "deflate"}
+    scene = open_scene(write_raster(tmp_path / "a.tif", np.ones((1024, 4096), "uint8"), **tiles))
+    tiling, threads = plan(scene, extra_bytes=40), {}
+    with settings.using(threads=4):
+        for window, thread in sweep(
+            scene,
+            lambda _: threading.get_ident(),
+            tiling.windows,
+            together=tiling.together,
+            task="",
+        ):
+            threads.setdefault(window.col_off, []).append(thread)
+    assert [(len(own), len(set(own))) for own in threads.values()] == [(2, 1)] * 4
+
+
+def test_windows_cover_the_compressed_tiles_of_a_coarser_band(tmp_path):
+    tiles = {"tiled": True, "blockxsize": 512, "blockysize": 512, "compress": "deflate"}
+    fine = write_raster(tmp_path / "B4.tif", np.ones((2048, 2048), "uint8"), **tiles)
+    tiles["transform"] = UTM["transform"] @ Affine.scale(2)
+    coarse = write_raster(tmp_path / "B5.tif", np.ones((1024, 1024), "uint8"), **tiles)
+    assert plan(open_scene([fine, coarse])).windows[1] == Window(1024, 0, 1024, 1024)
 
 
 def test_a_file_that_is_one_block_is_still_cut():

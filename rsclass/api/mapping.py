@@ -62,8 +62,10 @@ class Classification:
 
     def pieces(self, windows: Sequence[Window]) -> Iterator[tuple[Window, dict[str, Any]]]:
         """Each window with its piece of the map and of each output that is wanted, by name."""
-        halo = self.classifier.halo
-        return sweep(self.source, self.classifier, windows, halo=halo, task="Classifying")
+        work, together = self.classifier, self.tiling.together
+        return sweep(
+            self.source, work, windows, halo=work.halo, together=together, task="Classifying"
+        )
 
     def write(
         self, paths: Mapping[str, Path], output_format: OutputFormat, provenance: dict[str, Any]

@@ -7,8 +7,10 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from itertools import chain
+from typing import Any, Generic, TypeVar
 
+import numpy as np
 from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.windows import Window
 
@@ -22,6 +24,7 @@ Result = TypeVar("Result")
 _TILE_SIDE = 512
 _TILE_BYTES = 24 << 20
 _GDAL_CACHE_BYTES = 24 << 20
+_REUSED_BYTES = 16 << 20
 _TILES_PER_TASK = 8  # a cluster spends some milliseconds on each task
 _TIFF_STEP = 16  # the sides of a GeoTIFF's tiles are multiples of this
 
@@ -34,6 +37,7 @@ class Tiling:
     height: int
     width: int
     stack: int = 1
+    together: int = 1  # windows in a row for one thread, so that no other decodes their block too
 
     @property
     def windows(self) -> list[Window]:
@@ -76,7 +80,10 @@ def plan(source: Source, *, extra_bytes: int = 0, halo: int = 0) -> Tiling:
         height //= 2
     if min(height, grid.height) * width > pixels:
         width = _power_of_two(max(pixels // height, _TIFF_STEP))
-    return Tiling(grid, height, width, max(min(block_height, tall) // height, 1))
+    stack = max(min(block_height, tall) // height, 1)
+    # A stack's results wait in memory until all are done.
+    is_light = stack * height * width * extra_bytes <= 2 * _TILE_BYTES
+    return Tiling(grid, height, width, stack, stack if is_light and layout.block_bytes else 1)
 
 
 @dataclass(frozen=True)
@@ -102,21 +109,28 @@ def sweep(
     windows: Sequence[Window],
     *,
     halo: int = 0,
+    together: int = 1,
     task: str,
 ) -> Iterator[tuple[Window, Result]]:
     """Each window with `function` of its tile, in the order given.
 
     The caller writes outputs and folds reductions as they come, so both have a fixed order.
-    Only a few tiles are in flight at a time.
+    Only a few tiles are in flight at a time; a thread takes `together` of them at once.
     """
-    running, job = settings.current(), TileJob(source, function, halo)
+    running, job, layout = settings.current(), TileJob(source, function, halo), source.layout
+    results: Iterator[Result]
+    work: Generator[Any, None, None]
     if running.scheduler:
         from rsclass.raster.remote import on_cluster
 
-        results = on_cluster(running.scheduler, job.remotely, windows, batch=_TILES_PER_TASK)
+        work = results = on_cluster(running.scheduler, job.remotely, windows, batch=_TILES_PER_TASK)
     else:
-        results = in_threads(job, windows, running.workers)
-    with _small_gdal_cache(source.layout.cache_bytes), closing(results):
+        _keep_freed_memory()
+        runs = [windows[start : start + together] for start in range(0, len(windows), together)]
+        work = in_threads(lambda run: [job(window) for window in run], runs, running.workers)
+        results = chain.from_iterable(work)
+    own_blocks = running.workers * layout.block_bytes if together > 1 else 0
+    with _small_gdal_cache(layout.cache_bytes + own_blocks), closing(work):
         running.report(task, 0, len(windows))
         for done, (window, result) in enumerate(zip(windows, results, strict=True), 1):
             yield window, result
@@ -172,6 +186,12 @@ class _CacheClaims:
 
 
 _small_gdal_cache = _CacheClaims()
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed an array this large, it stops handing every tile's back to the system,
+    only to fault it in again for the next tile."""
+    np.empty(_REUSED_BYTES, np.uint8)
 
 
 def _tile_side(window_side: int) -> int:

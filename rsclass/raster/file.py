@@ -67,9 +67,9 @@ class Raster:
             self.tags: dict[str, str] = dataset.tags()
             self.files: list[str] = dataset.files
             self.driver: str = dataset.driver
+            self.is_compressed = dataset.driver != "GTiff" or dataset.compression is not None
             # Direct reads skip the block cache: a gain on tiles, a loss on interleaved strips.
-            is_plain = dataset.driver == "GTiff" and dataset.compression is None
-            self.reads_directly: bool = is_plain and self.block_shape[1] < self.grid.width
+            self.reads_directly = not self.is_compressed and self.block_shape[1] < self.grid.width
         self.shares_handle = self.cache_bytes > 0
         self._reset_handles()
 
@@ -81,9 +81,12 @@ class Raster:
         self._reset_handles()
 
     @property
+    def pixel_bytes(self) -> int:
+        return sum(np.dtype(dtype).itemsize for dtype in self.dtypes)
+
+    @property
     def block_bytes(self) -> int:
-        pixel_bytes = sum(np.dtype(dtype).itemsize for dtype in self.dtypes)
-        return self.block_shape[0] * self.block_shape[1] * pixel_bytes
+        return self.block_shape[0] * self.block_shape[1] * self.pixel_bytes
 
     @property
     def cache_bytes(self) -> int:
@@ -157,15 +160,20 @@ class Raster:
             inside[part] = True
         return inside
 
-    def _gather(self, grid: Grid, window: Window, read: _Read, out: np.ndarray) -> np.ndarray:
+    def _gather(
+        self, grid: Grid, window: Window, read: _Read, out: np.ndarray
+    ) -> np.ndarray | None:
         rows, columns = grid.nearest_on(self.grid, window)
-        inside = ((rows >= 0) & (rows < self.grid.height)) & (
-            (columns >= 0) & (columns < self.grid.width)
-        )
-        if not inside.any():
-            out[:] = 0
-            return inside
-        rows, columns = rows.clip(0, self.grid.height - 1), columns.clip(0, self.grid.width - 1)
+        inside = None
+        if min(rows.min(), columns.min()) < 0 or (
+            rows.max() >= self.grid.height or columns.max() >= self.grid.width
+        ):
+            on_file = rows.clip(0, self.grid.height - 1), columns.clip(0, self.grid.width - 1)
+            inside = (on_file[0] == rows) & (on_file[1] == columns)
+            if not inside.any():
+                out[:] = 0
+                return inside
+            rows, columns = on_file
         top, left = int(rows.min()), int(columns.min())
         source = Window(left, top, int(columns.max()) + 1 - left, int(rows.max()) + 1 - top)
         if source.height * source.width > _MOST_SOURCE_PIXELS:
@@ -174,10 +182,12 @@ class Raster:
             return inside
         block = self._block(read, source, out)
         if rows.shape[1] == columns.shape[0] == 1:
-            out[:] = block.take(columns[0] - left, axis=2).take(rows[:, 0] - top, axis=1)
+            # "clip" only spares numpy a check and a copy.
+            wide = block.take(columns[0] - left, axis=2, mode="clip")
+            wide.take(rows[:, 0] - top, axis=1, out=out, mode="clip")
         else:
             out[:] = block[:, rows - top, columns - left]
-        if not inside.all():
+        if inside is not None:
             out[:, ~inside] = 0
         return inside
 

@@ -106,9 +106,7 @@ class Grid:
         else:
             found = self._project(other, rows[:, None] + 0.5, columns[None] + 0.5)
         # The nudge puts centres that lie exactly on an edge on one side, despite rounding.
-        row, column = (
-            np.floor(np.nan_to_num(part + 1e-6, nan=-1).clip(-1, 2**40)) for part in found
-        )
+        row, column = (np.floor(np.fmin(np.fmax(part + 1e-6, -1), 2**40)) for part in found)
         return row.astype(np.int64), column.astype(np.int64)
 
     def _needs_projection(self, other: "Grid") -> bool:

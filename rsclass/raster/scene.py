@@ -68,8 +68,16 @@ class Scene:
     def layout(self) -> Layout:
         rasters = list(dict.fromkeys(band.raster for band in self.bands))
         aligned = [r for r in rasters if self.grid.offset_on(r.grid) is not None] or rasters
+        height, width = max((raster.block_shape for raster in aligned), key=lambda s: s[::-1])
+        decoded = [raster for raster in rasters if raster.is_compressed]
+        # A tile of a 20 m band spans up to four of a 10 m band, which are best read together.
+        coarse = (r for r in decoded if r not in aligned and r.block_shape[1] < r.grid.width)
+        if any(r.grid.pixel_size_on(self.grid) * r.block_shape[1] ** 2 > width**2 for r in coarse):
+            height, width = 2 * height, 2 * width
+        own = sum(r.pixel_bytes for r in decoded if not r.shares_handle)
         return Layout(
-            block_shape=max((raster.block_shape for raster in aligned), key=lambda s: s[::-1]),
+            block_shape=(height, width),
+            block_bytes=height * width * own,
             pixel_bytes=len(self.bands) * (self._dtype.itemsize + 8 * self._is_scaled),
             cache_bytes=sum(raster.cache_bytes for raster in rasters),
         )

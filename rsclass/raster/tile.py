@@ -63,6 +63,7 @@ class Layout:
     block_shape: tuple[int, int]
     pixel_bytes: int  # held per pixel while a tile is read
     cache_bytes: int = 0  # of decoded blocks that must stay in GDAL's cache
+    block_bytes: int = 0  # of the blocks under a window that each thread decodes for itself
 
 
 class Source(Protocol):
