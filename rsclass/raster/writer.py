@@ -1,7 +1,6 @@
 """Write a tiled, compressed GeoTIFF window by window, and prove that all of it reached the disk."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from rsclass.raster.engine import Tiling
 from rsclass.raster.file import GDAL_ERRORS, first_cause
 from rsclass.raster.libtiff import WriteWatch
 from rsclass.raster.options import OutputFormat
+from rsclass.waiting import interruptibly
 
 _CHECK_SPACE = "Check that the disk has space"
 _OTHER_FORMATS = ".png .jpg .jpeg .jp2 .img .vrt .nc .gpkg .shp .geojson .csv .qml .rsc".split()
@@ -45,6 +45,7 @@ def create_raster(
         "INTERLEAVE": "BAND",
         "COMPRESS": "DEFLATE",
         "ZLEVEL": 1,
+        "ZSTD_LEVEL": 1,
         "BIGTIFF": "IF_SAFER",
         "NUM_THREADS": settings.current().workers,
         # Write every block that is given, but fill in no others: that would delay a Ctrl-C.
@@ -74,8 +75,8 @@ def create_raster(
         if options.cog:
             # Averaging class codes would invent classes.
             resampling = "AVERAGE" if np.dtype(dtype).kind == "f" else "MODE"
-            cog = {"RESAMPLING": resampling, "NUM_THREADS": layout["NUM_THREADS"], **asked}
-            _copy_as_cog(plain, path, {"COMPRESS": "DEFLATE", "BIGTIFF": "IF_SAFER", **cog})
+            cog = {name: layout[name] for name in ("COMPRESS", "BIGTIFF", "NUM_THREADS")}
+            _copy_as_cog(plain, path, {**cog, "LEVEL": 1, "RESAMPLING": resampling, **asked})
             watch.check()
             plain.unlink()
             _require_complete(path, path.name)
@@ -88,16 +89,12 @@ def create_raster(
 
 def _copy_as_cog(source: Path, target: Path, options: dict[str, Any]) -> None:
     def copy() -> None:
-        with rasterio.Env(GDAL_NUM_THREADS=options["NUM_THREADS"]):
+        # GDAL stages the overviews in ZSTD, at a slow level by default.
+        with rasterio.Env(GDAL_NUM_THREADS=options["NUM_THREADS"], ZSTD_LEVEL_OVERVIEW=1):
             rasterio.shutil.copy(source, target, driver="COG", **options)
 
-    # GDAL ignores Ctrl-C, but a thread that only waits for it does not.
-    pool = ThreadPoolExecutor(1)
-    try:
-        with rasterio.Env(GDAL_CACHEMAX=64 << 20):
-            pool.submit(copy).result()
-    finally:
-        pool.shutdown(wait=False)
+    with rasterio.Env(GDAL_CACHEMAX=64 << 20):
+        interruptibly(copy)
 
 
 def _require_complete(path: Path, name: str) -> None:
