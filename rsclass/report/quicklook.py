@@ -1,53 +1,76 @@
-"""A picture of a map with its legend."""
+"""A picture of a map with its legend, by Pillow, since Matplotlib is slow to load."""
 
 from pathlib import Path
 
 import numpy as np
 import rasterio
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from PIL import Image, ImageDraw, ImageFont
 from rasterio.windows import Window
 
 from rsclass.raster.maps import ClassAreas, MapCodes
+from rsclass.report.fonts import fonts_for
 
-_LONGEST_SIDE = 1400
 _MOST_LEGEND_ROWS = 30
+_MOST_LETTERS = 60
+# In pixels.
+_LONGEST_SIDE, _MARGIN, _TOP = 800, 12, 42
+_TITLE_SIZE, _TEXT_SIZE, _ROW, _SWATCH = 22, 18, 26, 36
 
 
 def map_picture(path: Path | str, codes: MapCodes, longest: int = _LONGEST_SIDE) -> np.ndarray:
     """The map as RGBA, thinned to fit. Unclassified is black and nodata is clear."""
     with rasterio.Env(GDAL_CACHEMAX=32 << 20), rasterio.open(path) as dataset:
         step = max(max(dataset.shape) / longest, 1)
-        height, width = (max(round(side / step), 1) for side in dataset.shape)
-        rows = ((np.arange(height) + 0.5) * dataset.height / height).astype(int)
+        rows, columns = (_spread(side, max(round(side / step), 1)) for side in dataset.shape)
         # Row by row, since one long read would not stop for Ctrl-C.
         lines = (Window(0, row, dataset.width, 1) for row in rows.tolist())
-        stored = np.vstack([dataset.read(1, window=line, out_shape=(1, width)) for line in lines])
+        stored = np.array([dataset.read(1, window=line)[0, columns] for line in lines])
     colours = np.array([*((*item.rgb, 255) for item in codes.legend), (0, 0, 0, 255), (0, 0, 0, 0)])
     order = np.argsort(codes.table)
-    return colours.astype(np.uint8)[order[np.searchsorted(codes.table[order], stored)]]
+    return colours.astype(np.uint8)[order].take(np.searchsorted(codes.table[order], stored), axis=0)
 
 
 def draw_quicklook(map_path: Path, areas: ClassAreas, output: Path, title: str) -> None:
-    amounts = (areas.pixels if areas.hectares is None else areas.hectares)[:-1]
-    entries = [(item.name, item.colour) for item in areas.codes.legend]
-    entries += [("unclassified", "#000000")] * bool(amounts[-1])
-    largest = sorted(np.argsort(-amounts[: len(entries)], kind="stable")[:_MOST_LEGEND_ROWS])
+    scene = Image.fromarray(map_picture(map_path, areas.codes))
+    size = [max(round(side * _LONGEST_SIDE / max(scene.size)), 1) for side in scene.size]
+    scene = scene.resize((size[0], size[1]), Image.Resampling.NEAREST)
+    title, rows = _one_line(title), _legend_rows(areas)
+    files = fonts_for([title, *(name for _, name, _ in rows)])
+    fonts = {file: ImageFont.truetype(file, _TEXT_SIZE) for file in set(files.values())}
+    heading = ImageFont.truetype(files[title], _TITLE_SIZE)
 
-    figure = Figure(figsize=(8, 8))
-    axes = figure.add_subplot()
-    axes.imshow(map_picture(map_path, areas.codes), interpolation="nearest")
-    axes.set_axis_off()
-    axes.set_title(title, loc="left", parse_math=False)
-    legend = axes.legend(
-        [Patch(facecolor=entries[i][1], edgecolor="#00000040") for i in largest],
-        [" "] * len(largest),
-        title=f"The {len(largest)} largest classes" if len(largest) < len(entries) else None,
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        frameon=False,
-    )
-    # Set afterwards, since matplotlib gives a meaning to labels with _ or $.
-    for text, i in zip(legend.get_texts(), largest, strict=True):
-        text.set(text=f"{entries[i][0]}  {amounts[i] / amounts.sum():.1%}", parse_math=False)
-    figure.savefig(output, format="png", dpi=130, bbox_inches="tight")
+    left = scene.width + 3 * _MARGIN
+    text_left = left + _SWATCH + _MARGIN
+    longest = max(fonts[files[name]].getlength(name + share) for _, name, share in rows)
+    width = round(max(text_left + longest, _MARGIN + heading.getlength(title))) + _MARGIN
+    height = _TOP + max(scene.height, _ROW * len(rows)) + _MARGIN
+    picture = Image.new("RGB", (width, height), "white")
+    picture.paste(scene, (_MARGIN, _TOP), scene)
+    draw = ImageDraw.Draw(picture)
+    draw.text((_MARGIN, _TOP - _MARGIN), title, "black", heading, "ls")
+    for number, (colour, name, share) in enumerate(rows):
+        line = _TOP + _ROW * number + _TEXT_SIZE
+        if colour:
+            draw.rectangle((left, line - 13, left + _SWATCH, line), colour, outline="#999999")
+        draw.text((text_left, line), name + share, "black", fonts[files[name]], "ls")
+    picture.save(output, "PNG", compress_level=3)
+
+
+def _legend_rows(areas: ClassAreas) -> list[tuple[str | None, str, str]]:
+    """Each row's colour, name and share of the map."""
+    amounts = (areas.pixels if areas.hectares is None else areas.hectares)[:-1]
+    entries = [(item.colour, _one_line(item.name)) for item in areas.codes.legend]
+    entries += [("#000000", "unclassified")] * bool(amounts[-1])
+    largest = sorted(np.argsort(-amounts[: len(entries)], kind="stable")[:_MOST_LEGEND_ROWS])
+    heading = [(None, f"The {len(largest)} largest classes", "")] * (len(largest) < len(entries))
+    return [*heading, *((*entries[i], f"  {amounts[i] / amounts.sum():.1%}") for i in largest)]
+
+
+def _one_line(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _MOST_LETTERS else text[: _MOST_LETTERS - 3] + "..."
+
+
+def _spread(length: int, count: int) -> np.ndarray:
+    """The middles of `count` equal parts."""
+    return ((np.arange(count) + 0.5) * length / count).astype(int)
