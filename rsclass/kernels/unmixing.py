@@ -14,10 +14,10 @@ from rsclass.kernels.batches import batch_starts, load_batch
 from rsclass.kernels.compiler import jit
 from rsclass.kernels.simd import (
     absolute,
-    any_lane,
     load,
-    maximum,
+    lowest_bit,
     multiply_add,
+    smaller_number,
     spread,
     store,
     where,
@@ -26,6 +26,8 @@ from rsclass.kernels.simd import (
 BYTES, LANES = 128, 16
 # The planes of `work`, each (endmembers, LANES).
 TARGET, FREE, FRACTION, ONES, PIVOT, SCALED, WRONG = range(7)
+# The rows of `state`, each (LANES,). A lane with no pixel has -1.
+PIXEL, WRONGS, COST, FEWEST, TRIES, SWAPS = range(6)
 FRACTION_SLACK, GRADIENT_SLACK = 1e-12, 1e-14
 # Whole blocks are swapped until this many tries in a row fail to lower the count of wrong ones.
 PATIENCE = 3
@@ -37,7 +39,9 @@ def _get(planes: ndarray, plane: int, row: int) -> Any:
 
 
 @jit
-def _project(batch: ndarray, at: int, centre: ndarray, spectra: ndarray, work: ndarray) -> Any:
+def _project(
+    batch: ndarray, at: int, centre: ndarray, spectra: ndarray, c: ndarray, to: int
+) -> Any:
     """Set c to the spectra times the centred pixels, and return those pixels' squared length."""
     length = spread(0, load(batch, (0, at), BYTES))
     for band in range(centre.size):
@@ -52,8 +56,8 @@ def _project(batch: ndarray, at: int, centre: ndarray, spectra: ndarray, work: n
             values = load(batch, (band, at), BYTES)
             upper = multiply_add(values, spectra[first, band], upper)
             lower = multiply_add(values, spectra[second, band], lower)
-        store(work, (TARGET, first, 0), upper)
-        store(work, (TARGET, second, 0), lower)
+        store(c, (first, to), upper)
+        store(c, (second, to), lower)
     return length
 
 
@@ -127,6 +131,35 @@ def _swap(work: ndarray, count: int, patience: Any) -> None:
 
 
 @jit
+def _hand_in(work: ndarray, state: ndarray, lane: int, fractions: ndarray, costs: ndarray) -> None:
+    pixel = np.uint64(state[PIXEL, lane])
+    for i in range(fractions.shape[0]):
+        fractions[i, pixel] = work[FRACTION, i, lane] if work[FRACTION, i, lane] > 0 else 0.0
+    costs[pixel] = np.nan if state[WRONGS, lane] > 0 else state[COST, lane]
+
+
+@jit
+def _take_up(work: ndarray, state: ndarray, lane: int, targets: ndarray, pixel: int) -> None:
+    for i in range(targets.shape[0]):
+        work[TARGET, i, lane], work[FREE, i, lane] = targets[i, np.uint64(pixel)], 1.0
+    state[PIXEL, lane], state[FEWEST, lane], state[SWAPS, lane] = pixel, np.inf, 0.0
+
+
+@jit
+def _step(gram: ndarray, factor: ndarray, work: ndarray, state: ndarray) -> None:
+    """Solve in every lane, and make the next guess."""
+    wrongs, cost = _mark_wrong(gram, _solve(gram, factor, work), work)
+    fewest, patience = load(state, (FEWEST, 0), BYTES), load(state, (TRIES, 0), BYTES)
+    patience = where(wrongs < fewest, spread(PATIENCE, cost), patience - 1.0)
+    _swap(work, gram.shape[0], patience)
+    store(state, (WRONGS, 0), wrongs)
+    store(state, (COST, 0), cost)
+    store(state, (FEWEST, 0), smaller_number(fewest, wrongs))
+    store(state, (TRIES, 0), patience)
+    store(state, (SWAPS, 0), load(state, (SWAPS, 0), BYTES) + 1.0)
+
+
+@jit
 def unmix(
     pixels: ndarray,
     centre: ndarray,
@@ -136,6 +169,7 @@ def unmix(
     batch: ndarray,
     factor: ndarray,
     work: ndarray,
+    state: ndarray,
     fractions: ndarray,
     lengths: ndarray,
     costs: ndarray,
@@ -143,24 +177,29 @@ def unmix(
     """With x = pixel - centre and c = spectra x, write f, |x|^2 and f'Gf - 2 c'f.
 
     `gram` is G, positive definite. The cost is NaN for a pixel not settled in `most_swaps`.
+    Some pixels take many more swaps than others, so a lane that is done takes up the next.
     """
-    count = gram.shape[0]
-    for start in batch_starts(pixels.shape[1], batch.shape[1]):
+    count = pixels.shape[1]
+    for start in batch_starts(count, batch.shape[1]):
         load_batch(pixels, start, batch)
-        for at in range(0, min(batch.shape[1], pixels.shape[1] - start), LANES):
-            length = _project(batch, at, centre, spectra, work)
-            for i in range(count):
-                store(work, (FREE, i, 0), spread(1, length))
-            fewest, patience = spread(np.inf, length), spread(PATIENCE, length)
-            wrongs, cost = fewest, fewest
-            for _ in range(most_swaps):
-                wrongs, cost = _mark_wrong(gram, _solve(gram, factor, work), work)
-                if not any_lane(wrongs > 0):
-                    break
-                patience = where(wrongs < fewest, spread(PATIENCE, length), patience - 1.0)
-                fewest = where(wrongs < fewest, wrongs, fewest)
-                _swap(work, count, patience)
-            for i in range(count):
-                store(fractions, (i, start + at), maximum(_get(work, FRACTION, i), 0.0))
-            store(lengths, start + at, length)
-            store(costs, start + at, where(wrongs > 0, np.nan, cost))
+        for at in range(0, min(batch.shape[1], count - start), LANES):
+            store(lengths, start + at, _project(batch, at, centre, spectra, fractions, start + at))
+    taken = min(count, LANES)
+    state[PIXEL, :] = -1
+    for lane in range(taken):
+        _take_up(work, state, lane, fractions, lane)
+    left = count
+    while left:
+        _step(gram, factor, work, state)
+        done = np.uint64(0)
+        for lane in range(LANES):
+            is_over = (state[WRONGS, lane] == 0) | (state[SWAPS, lane] >= most_swaps)
+            done |= np.uint64(is_over & (state[PIXEL, lane] >= 0)) << np.uint64(lane)
+        while done:
+            lane = lowest_bit(done)
+            done &= done - np.uint64(1)
+            _hand_in(work, state, lane, fractions, costs)
+            left, state[PIXEL, lane] = left - 1, -1
+            if taken < count:
+                _take_up(work, state, lane, fractions, taken)
+                taken += 1

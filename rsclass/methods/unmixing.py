@@ -17,7 +17,7 @@ MOST_ENDMEMBERS = 32
 _LEAST_THICKNESS = 1e-4
 # In units of the endmembers' spread. Further out, rounding would show in the fractions.
 _FURTHEST = 1e8
-_LANES, _WORK_PLANES = 16, 7
+_LANES, _WORK_PLANES, _STATE_ROWS = 16, 7, 6
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ class Unmixer:
         """From (bands, pixels): the fractions, (endmembers, pixels), and the root mean square
         residual over the bands, which is NaN for a pixel too extreme to solve."""
         (count, bands), size = self.spectra.shape, pixels.shape[1]
-        fractions = np.empty((count, padded(size)))
+        # Rows a power of two apart would compete for one set of the cache.
+        fractions = np.empty((count, padded(size) + 8))
         lengths, costs = np.empty((2, padded(size)))
         _unmix(
             pixels,
@@ -71,6 +72,7 @@ class Unmixer:
             aligned((bands, 64), np.float64),
             aligned((count, count, _LANES), np.float64),
             aligned((_WORK_PLANES, count, _LANES), np.float64),
+            aligned((_STATE_ROWS, _LANES), np.float64),
             fractions,
             lengths,
             costs,
