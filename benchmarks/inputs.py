@@ -36,7 +36,7 @@ def files_of(case: Case, data: Workload, outputs: Path) -> Files:
         "LABELS": lambda: data.labels,
         "POLYGONS": lambda: _polygons(data),
         "POINTS": lambda: _points(data),
-        "MODEL": lambda: _model(data, f"-m {case.method} {training_options(case)}".strip()),
+        "MODEL": lambda: _model(data, case.method, training_options(case)),
         "CLUSTERS": lambda: _clusters(data),
         "SIGNATURES": lambda: _signatures(data),
     }
@@ -71,8 +71,9 @@ def _rsclass(template: str, data: Workload, made: Path, **more: Path) -> Path:
 
 
 @cache
-def _model(data: Workload, options: str = "-m maxlike") -> Path:
-    return _rsclass(f"train IMAGE -l LABELS -o MADE {options}", data, _path(data, f"{options}.rsc"))
+def _model(data: Workload, method: str, options: str) -> Path:
+    made = _path(data, f"{method}{options}.rsc")
+    return _rsclass(f"train IMAGE -l LABELS -o MADE -m {method} {options}", data, made)
 
 
 @cache
@@ -84,13 +85,20 @@ def _clusters(data: Workload) -> Path:
 @cache
 def _signatures(data: Workload) -> Path:
     made = _path(data, "signatures.json")
-    return _rsclass("signatures export MODEL -o MADE", data, made, MODEL=_model(data))
+    return _rsclass(
+        "signatures export MODEL -o MADE", data, made, MODEL=_model(data, "maxlike", "")
+    )
 
 
 def _map(data: Workload, rule: str) -> Path:
     made = FOLDER / f"{data.name}-{rule}.tif"
     if not made.exists():
-        _rsclass(f"classify IMAGE --model MODEL -o MADE -m {rule}", data, made, MODEL=_model(data))
+        _rsclass(
+            f"classify IMAGE --model MODEL -o MADE -m {rule}",
+            data,
+            made,
+            MODEL=_model(data, "maxlike", ""),
+        )
     return made
 
 
