@@ -281,3 +281,6 @@ def test_a_reference_raster_with_whole_windows_empty(tmp_path):
     paths = write_raster(tmp_path / "m.tif", mapped), write_raster(tmp_path / "t.tif", truth)
     result = run_json("accuracy", paths[0], "-l", paths[1])
     assert (result["matrix"], result["groups"]) == ([[10, 5], [0, 10]], 3)
+    points = tmp_path / "points.csv"  # the first is beside a window that has none
+    points.write_text("x,y,class\n515375,4999985,1\n532985,4999985,2\n")
+    assert run_json("accuracy", paths[0], "-l", points)["matrix"] == [[1, 0], [0, 1]]

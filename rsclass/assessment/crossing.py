@@ -4,13 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
 from rsclass.assessment.class_map import ClassMap, count_pairs
 from rsclass.labels.base import Labels
-from rsclass.labels.patches import find_pieces, join_pieces
+from rsclass.labels.patches import join_pieces
 from rsclass.labels.raster import RasterLabels
+from rsclass.labels.sparse import LabelledSource, LabelledTile
 from rsclass.raster.engine import Tiling, sweep
 from rsclass.raster.grid import grow
 from rsclass.raster.tile import Tile
@@ -110,8 +112,11 @@ def _cross_groups(
     first: ClassMap, others: Sequence[ClassMap], labels: Labels, unit: str
 ) -> Crossing:
     windows = [window for window in first.windows if labels.touches(grow(window, 1))]
-    gather = partial(_gather, others, labels, unit)
-    pieces = [piece for _, piece in sweep(first, gather, windows, task="Assessing")]
+    gather = partial(_gather, others, unit)
+    pieces = [
+        piece
+        for _, piece in sweep(LabelledSource(first, labels), gather, windows, task="Assessing")
+    ]
     keys = np.hstack([np.empty((len(others) + 3, 0), np.int64), *(p.keys for p in pieces)])
     sums = np.hstack([np.empty((3, 0)), *(piece.sums for piece in pieces)])
     if unit == "patches" and keys.size:
@@ -123,13 +128,9 @@ def _cross_groups(
     return Crossing(unit, keys[2:], keys[1], counts, keys[0], sums[1:] / counts, contested)
 
 
-def _gather(others: Sequence[ClassMap], labels: Labels, unit: str, tile: Tile) -> _Piece:
-    window = tile.window
-    found, seams = (
-        find_pieces(labels, window)
-        if isinstance(labels, RasterLabels)
-        else (labels.within(window), None)
-    )
+def _gather(others: Sequence[ClassMap], unit: str, tile: Tile) -> _Piece:
+    tile = cast(LabelledTile, tile)
+    window, found = tile.window, tile.labelled
     rows, columns = np.divmod(found.pixels, window.width)
     rows, columns = rows + window.row_off, columns + window.col_off
     layers = [tile.values, *(other.positions(window) for other in others)]
@@ -139,7 +140,7 @@ def _gather(others: Sequence[ClassMap], labels: Labels, unit: str, tile: Tile) -
     sums = np.array([np.ones_like(rows), rows, columns])
     if unit != "points":  # each part of a multipoint is a sample of its own
         keys, sums = _distinct(keys, sums)
-    return _Piece(keys, sums, seams, found.contested)
+    return _Piece(keys, sums, tile.seams, found.contested)
 
 
 def _distinct(keys: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from rsclass.raster.tile import Layout, Source, Tile
 
 @dataclass(frozen=True, kw_only=True)
 class LabelledTile(Tile):
-    """Pixels in blocks without labels are not read, and count as invalid."""
+    """Pixels away from the labels are not read, and count as invalid."""
 
     labelled: LabelledPixels  # a raster's groups are pieces of patches
     seams: np.ndarray | None  # that join those pieces
@@ -42,7 +42,7 @@ class LabelledSource:
             labelled, seams = self.labels.within(window), None
         wanted = np.zeros((window.height, window.width), bool)
         wanted.ravel()[labelled.pixels] = True
-        values, valid = np.empty((0, *wanted.shape)), np.zeros_like(wanted)
+        values, valid = np.empty((0, *wanted.shape), np.uint8), np.zeros_like(wanted)
         for part in _parts_to_read(wanted, window, self.layout.block_shape):
             tile = self.image.read(part)
             if not len(values):
@@ -54,6 +54,13 @@ class LabelledSource:
 
 def _parts_to_read(wanted: np.ndarray, window: Window, block: tuple[int, int]) -> Iterator[Window]:
     """Few rectangles that hold every wanted pixel, and reach into no block without one."""
+    down, across = np.flatnonzero(wanted.any(axis=1)), np.flatnonzero(wanted.any(axis=0))
+    if not len(down):
+        return
+    box = Window.from_slices(
+        (int(down[0]), int(down[-1]) + 1), (int(across[0]), int(across[-1]) + 1)
+    )
+    wanted, window = wanted[box.toslices()], shift(box, window.row_off, window.col_off)
     tops = _block_edges(window.row_off, window.height, block[0])
     lefts = _block_edges(window.col_off, window.width, block[1])
     by_row = np.logical_or.reduceat(wanted, lefts[:-1], axis=1)
