@@ -128,7 +128,7 @@ def plot_signatures(
     with staging, plot_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         for path, figure in zip(paths, figures.values(), strict=True):
-            figure.savefig(staging.path(path), dpi=150)
+            figure.savefig(staging.path(path), dpi=150, pil_kwargs={"compress_level": 2})
     return Findings({"plots": [str(path) for path in paths]})
 
 

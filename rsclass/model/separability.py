@@ -63,12 +63,12 @@ class Pairs:
             bands = subsets[rows]
             means = self.means[:, bands]
             covariances = self.covariances[:, bands[:, :, None], bands[:, None, :]]
-            volumes = np.linalg.slogdet(covariances)[1]
+            volumes = _log_determinant(np.linalg.cholesky(covariances))
             for pairs in _slices(len(self.first), len(bands) * size**2):
                 i, j = self.first[pairs], self.second[pairs]
-                gap, middle = means[i] - means[j], (covariances[i] + covariances[j]) / 2
-                apart = (gap * np.linalg.solve(middle, gap[..., None])[..., 0]).sum(axis=-1)
-                unlike = np.linalg.slogdet(middle)[1] - (volumes[i] + volumes[j]) / 2
+                root = np.linalg.cholesky((covariances[i] + covariances[j]) / 2)
+                apart = _squared_length(means[i] - means[j], root)
+                unlike = _log_determinant(root) - (volumes[i] + volumes[j]) / 2
                 result[rows, pairs] = (apart / 8 + unlike / 2).T
         return np.maximum(result, 0)
 
@@ -148,6 +148,18 @@ def signature_tree(model: Model) -> tuple[np.ndarray, str]:
     distances = Pairs.of(model, within_classes=True).bhattacharyya()[0]
     # Jeffries-Matusita would join all the well-separated signatures at the same height.
     return linkage(np.sqrt(distances), "average"), "Root of the Bhattacharyya distance"
+
+
+def _log_determinant(roots: np.ndarray) -> np.ndarray:
+    return 2 * np.log(np.einsum("...ii->...i", roots)).sum(axis=-1)
+
+
+def _squared_length(gaps: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """Mahalanobis's, from Cholesky factors. It overwrites `gaps`."""
+    for band in range(gaps.shape[-1]):
+        known = np.einsum("...b,...b->...", roots[..., band, :band], gaps[..., :band])
+        gaps[..., band] = (gaps[..., band] - known) / roots[..., band, band]
+    return np.einsum("...b,...b->...", gaps, gaps)
 
 
 def _slices(count: int, values_each: int) -> Iterator[slice]:

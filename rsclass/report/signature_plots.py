@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -111,15 +112,20 @@ def _histograms(samples: Samples, names: list[str]) -> Figure:
     columns = min(len(shown), 3)
     rows = -(-len(shown) // columns)
     figure = Figure(figsize=(_WIDTH, max(2.0 * rows + 0.4, 3.6)))
+    inks = [_ink(item.colour) for item in samples.legend]
     for place, band in enumerate(shown, 1):
         axes, values = figure.add_subplot(rows, columns, place), samples.values[:, band]
         edges = _bin_edges(values, 48)
-        for position, item in enumerate(samples.legend):
+        outlines = []
+        for position in range(len(inks)):
             counts = np.histogram(values[samples.classes == position], edges)[0]
-            heights = counts / max(counts.max(), 1)
-            axes.stairs(heights, edges, color=_ink(item.colour), alpha=0.15, fill=True)
-            axes.stairs(heights, edges, color=_ink(item.colour), lw=1.1)
-        axes.set(title=_short(names[band]), yticks=[])
+            heights = np.pad((counts / max(counts.max(), 1)).repeat(2), 1)
+            outlines.append(np.column_stack([edges.repeat(2), heights]))
+        # One collection draws in a fraction of the time that `stairs` takes for each class.
+        colours: Any = {"edgecolors": inks, "facecolors": [(*ink, 0.15) for ink in inks]}
+        axes.add_collection(PolyCollection(outlines, closed=False, lw=1.1, **colours))
+        axes.autoscale_view()
+        axes.set(title=_short(names[band]), yticks=[], ylim=(0, 1.05))
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.spines["left"].set_visible(False)
     part = f"; {len(shown)} of {len(names)} bands" * (len(shown) < len(names))
