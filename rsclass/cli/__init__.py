@@ -3,8 +3,10 @@
 Commands import the API inside their function, so that `--help` loads no numerical library.
 """
 
+import atexit
 import gc
 import os
+import sys
 from importlib import import_module
 
 import click
@@ -60,5 +62,9 @@ def main() -> None:
     gc.set_threshold(200_000)
     try:
         cli(prog_name="rsclass", obj="process")
-    finally:
-        gc.freeze()
+    except SystemExit as stop:
+        # Taking the libraries apart, object by object, would add a tenth to a small job.
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(int(stop.code or 0))
