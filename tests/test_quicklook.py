@@ -24,12 +24,10 @@ def installed(monkeypatch, tmp_path, caplog):
     caplog.set_level(logging.INFO, "rsclass")
 
 
-def test_a_name_gets_an_installed_font_that_has_its_letters(installed, caplog):
-    names = {
-        text: path.stem for text, path in fonts_for(["wood", "forêt", "лес", SCRIPT_A]).items()
-    }
-    assert names.pop(SCRIPT_A) == "STIXGeneral"
-    assert set(names.values()) == {"DejaVuSans"}
+def test_a_letter_gets_an_installed_font_that_has_it(installed, caplog):
+    fonts = fonts_for(["wood", "forêt", "лес", f"type {SCRIPT_A}"])
+    assert fonts.pop(SCRIPT_A).stem == "STIXGeneral"
+    assert {path.stem for path in fonts.values()} == {"DejaVuSans"}
     assert not caplog.records
 
 

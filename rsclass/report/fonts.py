@@ -1,7 +1,7 @@
 """Fonts that have the letters of users' text."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,10 +11,10 @@ from rsclass.errors import listed
 log = logging.getLogger(__name__)
 
 
-def fonts_for(texts: Iterable[str]) -> dict[str, Path]:
-    """A font file for each text: DejaVu Sans, or else one that is installed and has its letters."""
-    fonts = dict.fromkeys(texts, _usual_font())
-    if not (lacking := [text for text in fonts if not text.isascii()]):
+def fonts_for(texts: Sequence[str]) -> dict[str, Path]:
+    """A font file for each letter: DejaVu Sans, or else one that is installed and has it."""
+    fonts = dict.fromkeys("".join(texts), _usual_font())
+    if not (lacking := {c for c in fonts if c.isprintable() and not c.isascii()}):
         return fonts
 
     from matplotlib.ft2font import FT2Font
@@ -22,14 +22,14 @@ def fonts_for(texts: Iterable[str]) -> dict[str, Path]:
     for path in _font_files():
         with suppress(OSError, RuntimeError):  # a damaged font is no reason to lose a map
             font = FT2Font(str(path))
-            for text in lacking.copy() if font.scalable else ():
-                if all(font.get_char_index(ord(c)) for c in text if c.isprintable()):
-                    fonts[text] = path
-                    lacking.remove(text)
+            found = {c for c in lacking if font.scalable and font.get_char_index(ord(c))}
+            fonts |= dict.fromkeys(found, path)
+            lacking -= found
         if not lacking:
             return fonts
+    spoilt = [text for text in texts if lacking & set(text)]
     log.info(
-        f"No installed font has all the letters of {listed(lacking)}, so the picture shows boxes "
+        f"No installed font has all the letters of {listed(spoilt)}, so the picture shows boxes "
         "for some. Install one that does, such as a Noto Sans. The map itself has the full names."
     )
     return fonts

@@ -1,5 +1,7 @@
 """A picture of a map with its legend, by Pillow, since Matplotlib is slow to load."""
 
+from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -35,35 +37,55 @@ def draw_quicklook(map_path: Path, areas: ClassAreas, output: Path, title: str) 
     size = [max(round(side * _LONGEST_SIDE / max(scene.size)), 1) for side in scene.size]
     scene = scene.resize((size[0], size[1]), Image.Resampling.NEAREST)
     title, rows = _one_line(title), _legend_rows(areas)
-    files = fonts_for([title, *(name for _, name, _ in rows)])
-    fonts = {file: ImageFont.truetype(file, _TEXT_SIZE) for file in set(files.values())}
-    heading = ImageFont.truetype(files[title], _TITLE_SIZE)
+    pen = _Pen(fonts_for([title, *(name for _, name, _ in rows), *(row[2] for row in rows)]))
 
     left = scene.width + 3 * _MARGIN
     text_left = left + _SWATCH + _MARGIN
-    longest = max(fonts[files[name]].getlength(name + share) for _, name, share in rows)
-    width = round(max(text_left + longest, _MARGIN + heading.getlength(title))) + _MARGIN
+    longest = max(pen.length(name + share, _TEXT_SIZE) for _, name, share in rows)
+    width = round(max(text_left + longest, _MARGIN + pen.length(title, _TITLE_SIZE))) + _MARGIN
     height = _TOP + max(scene.height, _ROW * len(rows)) + _MARGIN
     picture = Image.new("RGB", (width, height), "white")
     picture.paste(scene, (_MARGIN, _TOP), scene)
     draw = ImageDraw.Draw(picture)
-    draw.text((_MARGIN, _TOP - _MARGIN), title, "black", heading, "ls")
+    pen.write(draw, _MARGIN, _TOP - _MARGIN, title, _TITLE_SIZE)
     for number, (colour, name, share) in enumerate(rows):
         line = _TOP + _ROW * number + _TEXT_SIZE
         if colour:
             draw.rectangle((left, line - 13, left + _SWATCH, line), colour, outline="#999999")
-        draw.text((text_left, line), name + share, "black", fonts[files[name]], "ls")
-    picture.save(output, "PNG", compress_level=3)
+        # Apart, or a name that runs from right to left would take the figure with it.
+        pen.write(draw, pen.write(draw, text_left, line, name, _TEXT_SIZE), line, share, _TEXT_SIZE)
+    picture.save(output, "PNG", compress_level=1)
 
 
-def _legend_rows(areas: ClassAreas) -> list[tuple[str | None, str, str]]:
+class _Pen:
+    """Writes each letter in its own font."""
+
+    def __init__(self, files: dict[str, Path]) -> None:
+        self._files, self._font = files, cache(ImageFont.truetype)
+
+    def length(self, text: str, size: int) -> float:
+        return sum(font.getlength(run) for font, run in self._runs(text, size))
+
+    def write(self, draw: ImageDraw.ImageDraw, x: float, y: float, text: str, size: int) -> float:
+        """From `x` along the baseline `y`. Returns where the text ends."""
+        for font, run in self._runs(text, size):
+            draw.text((x, y), run, "black", font, anchor="ls")
+            x += font.getlength(run)
+        return x
+
+    def _runs(self, text: str, size: int) -> list[tuple[ImageFont.FreeTypeFont, str]]:
+        runs = groupby(text, self._files.__getitem__)
+        return [(self._font(file, size), "".join(letters)) for file, letters in runs]
+
+
+def _legend_rows(areas: ClassAreas) -> list[tuple[str, str, str]]:
     """Each row's colour, name and share of the map."""
     amounts = (areas.pixels if areas.hectares is None else areas.hectares)[:-1]
     entries = [(item.colour, _one_line(item.name)) for item in areas.codes.legend]
     entries += [("#000000", "unclassified")] * bool(amounts[-1])
     largest = sorted(np.argsort(-amounts[: len(entries)], kind="stable")[:_MOST_LEGEND_ROWS])
-    heading = [(None, f"The {len(largest)} largest classes", "")] * (len(largest) < len(entries))
-    return [*heading, *((*entries[i], f"  {amounts[i] / amounts.sum():.1%}") for i in largest)]
+    rows = [(entries[i][0], entries[i][1], f"  {amounts[i] / amounts.sum():.1%}") for i in largest]
+    return [("", f"The {len(rows)} largest classes", "")] * (len(rows) < len(entries)) + rows
 
 
 def _one_line(text: str) -> str:
