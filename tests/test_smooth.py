@@ -138,6 +138,14 @@ def test_sieve_joins_regions_across_seams(tmp_path, connectivity):
         assert np.array_equal(result, expected)
 
 
+@pytest.mark.parametrize("furthest", [60, 960])
+def test_sieve_looks_further_where_a_thin_region_runs_out_of_sight(tmp_path, monkeypatch, furthest):
+    monkeypatch.setattr(module, "_FURTHEST", furthest)
+    ids = np.ones((9, 700), "uint8")
+    ids[2, 460:560], ids[6, 461:560] = 2, 3  # of the sieve's size, and one pixel less
+    assert np.array_equal(smoothed(tmp_path, ids, 64, sieve=100), np.where(ids == 3, 1, ids))
+
+
 def test_the_sieve_follows_the_majority_filter_and_takes_hectares(tmp_path):
     ids = speckled()
     expected = plain_sieve(plain_majority(ids, 3), 12, 8)  # 1 ha is 11.1 pixels of 30 m

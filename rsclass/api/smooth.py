@@ -7,7 +7,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -33,7 +33,9 @@ WIDEST_MAJORITY = 51
 LARGEST_SIEVE = 10_000
 _FURTHEST = 960  # that the sieve looks beyond a tile
 _SIDE = 512
-_widest_view = threading.Lock()  # takes too much memory for every thread to have one
+_MOST_CACHE_BYTES = 96 << 20
+_LARGE_VIEW = 3_500_000  # pixels, which take too much memory for every thread to have so many
+_one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,10 @@ class _Cleaned:
 
     @property
     def layout(self) -> Layout:
-        return self.original.layout
+        # The strips under a taller view need more room.
+        layout, rows = self.original.layout, self.tiling.height + 2 * self.halo
+        needed = layout.cache_bytes * max(rows, _SIDE) // _SIDE
+        return replace(layout, cache_bytes=min(needed, _MOST_CACHE_BYTES))
 
     @property
     def halo(self) -> int:
@@ -140,10 +145,12 @@ class _Cleaned:
     def _sieved(self, window: Window, halo: int) -> tuple[np.ndarray, np.ndarray]:
         """Look `halo` beyond the window, and further around whatever that does not settle."""
         assert self.least
-        with _widest_view if halo == _FURTHEST else nullcontext():
-            before, after = self._filtered(grow(window, halo))
+        view = grow(_whole_squares(window) if halo == _FURTHEST else window, halo)
+        with _one_at_a_time if view.height * view.width > _LARGE_VIEW else nullcontext():
+            before, after = self._filtered(view)
             after = cleaning.sieve(after, self.least, self.connectivity, self.nodata)
-            before, after = _inside(before, halo).copy(), _inside(after, halo).copy()
+            core = slices_within(window, view)
+            before, after = before[core].copy(), after[core].copy()
         for part in _boxes_around(after > self.nodata, window):
             if halo == _FURTHEST:
                 raise LimitError(
@@ -183,6 +190,11 @@ def _boxes_around(marked: np.ndarray, window: Window) -> Iterator[Window]:
             rows, columns = (np.flatnonzero(square.any(axis)).tolist() for axis in (1, 0))
             box = Window.from_slices((rows[0], rows[-1] + 1), (columns[0], columns[-1] + 1))
             yield shift(box, window.row_off + top, window.col_off + left)
+
+
+def _whole_squares(window: Window) -> Window:
+    ends = window.toranges()
+    return Window.from_slices(*((a - a % _SIDE, b + -b % _SIDE) for a, b in ends))
 
 
 def _inside(array: np.ndarray, halo: int) -> np.ndarray:

@@ -81,7 +81,7 @@ def _round_of(work: ndarray, run: int) -> Any:
 
 
 @jit
-def _touches_large(work: ndarray, run: int, width: int, corners: int) -> bool:
+def _touches_large(work: ndarray, run: Any, width: int, corners: int) -> bool:
     while run:
         if (_round_of(work, run - 1) == 0) | (_round_of(work, run + 1) == 0):
             return True
