@@ -7,26 +7,29 @@ does not depend on where a tile starts.
 import numpy as np
 from numpy import ndarray
 
-from rsclass.kernels.batches import batch_starts, load_batch
 from rsclass.kernels.compiler import jit
-from rsclass.kernels.simd import convert, load, multiply_add, spread, store
+from rsclass.kernels.simd import convert, load, load_like, multiply_add, spread, store
 
 
 @jit
-def project(
-    pixels: ndarray, weights: ndarray, biases: ndarray, batch: ndarray, row: ndarray, out: ndarray
-) -> None:
-    """out = weights @ pixels + biases, in float64. `row` is as wide as `batch`: 32 pixels."""
-    for start in batch_starts(pixels.shape[1], batch.shape[1]):
-        load_batch(pixels, start, batch)
-        for axis in range(weights.shape[0]):
-            total = spread(biases[axis], load(row, 0, 256))
+def project(pixels: ndarray, weights: ndarray, biases: ndarray, out: ndarray) -> None:
+    """out = weights @ pixels + biases, summed in float64, for 16 pixels or more."""
+    count, last = pixels.shape[1], weights.shape[0] - 1
+    for start in range(0, count, 16):
+        at = min(start, count - 16)
+        lanes = convert(load(out, (0, at), 64), np.float64)  # only its type counts
+        # Three axes fill the registers, and share the cost of converting a band.
+        for a in range(0, last + 1, 3):
+            b, c = min(a + 1, last), min(a + 2, last)
+            first, second = spread(biases[a], lanes), spread(biases[b], lanes)
+            third = spread(biases[c], lanes)
             for band in range(weights.shape[1]):
-                total = multiply_add(load(batch, (band, 0), 256), weights[axis, band], total)
-            store(row, 0, total)
-            target = out[axis, start : start + row.size]
-            for i in range(target.size):
-                target[i] = row[i]
+                values = convert(load_like(pixels, (band, at), lanes), np.float64)
+                first = multiply_add(values, weights[a, band], first)
+                second = multiply_add(values, weights[b, band], second)
+                third = multiply_add(values, weights[c, band], third)
+            for axis, total in ((a, first), (b, second), (c, third)):
+                store(out, (axis, at), convert(total, np.float32))
 
 
 @jit

@@ -160,30 +160,33 @@ def _step(gram: ndarray, factor: ndarray, work: ndarray, state: ndarray) -> None
 
 
 @jit
-def unmix(
-    pixels: ndarray,
-    centre: ndarray,
-    spectra: ndarray,
-    gram: ndarray,
-    most_swaps: int,
-    batch: ndarray,
-    factor: ndarray,
-    work: ndarray,
-    state: ndarray,
-    fractions: ndarray,
-    lengths: ndarray,
-    costs: ndarray,
+def project(
+    pixels: ndarray, centre: ndarray, spectra: ndarray, batch: ndarray, c: ndarray, lengths: ndarray
 ) -> None:
-    """With x = pixel - centre and c = spectra x, write f, |x|^2 and f'Gf - 2 c'f.
-
-    `gram` is G, positive definite. The cost is NaN for a pixel not settled in `most_swaps`.
-    Some pixels take many more swaps than others, so a lane that is done takes up the next.
-    """
+    """With x = pixel - centre, write c = spectra x and |x|^2."""
     count = pixels.shape[1]
     for start in batch_starts(count, batch.shape[1]):
         load_batch(pixels, start, batch)
         for at in range(0, min(batch.shape[1], count - start), LANES):
-            store(lengths, start + at, _project(batch, at, centre, spectra, fractions, start + at))
+            store(lengths, start + at, _project(batch, at, centre, spectra, c, start + at))
+
+
+@jit
+def settle(
+    gram: ndarray,
+    most_swaps: int,
+    factor: ndarray,
+    work: ndarray,
+    state: ndarray,
+    fractions: ndarray,
+    costs: ndarray,
+) -> None:
+    """Replace each pixel's c in `fractions` by f, and write f'Gf - 2 c'f.
+
+    `gram` is G, positive definite. The cost is NaN for a pixel not settled in `most_swaps`.
+    Some pixels take many more swaps than others, so a lane that is done takes up the next.
+    """
+    count = costs.size
     taken = min(count, LANES)
     state[PIXEL, :] = -1
     for lane in range(taken):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsclass.kernels import Kernel, aligned
+from rsclass.kernels import Kernel
 from rsclass.methods.signatures import Signature, pooled_covariance
 
 _project = Kernel("features.project")
-_BATCH = 32
+_LANES = 16
 _NEGLIGIBLE = 1e-10  # of the largest variance
 
 
@@ -27,12 +27,12 @@ class Projection:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """(bands, ...) as float32 (axes, ...). Unlike BLAS, it rounds alike in any tile."""
-        out = np.empty((len(self.weights), *values.shape[1:]), np.float32)
-        batch, row = aligned((len(values), _BATCH), float), aligned((_BATCH,), float)
-        if out.size:
-            flat = np.ascontiguousarray(values).reshape(len(values), -1)
-            _project(flat, self.weights, self.biases, batch, row, out.reshape(len(out), -1))
-        return out
+        flat = np.ascontiguousarray(values).reshape(len(values), -1)
+        if (count := flat.shape[1]) < _LANES:
+            flat = np.pad(flat, [(0, 0), (0, _LANES - count)])
+        out = np.empty((len(self.weights), flat.shape[1]), np.float32)
+        _project(flat, self.weights, self.biases, out)
+        return np.ascontiguousarray(out[:, :count]).reshape(len(out), *values.shape[1:])
 
 
 def principal_components(sample: np.ndarray, count: int) -> Projection:

@@ -10,7 +10,7 @@ from rsclass.errors import ModelError, listed
 from rsclass.kernels import Kernel, aligned
 from rsclass.methods.base import padded
 
-_unmix = Kernel("unmixing.unmix")
+_project, _settle = Kernel("unmixing.project"), Kernel("unmixing.settle")
 
 MOST_ENDMEMBERS = 32
 # Of the thinnest extent of the endmembers' simplex to its widest. Rounding grows as its square.
@@ -62,21 +62,18 @@ class Unmixer:
         (count, bands), size = self.spectra.shape, pixels.shape[1]
         # Rows a power of two apart would compete for one set of the cache.
         fractions = np.empty((count, padded(size) + 8))
-        lengths, costs = np.empty((2, padded(size)))
-        _unmix(
-            pixels,
-            self.centre,
-            self.spectra,
+        lengths, costs = np.empty(padded(size)), np.empty(size)
+        batch = aligned((bands, 64), np.float64)
+        _project(pixels, self.centre, self.spectra, batch, fractions, lengths)
+        _settle(
             self.gram,
             200 * count,
-            aligned((bands, 64), np.float64),
             aligned((count, count, _LANES), np.float64),
             aligned((_WORK_PLANES, count, _LANES), np.float64),
             aligned((_STATE_ROWS, _LANES), np.float64),
             fractions,
-            lengths,
             costs,
         )
-        squares = lengths[:size] + (costs[:size] - 1 / count) * self.spread**2
+        squares = lengths[:size] + (costs - 1 / count) * self.spread**2
         squares[lengths[:size] > (_FURTHEST * self.spread) ** 2] = np.nan
         return fractions[:, :size], np.sqrt(np.maximum(squares, 0) / bands)
