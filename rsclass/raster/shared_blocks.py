@@ -58,8 +58,9 @@ class SharedBlocks:
         parts = self._parts(window)
         if not parts:
             return self._source.read(window)
-        room = _MOST_BYTES if self.is_striped else max(self._bytes(16), _LEAST_BYTES)
-        pieces = _pieces.claim(self._name, parts, self._pixel_bytes, min(room, _MOST_BYTES))
+        room = self._bytes(window.height // self._height + 4 if self.is_striped else 16)
+        room = min(max(room, _LEAST_BYTES), _MOST_BYTES)
+        pieces = _pieces.claim(self._name, parts, self._pixel_bytes, room)
         # Leave till last what another thread is reading, so that the two share the work.
         for wait in (False, True):
             tiles = [piece.fill(self._source, wait) for piece in pieces]
