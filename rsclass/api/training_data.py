@@ -13,11 +13,12 @@ from rsclass.features.source import FeatureSource
 from rsclass.labels.opening import open_labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import is_sample_table, read_sample_table
+from rsclass.labels.sketch import SKETCH, sketch
 from rsclass.labels.training import gather_training
 from rsclass.methods.signatures import informative_bands
 from rsclass.model.matching import describe_bands, match_bands, with_ranges
 from rsclass.model.model import ModelBand
-from rsclass.model.units import require_common_units
+from rsclass.model.units import dark_end_record, require_common_units
 from rsclass.raster.bands import Band
 from rsclass.raster.opening import ImagePaths, expand_paths, open_image
 from rsclass.raster.options import ImageOptions
@@ -68,14 +69,15 @@ def read_training_data(
     data = replace(
         data, provenance={**data.provenance, "labels_fingerprint": data.training.fingerprint}
     )
-    if request:
-        return data
-    kept = informative_bands(data.training.moments, [str(band) for band in data.bands])
-    return replace(
-        data,
-        training=data.training.take_bands(kept),
-        bands=with_ranges(data.bands, total_moments(data.training.moments), kept),
-    )
+    if not request:
+        kept = informative_bands(data.training.moments, [str(band) for band in data.bands])
+        data = replace(
+            data,
+            training=data.training.take_bands(kept),
+            bands=with_ranges(data.bands, total_moments(data.training.moments), kept),
+        )
+    record = dark_end_record(data.scenes[0], data.bands) if len(data.scenes) == 1 else {}
+    return replace(data, provenance=data.provenance | record)
 
 
 def _from_table(
@@ -129,6 +131,7 @@ def _from_scenes(
             "images": [Path(scene.bands[0].raster.path).name for scene in scenes],
             "labels": [Path(own.files[0]).name for own in labels],
             "ids_from_labels": any(own.has_ids for own in labels),
+            SKETCH: sketch((own, scene.grid) for own, scene in zip(labels, scenes, strict=True)),
         },
         recipe,
     )

@@ -30,6 +30,7 @@ from rsclass.errors import ImageError, LabelError, OptionError, listed
 from rsclass.labels.base import Labels
 from rsclass.labels.opening import LabelPaths, open_labels
 from rsclass.labels.options import LabelOptions
+from rsclass.labels.sketch import trained_share
 from rsclass.legend import name_key
 from rsclass.raster.opening import expand_paths
 from rsclass.staging import PathLike
@@ -99,6 +100,15 @@ def gather_evidence(
                     pairing.map_positions, census.hectares[:-1], len(pairing.legend)
                 )
         training = class_map.provenance.get("training")
+        share = trained_share(training, labels, grid)
+        is_training = share >= 0.9 or (
+            bool(training) and is_training_data(training, labels.fingerprint)
+        )
+        if share and not is_training:
+            cautions.append(
+                "PART OF THE REFERENCE IS TRAINING DATA, so these figures overstate the map's "
+                "accuracy. Assess with labels that training never saw."
+            )
         found.append(
             Evidence(
                 str(class_map),
@@ -110,7 +120,7 @@ def gather_evidence(
                 plan,
                 class_map.unclassified,
                 hectares,
-                bool(training) and is_training_data(training, labels.fingerprint),
+                is_training,
                 sample.left_out,
                 cautions,
                 Geography(class_map, labels, pairing, crossing.centres),

@@ -255,9 +255,11 @@ def _require_band_magnitudes(model: Model, scene: Scene, sample: np.ndarray) -> 
 
 
 def _sample(scene: Scene) -> np.ndarray:
+    # Of a large scene, thin strips tell as much as squares, for a quarter of the reading.
+    rows = 128 if scene.grid.height * scene.grid.width > 1 << 22 else 512
     # A few tiles are not worth a trip to a cluster.
     with settings.using(scheduler=None):
-        return survey(scene, len(scene.bands), 1500, patches=4, seed=0)
+        return survey(scene, len(scene.bands), 1500, patches=4, seed=0, rows=rows)
 
 
 def _are_bytes(values: np.ndarray) -> bool:

@@ -12,21 +12,22 @@ _PATCH_SIDE = 512
 _PATCH_VALUES = 1 << 22
 
 
-def fixed_windows(source: Source, bands: int) -> list[Window]:
+def fixed_windows(source: Source, bands: int, height: int = _PATCH_SIDE) -> list[Window]:
     """Windows that depend on nothing but the grid and the number of bands."""
-    height = _PATCH_SIDE
     while height * _PATCH_SIDE * bands > _PATCH_VALUES and height > 16:
         height //= 2
     return Tiling(source.grid, height, _PATCH_SIDE).windows
 
 
-def survey(source: Source, bands: int, size: int, *, patches: int, seed: int) -> np.ndarray:
+def survey(
+    source: Source, bands: int, size: int, *, patches: int, seed: int, rows: int = _PATCH_SIDE
+) -> np.ndarray:
     """Up to `size` pixels, as (bands, pixels), from about `patches` squares spread over the scene.
 
     A scene with no more squares than that is sampled everywhere. Where squares are nodata,
     more are read in their stead, so the sample is empty only if the scene is.
     """
-    windows = fixed_windows(source, bands)
+    windows = fixed_windows(source, bands, rows)
     random = np.random.default_rng(seed)
     # Steps of the golden ratio: any run of them is spread evenly, and follows no row or column.
     rank = (random.random() + np.arange(len(windows)) * 0.6180339887498949) % 1
