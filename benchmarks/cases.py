@@ -20,6 +20,7 @@ from benchmarks.peers.libraries import (
 )
 from benchmarks.peers.otb import OTB
 from benchmarks.peers.saga import SAGA
+from benchmarks.workloads import VARIANTS
 
 # Each peer module matches these settings.
 SETTINGS = {
@@ -110,7 +111,9 @@ CASES = [
     Case("maxlike-landsat-grass", "landsat", "maxlike", (GRASS,), 10),
     Case("maxlike-deflate-grass", "landsat-deflate", "maxlike", (GRASS,), 10),
     apply("maxlike", "medium", (*GAUSSIAN, GRASS, SAGA, OTB)),
+    apply("maxlike", "small", (GRASS, SPECTRAL), ratio=1),
     apply("mindist", "medium", (SAGA,)),
+    *(apply(method, "float32", (SAGA,)) for method in ("mahalanobis", "sam")),
     rule("rule-mindist", "mindist"),
     rule("rule-mahalanobis", "mahalanobis"),
     rule("rule-sam", "sam"),
@@ -121,7 +124,7 @@ CASES = [
     cluster("isodata", "landsat", GRASS, 10),
     cluster("isodata", "landsat-deflate", SKLEARN, 3),
     cluster("kmeans", "landsat", SKLEARN, 3),
-    cluster("isodata", "sentinel"),
+    cluster("isodata", "ninth"),
     cluster("kmeans", "hyper"),
     beside("kmeans-landsat", "growth-cluster", "landsat-x10", f"{CLUSTER} kmeans"),
     # Learners
@@ -135,7 +138,7 @@ CASES = [
     apply("mlp", "landsat", PLAIN, ratio=4),
     *(apply(method, "medium", PLAIN) for method in ("tree", "logistic", "bayes", "perceptron")),
     *(apply(method, "float32", PLAIN) for method in ("bagging", "adaboost", "mlp")),
-    *(apply(method, "float32", INTEL) for method in ("forest", "knn", "svm", "vote")),
+    *(apply(method, "float32", INTEL) for method in ("forest", "vote")),
     Case("auto-float32", "float32", "auto", training="-p budget=5"),
     # 200 bands. Rare classes have fewer pixels than bands, and each side shrinks their covariances
     # its own way. The kNN of scikit-learn-intelex agrees with scikit-learn's on 13% of the pixels.
@@ -146,20 +149,13 @@ CASES = [
     apply("svm", "hyper", INTEL),
     apply("mlp", "hyper", PLAIN),
     apply("mlp", "hyper-deflate", PLAIN),
-    # Layouts and sizes. A peer takes a minute on sentinel, so its variants meet theirs on a ninth.
+    # Layouts and sizes. A peer takes a minute on sentinel, so peers run on a ninth of it.
     Case("scale-striped", "landsat-striped", peers=GAUSSIAN),
     Case("scale-band-files", "landsat-bands", peers=GAUSSIAN),
     Case("scale-jpeg2000", "medium-jpeg2000", peers=GAUSSIAN),
     beside("maxlike-landsat", "scale-x10", "landsat-x10"),
-    Case("scale-sentinel", "sentinel", peers=GAUSSIAN),
-    *(
-        case
-        for kind in ("nodata", "float32", "mixed")
-        for case in (
-            Case(f"scale-ninth-{kind}", f"ninth-{kind}", peers=GAUSSIAN),
-            beside(f"scale-ninth-{kind}", f"scale-sentinel-{kind}", f"sentinel-{kind}"),
-        )
-    ),
+    *(Case(f"scale-ninth{kind}", f"ninth{kind}", peers=GAUSSIAN) for kind in VARIANTS),
+    *(beside(f"scale-ninth{k}", f"scale-sentinel{k}", f"sentinel{k}") for k in VARIANTS),
     # More outputs, masks, features and context
     job("extra-probabilities", "medium", WITH_PROBABILITIES, SKLEARN),
     job("extra-cog", "medium", f"{CLASSIFY} --cog", *GAUSSIAN),
@@ -214,7 +210,7 @@ CASES = [
     beside("smooth-landsat", "growth-smooth", "landsat-x10", f"{SMOOTH} --majority 3"),
     # Signatures and descriptions. Those with no peer are held to the start-up of classify.
     job("signatures-separability", "small", "signatures separability MODEL --json", NUMPY),
-    job("signatures-subsets", "ninth-nodata", "signatures subsets MODEL --json", NUMPY),
+    job("signatures-subsets", "ninth", "signatures subsets MODEL --json", NUMPY),
     job("signatures-rank", "hyper", "signatures rank IMAGE -l LABELS --json", SCIPY),
     job(
         "signatures-plot",

@@ -1,4 +1,4 @@
-"""The files that the capitalised words of a command stand for, made when they are first needed."""
+"""The files that the capitalised words of a command stand for, made once in a run."""
 
 import json
 from functools import cache
@@ -17,7 +17,6 @@ from benchmarks.workloads import FOLDER, Workload
 
 POINT_COUNT = 1000
 
-# Maps are kept with the workloads. The rest is made again in each run.
 MAPS = {"MAP": "maxlike", "REFERENCE": "mindist", "RIVAL": "sam"}
 OUTPUTS = {
     "OUTPUT": "output.tif",
@@ -90,16 +89,10 @@ def _signatures(data: Workload) -> Path:
     )
 
 
+@cache
 def _map(data: Workload, rule: str) -> Path:
-    made = FOLDER / f"{data.name}-{rule}.tif"
-    if not made.exists():
-        _rsclass(
-            f"classify IMAGE --model MODEL -o MADE -m {rule}",
-            data,
-            made,
-            MODEL=_model(data, "maxlike", ""),
-        )
-    return made
+    template = f"classify IMAGE --model MODEL -o MADE -m {rule}"
+    return _rsclass(template, data, _path(data, f"{rule}.tif"), MODEL=_model(data, "maxlike", ""))
 
 
 @cache

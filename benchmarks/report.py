@@ -95,7 +95,7 @@ def chart(results: list[Result], path: Path) -> None:
             colour = list(COLOURS.values())[(ratio < case.ratio) + (ratio < 1)]
             axes.barh(place, ratio - 1, 0.7, left=1, color=colour)
             axes.plot(case.ratio, place, "k|", markersize=9)
-        axes.set_yticks(range(len(part)), [f"{c.name}  {r:.1f}x" for r, c in part], fontsize=8)
+        axes.set_yticks(range(len(part)), [f"{c.name}  {r:.2f}x" for r, c in part], fontsize=8)
         axes.set(xscale="log", ylim=(half - 0.4, -0.6))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set(major_formatter="{x:g}x", minor_formatter=NullFormatter())

@@ -96,9 +96,9 @@ RECIPES = {
     ),
     "jasper": Recipe(sources.jasper, 613, 719, tile=None, options=BY_BAND),
 }
+VARIANTS = ("", "-nodata", "-float32", "-mixed")
 RECIPES |= {
-    f"ninth-{kind}": replace(RECIPES[f"sentinel-{kind}"], side=SENTINEL.side // 3)
-    for kind in ("nodata", "float32", "mixed")
+    f"ninth{v}": replace(RECIPES[f"sentinel{v}"], side=SENTINEL.side // 3) for v in VARIANTS
 }
 # Scenes as their makers left them, with labels on their grids.
 UNGROWN = {

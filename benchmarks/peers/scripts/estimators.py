@@ -11,9 +11,9 @@ def estimator(method: str, pixels: np.ndarray, ranks: np.ndarray) -> Any:
     counts, bands = np.bincount(ranks), pixels.shape[1]
     match method:
         case "maxlike":
-            few = {"solver": "eigen", "shrinkage": "auto"} if counts.min() <= bands else {}
-            equal = np.full(len(counts), 1 / len(counts))
-            return _new("discriminant_analysis.QuadraticDiscriminantAnalysis", priors=equal, **few)
+            few = {"solver": "eigen", "shrinkage": 0.01} if counts.min() <= bands else {}
+            settings = {"priors": np.full(len(counts), 1 / len(counts)), "tol": 0, **few}
+            return _new("discriminant_analysis.QuadraticDiscriminantAnalysis", **settings)
         case "forest" | "bagging":
             return _new(
                 "ensemble.RandomForestClassifier",
@@ -86,12 +86,14 @@ def fitted(method: str, pixels: np.ndarray, ranks: np.ndarray) -> Any:
         training = spectral.create_training_classes(pixels[:, None], ranks[:, None] + 1)
         return spectral.GaussianClassifier(training)
     # These take another path at another precision, so they are fitted at ours.
-    sensitive = method in ("mlp", "perceptron", "boost") or pixels.shape[1] > 100
+    sensitive = method in ("mlp", "perceptron", "boost")
     model = estimator(method, pixels, ranks)
-    model.fit(pixels if sensitive and LIBRARY != "sklearnex" else pixels.astype("f4"), ranks)
+    model.fit(pixels if sensitive else pixels.astype("f4"), ranks)
     if method == "mlp":
         for arrays in (model[-1].coefs_, model[-1].intercepts_):
             arrays[:] = [array.astype("f4") for array in arrays]
+    if method == "perceptron":
+        model[-1].coef_ = model[-1].coef_.astype("f4")
     if LIBRARY == "daal4py":
         return import_module("daal4py.mb").convert_model(model.booster_)
     threaded = model.estimators_[0] if method == "vote" else model
