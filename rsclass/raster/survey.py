@@ -1,11 +1,12 @@
 """A seeded sample of a scene's valid pixels, the same however the file is laid out."""
 
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 from rasterio.windows import Window
 
 from rsclass.raster.engine import Tiling, sweep
+from rsclass.raster.halo import Overlapping
 from rsclass.raster.tile import Source, Tile
 
 _PATCH_SIDE = 512
@@ -34,12 +35,15 @@ def survey(
     queue = list(np.argsort(rank, kind="stable"))
     wanted = patches * windows[0].height * windows[0].width // 2
 
+    is_striped = source.layout.block_shape[1] >= source.grid.width > _PATCH_SIDE
+    if is_striped and patches > len({window.row_off for window in windows}):
+        source = Overlapping(source)  # squares side by side share their strips
+
     kept, priorities = np.empty((bands, 0)), np.empty(0)
-    seen = 0
+    seen, draw = 0, _Draw(size, seed)
     while queue and seen < wanted:
         batch, queue = [windows[i] for i in sorted(queue[:patches])], queue[patches:]
         parts, part_priorities, held = [kept], [priorities], len(priorities)
-        draw = partial(_draw, size=size, seed=seed, bar=[1.0])
         for _, (valid_count, pixels, priority) in sweep(source, draw, batch, task="Sampling"):
             seen += valid_count
             parts.append(pixels)
@@ -47,30 +51,38 @@ def survey(
             if (held := held + len(priority)) > 2 * size:
                 kept, priorities = _lowest(parts, part_priorities, size)
                 parts, part_priorities, held = [kept], [priorities], size
-                draw.keywords["bar"][0] = priorities.max()
+                draw.bar = priorities.max()
         kept, priorities = _lowest(parts, part_priorities, size)
     return np.ascontiguousarray(kept)
 
 
-def _draw(tile: Tile, size: int, seed: int, bar: list[float]) -> tuple[int, np.ndarray, np.ndarray]:
-    """The tile's pixels that may be among the `size` with the lowest random priority.
+@dataclass
+class _Draw:
+    """Of a tile, the pixels that may be among the `size` with the lowest random priority."""
 
-    `bar` falls as the sample fills; it only spares work, and never changes the outcome.
-    """
-    window: Window = tile.window
-    priority = np.random.default_rng([seed, window.row_off, window.col_off]).random(tile.valid.size)
-    chosen = np.flatnonzero(tile.valid.ravel() & (priority <= bar[0]))
-    if len(chosen) > size:
-        chosen = chosen[priority[chosen] <= np.partition(priority[chosen], size - 1)[size - 1]]
-    pixels = tile.values.reshape(len(tile.values), -1).take(chosen, axis=1)
-    return tile.valid_count, pixels, priority[chosen]
+    size: int
+    seed: int
+    bar: float = 1.0  # falls as the sample fills; it spares work, and never changes the outcome
+
+    def __call__(self, tile: Tile) -> tuple[int, np.ndarray, np.ndarray]:
+        random = np.random.default_rng([self.seed, tile.window.row_off, tile.window.col_off])
+        priority = random.random(tile.valid.size)
+        chosen = np.flatnonzero(tile.valid.ravel() & (priority <= self.bar))
+        chosen = chosen[_lowest_of(priority[chosen], self.size)]
+        pixels = tile.values.reshape(len(tile.values), -1).take(chosen, axis=1)
+        return tile.valid_count, pixels, priority[chosen]
 
 
 def _lowest(
     parts: list[np.ndarray], priorities: list[np.ndarray], size: int
 ) -> tuple[np.ndarray, np.ndarray]:
     pixels, priority = np.concatenate(parts, axis=1), np.concatenate(priorities)
-    if len(priority) <= size:
-        return pixels, priority
-    keep = np.flatnonzero(priority <= np.partition(priority, size - 1)[size - 1])
+    keep = _lowest_of(priority, size)
     return pixels.take(keep, axis=1), priority[keep]
+
+
+def _lowest_of(priority: np.ndarray, size: int) -> np.ndarray:
+    """The positions of the `size` lowest, in their own order."""
+    if len(priority) <= size:
+        return np.arange(len(priority))
+    return np.flatnonzero(priority <= np.partition(priority, size - 1)[size - 1])
