@@ -62,12 +62,13 @@ def blend(
     shift: int,
     weights: ndarray,
     layers: ndarray,
-    variances: ndarray | None,
+    variances: ndarray,
 ) -> None:
     """Replace `layers` by their weighted means over `steps`.
 
     Pixel p is at p + `shift`. Its mean takes the place of its first tap, which no later pixel
-    needs. Where each value is itself a mean with a variance, those are pooled too.
+    needs. Where each value is itself a mean with a variance, those are pooled too; otherwise
+    `variances` is empty, and not None, which would compile the kernel again.
     """
     for first in batch_starts(stop - start, weights.shape[1]):
         count = min(weights.shape[1], stop - start - first)
@@ -81,7 +82,7 @@ def blend(
                     value = load(layers, (layer, at + steps[tap]), 128)
                     mixed = multiply_add(value, load(weights, (tap, i), 128), mixed)
                 mean = mixed * share
-                if variances is not None:
+                if variances.size:
                     mixed = spread(0, share)
                     for tap in range(_TAPS):
                         near = layer, at + steps[tap]
@@ -101,24 +102,6 @@ def _bits_from(bits: ndarray, word: int, step: int) -> Any:
 
 
 @jit
-def _extend(paths: ndarray, links: ndarray, steps: ndarray, margin: int, longer: ndarray) -> None:
-    """The pixels that are linked, by one of three steps, to one of `paths`."""
-    a, b, c = steps[0], steps[1], steps[2]
-    by_a, by_b, by_c, target = (
-        links[0, margin:],
-        links[1, margin:],
-        links[2, margin:],
-        longer[margin:],
-    )
-    for i in range(paths.size - 2 * margin):
-        target[i] = (
-            by_a[i] & _bits_from(paths, margin + i, a)
-            | by_b[i] & _bits_from(paths, margin + i, b)
-            | by_c[i] & _bits_from(paths, margin + i, c)
-        )
-
-
-@jit
 def mark_paths(links: ndarray, cone: ndarray, margin: int, paths: ndarray, found: ndarray) -> None:
     """Add to `found` the pixels on a path that keeps to a cone of three steps. A pixel is a bit.
 
@@ -130,7 +113,13 @@ def mark_paths(links: ndarray, cone: ndarray, margin: int, paths: ndarray, found
     most = paths.shape[1] - 1
     for way in range(2):
         for taken in range(most):
-            _extend(paths[way, taken], links[way], cone[way], margin, paths[way, taken + 1])
+            shorter, longer = paths[way, taken], paths[way, taken + 1]
+            longer[:] = 0
+            for choice in range(3):
+                linked, step = links[way, choice], cone[way, choice]
+                for i in range(shorter.size - 2 * margin):
+                    word = np.uint64(margin + i)
+                    longer[word] |= linked[word] & _bits_from(shorter, margin + i, step)
     for taken in range(most + 1):
         ahead, behind = paths[0, taken], paths[1, most - taken]
         for i in range(found.size):

@@ -54,7 +54,7 @@ def edge_keeping_mean(
         np.copyto(guide[:, : valid.size], _FAR, where=~valid.ravel())
     # Each pass works in place, and moves the pixels back by its longest step.
     means = flattened(layers, radius * diagonal, valid)
-    variances = np.zeros_like(means) if variance else None
+    variances = np.zeros((len(means) * variance, means.shape[1]), np.float32)
     links = np.zeros((len(_AROUND) // 2, guide.shape[1]), np.float32)
     weights = aligned((len(_AROUND) + 1, _BATCH), np.float32)
     reach = 0
@@ -64,4 +64,4 @@ def edge_keeping_mean(
         steps, start = _AROUND @ (valid.shape[1], 1) * gap, reach * diagonal
         _weigh(guide, steps, valid.size - start, links)
         _blend(links, steps, start, valid.size - start, shift, weights, means, variances)
-    return means, variances
+    return means, variances if variance else None
