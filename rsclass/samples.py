@@ -1,7 +1,7 @@
 """Labelled pixels, and the running statistics that signatures are made from."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -23,11 +23,11 @@ class Moments:
     @classmethod
     def of(cls, values: np.ndarray) -> "Moments":
         """From (pixels, bands), with at least one pixel."""
-        values = np.asarray(values, np.float64)
-        low, high = values.min(axis=0), values.max(axis=0)
+        low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
+        centred = values.astype(np.float64)
         # Clipping keeps a constant band's variance at exactly zero, despite rounding.
-        mean = values.mean(axis=0).clip(low, high)
-        centred = values - mean
+        mean = centred.mean(axis=0).clip(low, high)
+        centred -= mean
         return cls(len(values), mean, centred.T @ centred, low, high)
 
     def __add__(self, other: "Moments") -> "Moments":
@@ -49,6 +49,15 @@ class Moments:
         return Moments(
             self.count, self.mean[bands], scatter, self.minimum[bands], self.maximum[bands]
         )
+
+
+def rows_by_class(classes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each class that occurs, with its rows in ascending order."""
+    counts = np.bincount(classes)
+    order = np.argsort(classes.astype(np.min_scalar_type(len(counts))), kind="stable")
+    for position, rows in enumerate(np.split(order, np.cumsum(counts)[:-1])):
+        if len(rows):
+            yield position, rows
 
 
 def total_moments(parts: Iterable[Moments]) -> Moments:
@@ -83,7 +92,7 @@ class Samples:
 
     def moments(self) -> list[Moments]:
         """Per class; every class must have a pixel."""
-        return [Moments.of(self.values[self.classes == i]) for i in range(len(self.legend))]
+        return [Moments.of(self.values[rows]) for _, rows in rows_by_class(self.classes)]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A seeded sample of each class that does not depend on the order in which pixels arrive."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,14 +78,6 @@ class Reservoir:
     def winners(self) -> Batch:
         everything = Batch.joined(self._batches)
         return everything.take(self._lottery.winners(everything.places))
-
-
-def rows_by_class(classes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Each class that occurs, with its rows in ascending order."""
-    order = np.argsort(classes.astype(np.uint16), kind="stable")
-    for position, rows in enumerate(np.split(order, np.cumsum(np.bincount(classes))[:-1])):
-        if len(rows):
-            yield position, rows
 
 
 def _scramble(numbers: np.ndarray) -> np.ndarray:

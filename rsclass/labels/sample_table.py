@@ -20,11 +20,11 @@ from rsclass.labels.columns import (
     sounds_like_id,
 )
 from rsclass.labels.options import LabelOptions
-from rsclass.labels.reservoir import Lottery, rows_by_class
+from rsclass.labels.reservoir import Lottery
 from rsclass.labels.schemed import rows_in
 from rsclass.labels.training import report_empty
 from rsclass.legend import name_key
-from rsclass.samples import Samples, TrainingSet
+from rsclass.samples import Samples, TrainingSet, rows_by_class
 from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, Table, is_number, is_table, read_table, write_table
 

@@ -14,13 +14,13 @@ from rsclass.errors import LabelError, listed
 from rsclass.labels.base import Labels
 from rsclass.labels.joining import join_legends
 from rsclass.labels.patches import join_pieces
-from rsclass.labels.reservoir import Batch, Lottery, Reservoir, rows_by_class
+from rsclass.labels.reservoir import Batch, Lottery, Reservoir
 from rsclass.labels.sparse import LabelledSource, LabelledTile
 from rsclass.legend import Legend
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.grid import grow
 from rsclass.raster.tile import Source, Tile
-from rsclass.samples import Moments, Samples, TrainingSet
+from rsclass.samples import Moments, Samples, TrainingSet, rows_by_class
 
 log = logging.getLogger(__name__)
 
@@ -154,7 +154,7 @@ def _moments(flat: np.ndarray, pixels: np.ndarray) -> Moments:
 
 def _report_losses(labels: Labels, used: np.ndarray, contested: int, on_nodata: int) -> None:
     source = labels.files[0]
-    if len(idle := np.setdiff1d(labels.labelled_features, used)):
+    if len(idle := labels.labelled_features[~np.isin(labels.labelled_features, used)]):
         more = f" and {len(idle) - 10:,} more" if len(idle) > 10 else ""
         names = ", ".join(map(labels.group_name, idle[:10])).replace(f" of {source}", "")
         log.warning(

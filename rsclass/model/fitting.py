@@ -23,7 +23,7 @@ from rsclass.model.model import Model
 from rsclass.model.planning import parametric_method
 from rsclass.model.rule_files import find_variable, with_rules
 from rsclass.model.subclasses import fit_signatures
-from rsclass.samples import TrainingSet
+from rsclass.samples import TrainingSet, rows_by_class
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ def _with_hulls(model: Model, values: np.ndarray, members: np.ndarray) -> Model:
     else:
         return model
     signatures = (
-        with_hull(signature, values[members == index], (x_band, y_band))
-        for index, signature in enumerate(model.signatures)
+        with_hull(model.signatures[index], values[rows], (x_band, y_band))
+        for index, rows in rows_by_class(members)
     )
     return replace(model, signatures=tuple(signatures))
 
