@@ -77,7 +77,7 @@ def test_capped_classes_score_as_all_their_pixels_would(tmp_path, priors):
     validation = run_json("train", image, "-l", labels, "-o", model, *options)["validation"]
     run("classify", image, "--model", model, "-o", tmp_path / "map.tif")
     mapped = read_raster(tmp_path / "map.tif")
-    assert validation["samples"] == 10_000
+    assert (validation["samples"], validation["capped"]) == (10_000, True)
     assert validation["overall_accuracy"] == pytest.approx(np.mean(mapped == truth), abs=0.02)
     common = validation["classes"][0]["users_accuracy"]
     assert common == pytest.approx(np.mean(truth[mapped == 1] == 1), abs=0.01)

@@ -124,6 +124,7 @@ def describe_validation(
         "held_out": held_out_unit(validation, options),
         "block": options.cv_block,
         **validation.to_json(),
+        "capped": bool(validation.class_weights.max() > 1),
         "labelled_pixels": sum(part.count for part in data.training.moments),
     }
 

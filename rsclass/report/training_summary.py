@@ -41,8 +41,10 @@ def score_sentences(result: Mapping[str, Any]) -> list[str]:
     if validation["samples"] < validation["labelled_pixels"]:
         sentences.append(
             f"It tests {validation['samples']:,} of the {validation['labelled_pixels']:,} "
-            "labelled pixels. A class that was sampled weighs as much as all its pixels."
+            "labelled pixels."
         )
+    if validation["capped"]:
+        sentences.append("A capped class weighs as much as all its labelled pixels.")
     if "grid" in result or "leaderboard" in result:
         sentences.append(
             "Each fold is scored by the choice made on the others, so the best row's own score "
