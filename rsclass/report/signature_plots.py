@@ -219,7 +219,8 @@ def _training_areas(model: Model, scene: Scene, samples: Samples | None) -> Figu
     for place, names in enumerate(composites, 1):
         axes = figure.add_subplot(rows, columns, place)
         channels = [_stretched(pictures[name]) for name in names]
-        axes.imshow(np.dstack([*channels, np.isfinite(pictures[names[0]])]), interpolation="none")
+        rgba = np.dstack([*channels, np.isfinite(pictures[names[0]])])
+        axes.imshow((255 * rgba).astype(np.uint8), interpolation="none")
         if areas is not None:
             axes.imshow(areas, interpolation="none")
         axes.set_title(", ".join(map(_short, dict.fromkeys(names))), size=9)
