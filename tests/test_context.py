@@ -1,14 +1,10 @@
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
 from skimage.draw import line
-from skimage.metrics import adapted_rand_error
-from skimage.segmentation import slic
 from support import read_raster, refusal, run, run_json, write_raster, write_scene
 
 from rsclass import ExtraOutputs, Rules, classify, read_model, settings, train
 from rsclass.methods.context import Context
-from rsclass.methods.superpixels import superpixels
 
 FIELD, WOOD, RIVER, ROAD = 1, 2, 3, 4
 SCHEME = "id,name,parent\n10,land,\n20,water,\n1,crop,10\n2,wood,10\n3,lake,20\n4,river,20\n"
@@ -121,24 +117,6 @@ def test_superpixels_follow_the_guide_and_vote_as_one():
     for vote in votes:
         assert own[0][revised == vote].mean() == pytest.approx(vote)
         assert len(set(lake[revised == vote])) == 1
-
-
-@pytest.mark.parametrize(("side", "axes"), [(3, 1), (10, 3), (17, 2)])
-def test_superpixels_are_those_of_scikit_image(side, axes):
-    noise = np.random.default_rng(side).normal(0, 20, (axes, 83, 101))
-    guide = gaussian_filter(noise, (0, 1.5, 1.5)).astype("float32")
-    guide[:, :20, :30] = 0
-    expected = slic(
-        guide,
-        n_segments=guide[0].size // side**2,
-        compactness=2 / float(np.ptp(guide)),
-        max_num_iter=5,
-        convert2lab=False,
-        min_size_factor=0.1,
-        channel_axis=0,
-    )
-    # A processor that fuses scikit-image's arithmetic may settle a tie the other way.
-    assert adapted_rand_error(expected, superpixels(guide, side, 2.0) + 1)[0] < 0.01
 
 
 def test_regions_still_decide_first(landscape):

@@ -10,8 +10,7 @@ import numpy as np
 
 from rsclass.kernels import Kernel
 from rsclass.methods.base import Prediction
-from rsclass.methods.edge_filter import edge_keeping_mean
-from rsclass.methods.superpixels import segment_means, superpixels
+from rsclass.methods.edge_filter import edge_keeping_mean, flattened
 
 _mark_paths, _contest = Kernel("context.mark_paths"), Kernel("context.contest")
 _restore, _strongest = Kernel("context.restore"), Kernel("context.strongest")
@@ -54,9 +53,29 @@ class Context:
         if self.method == "smooth":
             revised = edge_keeping_mean(probabilities, guide, valid, self.size, self.edge)[0]
         else:
-            revised = segment_means(own, superpixels(guide, self.size, self.edge), valid)
+            revised = flattened(self._voted(probabilities, guide, valid))
         _restore(own.view(np.int32), self._narrow(own, revised, valid), revised.view(np.int32))
         return revised[:, : valid.size].reshape(probabilities.shape)
+
+    def _voted(self, probabilities: np.ndarray, guide: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """The mean within each SLIC superpixel."""
+        from skimage.segmentation import slic
+
+        segments = slic(
+            guide,
+            n_segments=max(valid.size // self.size**2, 1),
+            # slic scales the image to a range of 1.
+            compactness=self.edge / (float(np.ptp(guide)) or 1),
+            max_num_iter=5,
+            convert2lab=False,
+            min_size_factor=0.1,
+            start_label=0,
+            channel_axis=0,
+        )
+        flat = segments.ravel()
+        counts = np.bincount(flat, valid.ravel()).clip(1)
+        means = np.array([np.bincount(flat, layer.ravel()) / counts for layer in probabilities])
+        return means.astype(np.float32).take(segments, axis=1)
 
     def _narrow(self, own: np.ndarray, revised: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """The pixels on a long path of one class, or of pixels that all reject their revision.
