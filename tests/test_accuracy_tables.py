@@ -151,7 +151,8 @@ def test_strata_are_never_dropped_in_silence(tmp_path):
     sized = written(tmp_path, "Map,Reference,Stratum,Stratum Pixels\n" + rows)
     assert run_json("accuracy", sized)["overall_accuracy"] == approx(0.95)
     unsized = written(tmp_path, "map,reference,stratum,size\n" + rows)
-    assert "to weight the strata" in run("accuracy", unsized).stderr
+    assert "to weight the strata" in refusal("accuracy", unsized)
+    assert run_json("accuracy", unsized, "--design", "none")["overall_accuracy"] == 0.75
 
 
 def test_options_that_a_table_cannot_use(tmp_path):

@@ -183,6 +183,9 @@ def test_another_scene_needs_its_own_extra_raster(scene):
     run(*classifying("--feature-raster", "dem=there.tif"))
     assert np.mean(read_raster("map.tif") == scene[1]) > 0.95
 
+    write_raster("there.tif", read_raster("dem.tif") / 1000, **away)
+    assert "--trust-units" in refusal(*classifying("--feature-raster", "dem=there.tif"))
+    run(*classifying("--feature-raster", "dem=there.tif", "--trust-units"))
     write_raster("there.tif", read_raster("dem.tif") * 1000, **away)
     assert "units" in refusal(*classifying("--feature-raster", "dem=there.tif"))
     write_raster("there.tif", read_raster("image.tif"), **away)

@@ -113,6 +113,7 @@ def test_ids_given_to_text_labels_are_not_another_scheme_numbers():
     write_raster("theirs.tif", truth + 1)
     assert "--match id" in refusal("accuracy", "map.tif", "-l", "theirs.tif")
     assert run_json("accuracy", "map.tif", "-l", "theirs.tif", "--match", "id")["kappa"] < 0
+    assert "--match id" in refusal("accuracy", "map.tif", "-l", write_raster("r.tif", 5 - truth))
     assert (
         "sorted order" in run("accuracy", "map.tif", "-l", write_raster("ours.tif", truth)).stderr
     )

@@ -183,7 +183,7 @@ def _classified(
     classifier: Classifier, image: str, reading: ImageOptions, layers: Sequence[str]
 ) -> ArrayMap:
     scene, model = classifier.open(image, reading), classifier.model
-    classifier.check_units(scene, reading)
+    classifier.check_units(scene)
     job = Classification.of(model_source(model, scene), model, classifier.chain, layers)
     arrays: dict[str, np.ndarray] = {}
     valid = 0

@@ -120,7 +120,7 @@ class _Job:
         if isinstance(opened, RsclassError):
             return opened
         try:
-            return classifier.write(opened, self.outputs, self.reading)
+            return classifier.write(opened, self.outputs)
         except RsclassError as error:
             return error
 

@@ -40,8 +40,7 @@ def classify(
     """
     outputs = Outputs(output, extras or ExtraOutputs(), output_format or OutputFormat(), overwrite)
     classifier = Classifier.prepare(model, method, parameters, rules, given(outputs.extras))
-    reading = reading or ImageOptions()
-    return classifier.write(classifier.open(image, reading), outputs, reading)
+    return classifier.write(classifier.open(image, reading or ImageOptions()), outputs)
 
 
 @dataclass(frozen=True)
@@ -100,15 +99,15 @@ class Classifier:
         opened = open_image(image, reading)
         return opened.scene(match_model(self.model, opened))
 
-    def check_units(self, scene: Scene, reading: ImageOptions) -> None:
-        if not reading.trust_units:
+    def check_units(self, scene: Scene) -> None:
+        if not scene.units_trusted:
             require_same_units(self.model, scene)
 
-    def write(self, scene: Scene, outputs: Outputs, reading: ImageOptions) -> ClassAreas:
+    def write(self, scene: Scene, outputs: Outputs) -> ClassAreas:
         source = model_source(self.model, scene)
         inputs = [*source.files, *self.files]
         with Staging(outputs.paths, inputs=inputs, overwrite=outputs.overwrite) as staging:
-            self.check_units(scene, reading)
+            self.check_units(scene)
             provenance = {"command": "classify", "image": Path(scene.bands[0].raster.path).name}
             rasters = {"map": outputs.map, **given(replace(outputs.extras, quicklook=None))}
             staged = {name: staging.path(path) for name, path in rasters.items()}

@@ -23,7 +23,7 @@ from rsclass.assessment.recorded_design import (
     STRATUM,
     RecordedDesign,
     design_in_attributes,
-    warn_of_unsized_strata,
+    unsized_strata,
 )
 from rsclass.assessment.tally import UNCLASSIFIED, Tally
 from rsclass.errors import ImageError, LabelError, OptionError, listed
@@ -91,6 +91,8 @@ def gather_evidence(
     reference_name = listed(Path(file).name for file in expand_paths(reference))
     found = []
     for class_map, pairing, tally, census in zip(maps, pairings, tallies, censuses, strict=True):
+        if options.match is None and labelling.legend is None:
+            _doubt_invented_ids(class_map, labels, tally)
         cautions = list(sample.cautions)
         plan = hectares = None
         if census is not None and censuses[0] is not None:
@@ -138,24 +140,29 @@ def _pair(
             "Name them with rsclass signatures name, classify with that model, and assess its map."
         )
     names = str(class_map), labels.files[0]
-    if options.match is None and scheme is None:
-        _doubt_invented_ids(class_map, labels)
     return pair_classes(class_map.legend, labels.legend, labels.has_ids, options, names, scheme)
 
 
-def _doubt_invented_ids(class_map: ClassMap, labels: Labels) -> None:
+def _doubt_invented_ids(class_map: ClassMap, labels: Labels, tally: Tally) -> None:
     """Text labels got their ids from us, which a reference's own numbers need not share."""
     training = class_map.provenance.get("training")
     invented = isinstance(training, dict) and training.get("ids_from_labels") is False
     if not invented or not labels.has_ids or any(item.is_named for item in labels.legend):
         return
+    from scipy.optimize import linear_sum_assignment
+
     doubt = (
         f"{class_map} was trained on text labels, numbered in sorted order as "
         f"{listed(class_map.legend)}, and {labels.files[0]} has only numbers: "
         f"{listed(labels.legend)}."
     )
-    if not set(labels.legend.ids) <= set(class_map.legend.ids):
-        raise LabelError(f"{doubt} Name them with --legend FILE, or pass --match id.")
+    matrix = tally.matrix()[:-1]
+    fits_otherwise = matrix[linear_sum_assignment(matrix, maximize=True)].sum() > matrix.trace()
+    if fits_otherwise or not set(labels.legend.ids) <= set(class_map.legend.ids):
+        raise LabelError(
+            f"{doubt} They seem to mean other classes. Name them with --legend FILE, or pass "
+            "--match id."
+        )
     log.warning(f"{doubt} They are paired by number; if they mean others, give --legend FILE.")
 
 
@@ -166,7 +173,7 @@ def _sample(maps: list[ClassMap], labels: Labels, asked: str | None, need_groups
         attributes = getattr(labels, "attributes", {})
         recorded = design_in_attributes(attributes, source)
         if not (recorded or asked) and STRATUM in map(name_key, attributes):
-            warn_of_unsized_strata(source)
+            raise unsized_strata(source)
     if asked in DESIGNS and labels.kind != "points":
         raise OptionError(
             f"--design describes a probability sample of points, but {source} holds "

@@ -1,6 +1,5 @@
 """A design recorded in ordinary columns, which every GIS and spreadsheet keeps."""
 
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,8 +11,6 @@ from rsclass.errors import LabelError
 from rsclass.labels.columns import Column
 from rsclass.legend import name_key
 from rsclass.tables import BLANKS, Table
-
-log = logging.getLogger(__name__)
 
 STRATUM, PIXELS, HECTARES, DRAWN = "stratum", "stratum_pixels", "stratum_ha", "stratum_points"
 DESIGN, SAMPLE_SIZE, PIXEL_AREA = "sample_design", "sample_points", "pixel_ha"
@@ -40,10 +37,11 @@ def design_in_attributes(attributes: Mapping[str, np.ndarray], path: str) -> Rec
     return design_in_table(Table(path, list(attributes), rows, list(range(1, len(rows) + 1))))
 
 
-def warn_of_unsized_strata(path: str) -> None:
-    log.warning(
+def unsized_strata(path: str) -> LabelError:
+    return LabelError(
         f"{path} has a column '{STRATUM}', but no '{PIXELS}' or '{HECTARES}' to weight the strata "
-        "by. Plain counts of a stratified sample misstate the map's accuracy."
+        "by, and plain counts of a stratified sample misstate the map's accuracy. Add one, or "
+        "give --design."
     )
 
 

@@ -11,7 +11,7 @@ from rsclass import limits
 from rsclass.assessment.design import Design, Strata
 from rsclass.assessment.evidence import Evidence
 from rsclass.assessment.options import AssessmentOptions
-from rsclass.assessment.recorded_design import STRATUM, design_in_table, warn_of_unsized_strata
+from rsclass.assessment.recorded_design import STRATUM, design_in_table, unsized_strata
 from rsclass.assessment.tally import UNCLASSIFIED, Tally
 from rsclass.errors import LabelError, OptionError, listed, suggest
 from rsclass.labels.columns import REFERENCE
@@ -68,7 +68,7 @@ def table_evidence(path: PathLike, field: str | None, options: AssessmentOptions
         )
     else:
         if rows is not None and table.find(STRATUM) is not None:
-            warn_of_unsized_strata(table.path)
+            raise unsized_strata(table.path)
         return evidence
 
     if pixel_size and strata.pixels is not None:

@@ -108,13 +108,13 @@ def raster_names(paths: Sequence[str]) -> list[str]:
 
 
 def reopen(
-    rasters: Sequence[ExtraRaster], given: Mapping[str, PathLike], grid: Grid
+    rasters: Sequence[ExtraRaster], given: Mapping[str, PathLike], grid: Grid, trusted: bool
 ) -> tuple[Overlay, ...]:
     """A model's extra rasters for a scene: those `given` by name, or else the training's own."""
-    return tuple(_reopened(raster, given.get(raster.name), grid) for raster in rasters)
+    return tuple(_reopened(raster, given.get(raster.name), grid, trusted) for raster in rasters)
 
 
-def _reopened(known: ExtraRaster, path: PathLike | None, grid: Grid) -> Overlay:
+def _reopened(known: ExtraRaster, path: PathLike | None, grid: Grid, trusted: bool) -> Overlay:
     remedy = f"Give this scene's with --feature-raster {known.name}=FILE."
     # A model may come from anyone, so it leads to a file on disk and never to an address.
     if path is None and not Path(known.path).is_file():
@@ -138,8 +138,11 @@ def _reopened(known: ExtraRaster, path: PathLike | None, grid: Grid) -> Overlay:
         # Another file, since the training's own may well rise far beyond the scene it served.
         if path is not None and 0 < _GROSS_RATIO * max(map(abs, then)) < max(map(abs, now)):
             raise ImageError(f"{ranges} Convert it to the same units, or train on both scenes.")
-        if now[0] > then[1] or now[1] < then[0]:
-            log.warning(f"{ranges} The model knows no such values: check the units.")
+        if not trusted and (now[0] > then[1] or now[1] < then[0]):
+            raise ImageError(
+                f"{ranges} The model knows no such values. Convert it to the same units, train "
+                "on both scenes, or pass --trust-units."
+            )
     return overlay
 
 

@@ -38,7 +38,7 @@ class FeatureSource:
     ) -> "FeatureSource":
         """From a model's `features`. `rasters` stand in for its extra rasters, by name."""
         recipe = Recipe.from_json(features, len(scene.bands))
-        return cls(scene, recipe, reopen(recipe.rasters, rasters, scene.grid))
+        return cls(scene, recipe, reopen(recipe.rasters, rasters, scene.grid, scene.units_trusted))
 
     def __str__(self) -> str:
         return " with ".join([str(self.scene), *(extra.raster.path for extra in self.overlays)])

@@ -67,6 +67,7 @@ class Image:
             detect_fill=options.nodata is None,
             image_files=(*(p for b in self.bands for p in b.raster.files), *self.metadata_files),
             units_given=options.scale is not None or options.offset is not None,
+            units_trusted=options.trust_units,
         )
 
     def _without_flags(self, bands: Sequence[Band], masks: Sequence[Mask]) -> list[Band]:

@@ -48,6 +48,7 @@ class Scene:
     detect_fill: bool = True
     image_files: tuple[str, ...] = ()  # those of the bands not in use too
     units_given: bool = False  # by --scale or --offset
+    units_trusted: bool = False
     _is_fill: dict[float, bool] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
