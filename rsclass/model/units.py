@@ -311,12 +311,17 @@ def _distances(model: Model) -> Callable[[np.ndarray], np.ndarray]:
         if s.covariance is not None
     ]
     rule = parametric.mahalanobis(regularised(signatures))
+    matrices = rule.weights
+    assert matrices is not None
 
     def distances(pixels: np.ndarray) -> np.ndarray:
         values = recipe.spectral(pixels, own) if recipe else pixels[own]
-        found = rule.predict(values, distances=True).distances
-        assert found is not None
-        return found / (2 + np.sqrt(2 * len(own)))
+        # So few pixels are not worth a kernel, which a first run would have to compile.
+        squares = np.full(values.shape[1], np.inf)
+        for weights, biases in zip(matrices, rule.biases, strict=True):
+            offsets = weights[:, : len(own)] @ values + biases[:, None]
+            squares = np.minimum(squares, np.einsum("ij,ij->j", offsets, offsets))
+        return np.sqrt(squares) / (2 + np.sqrt(2 * len(own)))
 
     return distances
 
