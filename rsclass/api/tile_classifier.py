@@ -17,6 +17,7 @@ from rsclass.raster.tile import Tile
 
 MEASURES = ("probabilities", "confidence", "distance")
 REASON_CODES = MapCodes.of(REASONS)
+_CONTEXT_BATCH = 17 << 10  # not a power of two, whose rows would compete in the cache
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class TileClassifier:
         chain = self.chain
         scored = self.needs_probabilities or chain.min_confidence is not None
         if self.context:
-            return (20 + 8 * scored) * chain.class_count + int(chain.starts[-1]) + 64
+            return (10 + 14 * scored) * chain.class_count + int(chain.starts[-1]) + 72
         return 16 * chain.class_count * scored + int(chain.starts[-1]) + 16
 
     def __call__(self, tile: Tile) -> dict[str, Any]:
@@ -79,11 +80,18 @@ class TileClassifier:
         if not tile.valid[tile.core].any():
             return None
         pixels = tile.pixels()
-        own = self.chain.rule.predict(pixels, probabilities=True).probabilities
-        assert own is not None
-        own = tile.scatter(own.astype(np.float32), 0)
-        revised = context.revise(own, tile.scatter(guide(pixels), 0), tile.valid)
-        return most_probable(_core(tile, revised).pixels())
+        own = tile.scatter(self._probabilities(pixels), 0)
+        own = context.revise(own, tile.scatter(guide(pixels), 0), tile.valid)
+        return most_probable(_core(tile, own).pixels())
+
+    def _probabilities(self, pixels: np.ndarray) -> np.ndarray:
+        """As float32. A few pixels at a time, so that the rule's float64 stays in the cache."""
+        own = np.empty((self.chain.class_count, pixels.shape[1]), np.float32)
+        for start in range(0, pixels.shape[1], _CONTEXT_BATCH):
+            part = np.s_[:, start : start + _CONTEXT_BATCH]
+            batch = np.ascontiguousarray(pixels[part])
+            own[part] = self.chain.rule.predict(batch, probabilities=True).probabilities
+        return own
 
 
 def _core(tile: Tile, values: np.ndarray) -> Tile:
