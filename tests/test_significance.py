@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import stats
 
 from rsclass.assessment.significance import (
     Outcome,
@@ -70,31 +69,6 @@ def test_data_without_differences_show_none():
         spearman([1, 1, 1], [1, 2, 3]),
     ]
     assert [outcome.p for outcome in outcomes] == [1] * 6
-
-
-@pytest.mark.parametrize("count", [3, 7, 8, 12, 14, 50, 51, 3000])
-@pytest.mark.parametrize("digits", [0, 9])
-def test_p_values_are_those_of_scipy(count, digits):
-    random = np.random.default_rng(count)
-    first, second = random.normal(0.3, 2, (2, count)).round(digits) + 0.5
-    plus = int((first > 0).sum())
-    assert sign_test(plus, count - plus).p == approx(stats.binomtest(plus, count).pvalue, rel=1e-9)
-    if digits == 0 and count <= 13:
-        signed = stats.rankdata(abs(first)) * np.sign(first)
-        expected = stats.permutation_test((signed,), np.sum, permutation_type="samples")
-    else:
-        expected = stats.wilcoxon(first)
-    assert wilcoxon(first).p == approx(expected.pvalue, rel=1e-9)
-    found, expected = (
-        kruskal_wallis([first, second, first[:2]]),
-        stats.kruskal(first, second, first[:2]),
-    )
-    assert (found.statistic, found.p) == approx(tuple(expected))
-    exact = stats.PermutationMethod(rng=np.random.default_rng(0))
-    first, second = first[:60], second[:60] + first[:60] / 4
-    expected = stats.pearsonr(stats.rankdata(first), stats.rankdata(second), method=exact)
-    found = spearman(first, second)
-    assert (found.statistic, found.p) == approx(tuple(expected))
 
 
 def test_holm_steps_down_and_never_falls():

@@ -7,8 +7,9 @@ from the polygons' means instead.
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
-from rsclass.assessment.significance import Outcome, holm, kruskal_wallis, mann_whitney, ranks
+from rsclass.assessment.significance import Outcome, holm, kruskal_wallis, mann_whitney
 from rsclass.samples import Samples
 
 
@@ -37,7 +38,7 @@ def mann_whitney_ranking(
 
 def redundant_bands(samples: Samples, names: list[str], least: float) -> list[dict[str, Any]]:
     """The pairs whose Spearman correlation is `least` or more in size, the strongest first."""
-    correlations = np.atleast_2d(np.corrcoef([ranks(band) for band in samples.values.T]))
+    correlations = np.atleast_2d(np.corrcoef(rankdata(samples.values, axis=0), rowvar=False))
     first, second = np.nonzero(np.triu(np.abs(correlations) >= least, 1))
     rows = [
         {"first": names[i], "second": names[j], "spearman": float(correlations[i, j])}
