@@ -132,9 +132,3 @@ def test_real_haze(tmp_path, training, other, bands):
     assert "--offset -1000" in refused(scene(other, 1000), model)
     for honest in (other, 1):  # the first is under cloud
         classify(scene(honest, 0), model)
-
-
-def test_labels_on_bright_classes_alone_do_not_hide_it(tmp_path):
-    bright = CLEAR + (TRUTH > 2) * 1500
-    model = train(tmp_path, counts(tmp_path / "a.tif", bright), TRUTH * (TRUTH > 2))
-    assert "pass --offset -1000 " in refused(counts(tmp_path / "b.tif", bright + 1000), model)

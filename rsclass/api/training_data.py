@@ -18,7 +18,7 @@ from rsclass.labels.training import gather_training
 from rsclass.methods.signatures import informative_bands
 from rsclass.model.matching import describe_bands, match_bands, with_ranges
 from rsclass.model.model import ModelBand
-from rsclass.model.units import dark_end_record, require_common_units
+from rsclass.model.units import require_common_units
 from rsclass.raster.bands import Band
 from rsclass.raster.opening import ImagePaths, expand_paths, open_image
 from rsclass.raster.options import ImageOptions
@@ -69,15 +69,14 @@ def read_training_data(
     data = replace(
         data, provenance={**data.provenance, "labels_fingerprint": data.training.fingerprint}
     )
-    if not request:
-        kept = informative_bands(data.training.moments, [str(band) for band in data.bands])
-        data = replace(
-            data,
-            training=data.training.take_bands(kept),
-            bands=with_ranges(data.bands, total_moments(data.training.moments), kept),
-        )
-    record = dark_end_record(data.scenes[0], data.bands) if len(data.scenes) == 1 else {}
-    return replace(data, provenance=data.provenance | record)
+    if request:
+        return data
+    kept = informative_bands(data.training.moments, [str(band) for band in data.bands])
+    return replace(
+        data,
+        training=data.training.take_bands(kept),
+        bands=with_ranges(data.bands, total_moments(data.training.moments), kept),
+    )
 
 
 def _from_table(

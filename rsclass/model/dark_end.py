@@ -5,15 +5,13 @@ infrared, in any season and through haze. With the offset, no band goes much bel
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from rsclass.model.model import Model
 from rsclass.raster.bands import Band, band_colour, band_number
 from rsclass.raster.products.baseline import FULL_REFLECTANCE, OFFSET
-
-RECORD = "dark_end"  # its key in a model's provenance
 
 _HAZY_BANDS = {"coastal", "blue", "green", "B1", "B2", "B3"}
 
@@ -35,10 +33,7 @@ class DarkEnd:
 
     @classmethod
     def of_model(cls, model: Model) -> "DarkEnd | None":
-        """As training recorded it of its image, or failing that, of the labelled pixels."""
-        match model.provenance.get(RECORD):
-            case [float(step), float(floor), float(clear_floor), float(clear_middle)]:
-                return cls(step, floor, clear_floor, clear_middle)
+        """Of the labelled pixels."""
         bands, signatures = model.used_bands, model.signatures
         low, high = np.array([(band.low, band.high) for band in bands], float).T
         middle = (low + high) / 2
@@ -69,9 +64,6 @@ class DarkEnd:
         ends = low[bands].min(), low[clear].min(), middle[clear].min()
         return cls(step, *(float(end) / step for end in ends))
 
-    def to_json(self) -> list[float]:
-        return [round(float(value), 2) for value in astuple(self)]
-
     def is_lifted_from(self, other: "DarkEnd", *, is_likely: bool = False) -> bool:
         """Whether these values seem to have the offset, and the others cannot.
 
@@ -82,7 +74,3 @@ class DarkEnd:
         is_dark = self.clear_floor < 1.4 or (self.clear_floor < 1.8 and self.clear_middle < 2.5)
         is_lifted = self.floor > max(0.85, other.floor + 0.35)
         return is_lifted and (is_dark or (is_likely and self.floor < 2.5))
-
-    def is_level_with(self, other: "DarkEnd") -> bool:
-        """Whether the two lie too close for only one to have the offset."""
-        return self.step == other.step and abs(self.floor - other.floor) < 0.6

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rsclass.errors import ImageError, listed
-from rsclass.model.dark_end import RECORD, DarkEnd
+from rsclass.model.dark_end import DarkEnd
 from rsclass.model.model import Model, ModelBand
 from rsclass.raster.bands import Band, band_number, find_band, same_band
 from rsclass.raster.opening import Image
@@ -95,8 +95,9 @@ def match_model(model: Model, image: Image) -> list[Band]:
     units_given = image.options.scale is not None or image.options.offset is not None
     if units_given or image.options.trust_units or not all(map(has_undeclared_offset, bands)):
         return bands
-    trained = DarkEnd.of_model(model)
-    if trained is None or not _surely_lacks_offset(model, trained):
+    # With features, all that is known may be each band's minimum, which one stray pixel can set.
+    trained = None if model.features else DarkEnd.of_model(model)
+    if trained is None or trained.clear_floor >= 0.7:
         return bands
     scale = trained.step / OFFSET
     log.info(
@@ -104,12 +105,6 @@ def match_model(model: Model, image: Image) -> list[Band]:
         f"training image did not: read with scale {scale:g} and offset {-trained.step:g}."
     )
     return [replace(band, scale=scale, offset=-trained.step) for band in bands]
-
-
-def _surely_lacks_offset(model: Model, trained: DarkEnd) -> bool:
-    # With features, all that is known may be each band's minimum, which one stray pixel can set.
-    is_robust = RECORD in model.provenance or not model.features
-    return is_robust and trained.clear_floor < 0.7
 
 
 def _in_training_order(image: Image, wanted: Sequence[ModelBand]) -> Image:

@@ -17,8 +17,8 @@ from rsclass import settings
 from rsclass.errors import ImageError, listed
 from rsclass.methods import parametric
 from rsclass.methods.signatures import regularised
-from rsclass.model.dark_end import RECORD, DarkEnd
-from rsclass.model.model import Model, ModelBand
+from rsclass.model.dark_end import DarkEnd
+from rsclass.model.model import Model
 from rsclass.raster.products import is_product_metadata
 from rsclass.raster.products.baseline import may_have_offset
 from rsclass.raster.scene import Scene
@@ -115,12 +115,9 @@ def require_same_units(model: Model, scene: Scene) -> None:
         dark = DarkEnd.of_sample(sample, scene.bands)
         shift = _offset_between(dark, scene, known, model)
         # Labelled pixels may just be bright, so against them any better fit will do.
-        enough = 0.9 if shift < 0 or RECORD in model.provenance else -1
+        enough = 0.9 if shift < 0 else -1
         if shift and not _fits_better(as_it_is, distances(sample + shift), enough):
             raise ImageError(_offset_refusal(scene, shift, ranges))
-        # Haze, too, is partly undone by taking the offset off.
-        if RECORD in model.provenance and dark.is_level_with(known):
-            options = [o for o in options if not np.allclose(np.abs(o), (1, dark.step))]
     may_be_offset = any(_is_offset(option, seen, trained) for option in options)
     if _resemblance(as_it_is) > 0.25 and not (is_gross or in_components or may_be_offset):
         return
@@ -152,15 +149,6 @@ def require_same_units(model: Model, scene: Scene) -> None:
         f"{scene} seems to be in other units than the model: {ranges}. {remedy}. "
         "If the units are the same, pass --trust-units."
     )
-
-
-def dark_end_record(scene: Scene, bands: Sequence[ModelBand]) -> dict[str, object]:
-    """For a model's provenance: the labelled pixels may hold none of the image's darkest."""
-    if scene.bands[0].dtype == np.uint8 or _offset_is_known(scene):
-        return {}
-    used = tuple(band for band, own in zip(scene.bands, bands, strict=True) if own.used)
-    sample = _sample(scene)[[band.used for band in bands]]
-    return {RECORD: DarkEnd.of_sample(sample, used).to_json()} if sample.size else {}
 
 
 def _offset_between(seen: DarkEnd, scene: Scene, trained: DarkEnd, model: Model) -> float:
