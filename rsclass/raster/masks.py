@@ -55,9 +55,9 @@ class RasterRegion:
         # A quality band often declares its fill code as nodata, and that code is a flag too.
         flags = np.empty((1, window.height, window.width), np.int32)
         inside = self.raster.read(grid, window, [self.index], flags)
-        flagged = np.isin(flags[0], self.values) | (
-            flags[0] & sum({1 << b for b in self.bits}) != 0
-        )
+        flagged = flags[0] & sum({1 << bit for bit in self.bits}) != 0
+        # For a few values, "sort" compares with each, which is quicker than numpy's table.
+        flagged |= np.isin(flags[0], np.array(self.values, np.int64), kind="sort")
         return flagged if inside is None else np.where(inside, flagged, self.beyond)
 
 
