@@ -1,12 +1,15 @@
 """A seeded sample of a scene's valid pixels, the same however the file is laid out."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
-from rasterio.windows import Window
+from rasterio.windows import Window, union
 
 from rsclass.raster.engine import Tiling, sweep
-from rsclass.raster.halo import Overlapping
+from rsclass.raster.grid import overlap, shift, slices_within
 from rsclass.raster.tile import Source, Tile
 
 _PATCH_SIDE = 512
@@ -35,54 +38,81 @@ def survey(
     queue = list(np.argsort(rank, kind="stable"))
     wanted = patches * windows[0].height * windows[0].width // 2
 
-    is_striped = source.layout.block_shape[1] >= source.grid.width > _PATCH_SIDE
-    if is_striped and patches > len({window.row_off for window in windows}):
-        source = Overlapping(source)  # squares side by side share their strips
+    parts: list[_Drawn] = []
+    seen, bar = 0, _Bar()
+    for start in range(0, len(queue), patches):
+        chosen = sorted(queue[start : start + patches])
+        batch = {start + number: windows[i] for number, i in enumerate(chosen)}
+        draw = partial(_draw, batch, size, seed, bar)
+        for _, part in sweep(source, draw, _reads(source, list(batch.values())), task="Sampling"):
+            seen += part.valid_count
+            parts.append(part)
+            if sum(len(part.priorities) for part in parts) > 2 * size:
+                parts = [_lowest(parts, size)]
+                bar.priority = parts[0].priorities.max()
+        if seen >= wanted:
+            break
+    sample = _lowest(parts, size)
+    return sample.pixels.take(np.argsort(sample.places), axis=1).astype(np.float64)
 
-    kept, priorities = np.empty((bands, 0)), np.empty(0)
-    seen, draw = 0, _Draw(size, seed)
-    while queue and seen < wanted:
-        batch, queue = [windows[i] for i in sorted(queue[:patches])], queue[patches:]
-        parts, part_priorities, held = [kept], [priorities], len(priorities)
-        for _, (valid_count, pixels, priority) in sweep(source, draw, batch, task="Sampling"):
-            seen += valid_count
-            parts.append(pixels)
-            part_priorities.append(priority)
-            if (held := held + len(priority)) > 2 * size:
-                kept, priorities = _lowest(parts, part_priorities, size)
-                parts, part_priorities, held = [kept], [priorities], size
-                draw.bar = priorities.max()
-        kept, priorities = _lowest(parts, part_priorities, size)
-    return np.ascontiguousarray(kept)
+
+class _Drawn(NamedTuple):
+    pixels: np.ndarray  # (bands, pixels)
+    priorities: np.ndarray  # random; the lowest make the sample
+    places: np.ndarray  # patch by patch, then row by row
+    valid_count: int  # of the pixels that they were drawn from
 
 
 @dataclass
-class _Draw:
-    """Of a tile, the pixels that may be among the `size` with the lowest random priority."""
+class _Bar:
+    """It falls as the sample fills, which spares work and never changes the outcome."""
 
-    size: int
-    seed: int
-    bar: float = 1.0  # falls as the sample fills; it spares work, and never changes the outcome
-
-    def __call__(self, tile: Tile) -> tuple[int, np.ndarray, np.ndarray]:
-        random = np.random.default_rng([self.seed, tile.window.row_off, tile.window.col_off])
-        priority = random.random(tile.valid.size)
-        chosen = np.flatnonzero(tile.valid.ravel() & (priority <= self.bar))
-        chosen = chosen[_lowest_of(priority[chosen], self.size)]
-        pixels = tile.values.reshape(len(tile.values), -1).take(chosen, axis=1)
-        return tile.valid_count, pixels, priority[chosen]
+    priority: float = 1.0
 
 
-def _lowest(
-    parts: list[np.ndarray], priorities: list[np.ndarray], size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    pixels, priority = np.concatenate(parts, axis=1), np.concatenate(priorities)
-    keep = _lowest_of(priority, size)
-    return pixels.take(keep, axis=1), priority[keep]
+def _reads(source: Source, patches: list[Window]) -> list[Window]:
+    """The patches or, in a striped file, slabs across those side by side, which share strips."""
+    strip_rows, block_width = source.layout.block_shape
+    if block_width < source.grid.width:
+        return patches
+    slabs = []
+    for _, beside in groupby(patches, lambda patch: patch.row_off):
+        span = Window(*map(int, union(*beside).flatten()))
+        rows = max(span.height * _PATCH_SIDE // span.width, 1)
+        rows = rows // strip_rows * strip_rows or rows
+        parts = Tiling(source.grid.crop(span), rows, span.width).windows
+        slabs += [shift(part, span.row_off, span.col_off) for part in parts]
+    return slabs
 
 
-def _lowest_of(priority: np.ndarray, size: int) -> np.ndarray:
+def _draw(patches: dict[int, Window], size: int, seed: int, bar: _Bar, tile: Tile) -> _Drawn:
+    """The tile's pixels that may be in the sample. It holds whole rows of the patches it meets."""
+    parts = []
+    for number, patch in patches.items():
+        if (shared := overlap(patch, tile.window)) is None:
+            continue
+        rows, columns = slices_within(shared, tile.window)
+        valid, skipped = tile.valid[rows, columns], (shared.row_off - patch.row_off) * patch.width
+        stream = np.random.PCG64([seed, patch.row_off, patch.col_off]).advance(skipped)
+        priorities = np.random.Generator(stream).random(valid.size)
+        chosen = np.flatnonzero(valid.ravel() & (priorities <= bar.priority))
+        chosen = chosen[_lowest_of(priorities[chosen], size)]
+        at = (rows.start + chosen // patch.width) * tile.window.width + columns.start
+        pixels = tile.values.reshape(len(tile.values), -1).take(at + chosen % patch.width, axis=1)
+        places = number * _PATCH_SIDE**2 + skipped + chosen
+        parts.append(_Drawn(pixels, priorities[chosen], places, int(np.count_nonzero(valid))))
+    return _lowest(parts, size)
+
+
+def _lowest(parts: list[_Drawn], size: int) -> _Drawn:
+    *columns, counts = zip(*parts, strict=True)
+    pixels, priorities, places = map(np.hstack, columns)
+    keep = _lowest_of(priorities, size)
+    return _Drawn(pixels.take(keep, axis=1), priorities[keep], places[keep], sum(counts))
+
+
+def _lowest_of(priorities: np.ndarray, size: int) -> np.ndarray:
     """The positions of the `size` lowest, in their own order."""
-    if len(priority) <= size:
-        return np.arange(len(priority))
-    return np.flatnonzero(priority <= np.partition(priority, size - 1)[size - 1])
+    if len(priorities) <= size:
+        return np.arange(len(priorities))
+    return np.flatnonzero(priorities <= np.partition(priorities, size - 1)[size - 1])
