@@ -103,6 +103,7 @@ class TrainingSet:
     moments: list[Moments]
     empty_classes: Legend  # in the labels, but left with no pixel
     fingerprint: str  # of the labels, to notice when they come back as the reference
+    sketch: str = ""  # of the features that gave a pixel, to notice them in another file
 
     @property
     def class_weights(self) -> np.ndarray:

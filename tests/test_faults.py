@@ -272,3 +272,9 @@ def test_an_empty_scene_is_named_when_it_is_read_with_a_halo(tmp_path):
     empty = write_raster(tmp_path / "empty.tif", image * 0, nodata=0)
     message = refusal("classify", empty, "--model", model, "-o", tmp_path / "map.tif")
     assert message.startswith(f"{empty} has no pixel")
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_closed_stream_is_no_failure(stream):
+    done = subprocess.run([*RSCLASS, "--version"], preexec_fn=lambda: os.close(stream))
+    assert done.returncode == 0

@@ -63,6 +63,7 @@ def test_a_border_inside_a_rim_of_nodata(tmp_path):
 REAL = {
     "water, clipped by degrees": [(IMAGE - np.int16([0, 0, 0, 14, 14, 13])[:, None, None]).clip(0)],
     "water, black in the infrared": [IMAGE[:3], filled(IMAGE[3:], CORNER)],
+    "water, in three bands of four": [IMAGE[2:3], filled(IMAGE[3:], CORNER)],
     "shade, overcorrected": [(IMAGE[:3] - np.int16([75, 62, 55])[:, None, None]).clip(0), HEIGHT],
     "sea level": [IMAGE[:3], (TERRAIN * ~CORNER)],
     "sea level, first": [(ROWS + COLUMNS - 39).clip(0) * np.int16([[[3]], [[1]], [[2]]]), IMAGE],
@@ -77,6 +78,11 @@ REAL = {
 def test_real_zeros_stay_valid(tmp_path, kind):
     assert ((np.vstack(REAL[kind]) == 0).sum(axis=0) >= 3).sum() > 100
     assert valid_in(tmp_path, *REAL[kind]).all()
+
+
+def test_names_tell_the_infrared_from_the_image(tmp_path):
+    names = ["swir2", "swir1", "nir", "red", "green", "blue"]
+    assert valid_in(tmp_path, filled(IMAGE[:2:-1], CORNER), IMAGE[2::-1], names=names).all()
 
 
 def test_dark_water_stays_valid_beside_a_border(tmp_path):

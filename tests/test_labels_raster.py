@@ -147,6 +147,14 @@ def test_repeated_and_empty_blocks_lose_no_label(tmp_path, layout, extra):
     assert not (layout.get("tiled") and labels.touches(Window(1600, 600, 50, 50)))
 
 
+def test_labels_in_one_tall_strip(tmp_path):
+    ids = np.zeros((2100, 1000), "u1")  # GDAL splits a strip of over 2,000 rows of bytes
+    ids[5, 7], ids[1100, 7], ids[1700, 7] = 1, 2, 3
+    grid = Grid(*ids.shape, GRID.transform, GRID.crs)
+    path = write_raster(tmp_path / "a.tif", ids, grid, compress="lzw", blockysize=len(ids))
+    assert label_raster(Raster(path), grid).legend.ids == [1, 2, 3]
+
+
 @pytest.mark.parametrize("side", [3, 16, 64])
 @pytest.mark.parametrize("seed", range(4))
 def test_patches_are_those_of_scikit_image(tmp_path, side, seed):

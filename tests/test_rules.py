@@ -255,6 +255,15 @@ def test_pixels_too_near_a_boundary_for_float32(rule, bands):
     np.testing.assert_array_equal(found, reference.scores(rule, pixels).argmax(axis=1))
 
 
+def test_flat_spectra_whose_rounding_adds_up():
+    random, centres = np.random.default_rng(0), np.repeat([[0.1, 0.1], [0.5, -0.3]], 250, axis=1)
+    apart = centres[1] - centres[0]
+    pixels = random.uniform(-30, 30, (500, 1)) + random.normal(0.5, 1e-3, (500, 1)) * apart
+    nearest = np.square(pixels[:, None] - centres).sum(axis=2).argmin(axis=1)
+    found = parametric.nearest_centre(centres).predict(pixels.T.copy()).winners
+    np.testing.assert_array_equal(found, nearest)
+
+
 def test_pixels_too_near_a_polygon_for_float32():
     random = np.random.default_rng(0)
     cloud = random.normal(20_000, 300, (50, 2))

@@ -3,8 +3,11 @@
 import json
 
 import numpy as np
+import pyogrio
 import pytest
 import rasterio
+import shapely
+from rasterio import warp
 from rasterio.warp import transform_geom
 from support import SAMPLE, run, run_json
 
@@ -62,3 +65,26 @@ def test_the_same_features_in_another_file(tmp_path, kind):
     assert verdict(training[::-1]) == (True, False)
     assert verdict(training + unseen[::2]) == (False, True)
     assert verdict(unseen) == (False, False)
+
+
+def test_features_that_training_left_out_are_fair(tmp_path):
+    image, labels = SAMPLE / "olinda.tif", SAMPLE / "training.geojson"
+    with rasterio.open(image) as dataset:
+        (left, bottom, right, top), crs = dataset.bounds, dataset.crs
+    middle, south = (bottom + top) / 2, json.loads(labels.read_text(encoding="utf-8"))
+    source = pyogrio.read_info(labels)["crs"]
+    south["features"] = [
+        feature
+        for feature in south["features"]
+        if warp.transform_bounds(source, crs, *shapely.geometry.shape(feature["geometry"]).bounds)[
+            3
+        ]
+        < middle - 60
+    ]
+    (tmp_path / "south.geojson").write_text(json.dumps(south), encoding="utf-8")
+    model, output = tmp_path / "north.rsc", tmp_path / "map.tif"
+    run("train", image, "-l", labels, "--bounds", left, middle, right, top, "-o", model)
+    run("classify", image, "--model", model, "-o", output)
+    result = run_json("accuracy", output, "-l", tmp_path / "south.geojson")
+    assert not result["reference_is_training"]
+    assert "PART OF THE" not in str(result["cautions"])

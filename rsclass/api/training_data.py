@@ -13,7 +13,7 @@ from rsclass.features.source import FeatureSource
 from rsclass.labels.opening import open_labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import is_sample_table, read_sample_table
-from rsclass.labels.sketch import SKETCH, sketch
+from rsclass.labels.sketch import SKETCH
 from rsclass.labels.training import gather_training
 from rsclass.methods.signatures import informative_bands
 from rsclass.model.matching import describe_bands, match_bands, with_ranges
@@ -130,7 +130,7 @@ def _from_scenes(
             "images": [Path(scene.bands[0].raster.path).name for scene in scenes],
             "labels": [Path(own.files[0]).name for own in labels],
             "ids_from_labels": any(own.has_ids for own in labels),
-            SKETCH: sketch((own, scene.grid) for own, scene in zip(labels, scenes, strict=True)),
+            SKETCH: training.sketch,
         },
         recipe,
     )

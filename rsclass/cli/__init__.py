@@ -65,6 +65,6 @@ def main() -> None:
     except SystemExit as stop:
         # Taking the libraries apart, object by object, would add a tenth to a small job.
         atexit._run_exitfuncs()
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in filter(None, (sys.stdout, sys.stderr)):  # a closed one is None
+            stream.flush()
         os._exit(int(stop.code or 0))

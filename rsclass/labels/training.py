@@ -15,6 +15,7 @@ from rsclass.labels.base import Labels
 from rsclass.labels.joining import join_legends
 from rsclass.labels.patches import join_pieces
 from rsclass.labels.reservoir import Batch, Lottery, Reservoir
+from rsclass.labels.sketch import sketch
 from rsclass.labels.sparse import LabelledSource, LabelledTile
 from rsclass.legend import Legend
 from rsclass.raster.engine import plan, sweep
@@ -52,9 +53,11 @@ def gather_training(
     lottery = Lottery(cap, seed)
     reservoirs = [Reservoir(lottery) for _ in legend]
     moments: dict[int, Moments] = {}
-    seams = []
-    for number, (scene, placing) in enumerate(zip(scenes, placings, strict=True)):
-        seams.append(_gather_scene(*scene, number, placing, lottery, reservoirs, moments))
+    seams, used = [], []
+    for number, ((image, labels), placing) in enumerate(zip(scenes, placings, strict=True)):
+        own, features = _gather_scene(image, labels, number, placing, lottery, reservoirs, moments)
+        seams.append(own)
+        used.append((labels, image.grid, features))
     if not moments:
         raise LabelError(
             f"No label in {listed(labels.files[0] for _, labels in scenes)} lies on a valid pixel "
@@ -67,6 +70,7 @@ def gather_training(
         [moments[position] for position in present],
         report_empty(legend, present),
         " ".join(labels.fingerprint for _, labels in scenes),
+        sketch(used),
     )
 
 
@@ -89,8 +93,9 @@ def _gather_scene(
     lottery: Lottery,
     reservoirs: list[Reservoir],
     moments: dict[int, Moments],
-) -> list[np.ndarray]:
-    """Add a scene's pixels to `reservoirs` and `moments`, and return its patches' seams."""
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Add a scene's pixels to `reservoirs` and `moments`. Return its patches' seams, and the
+    features that gave a pixel."""
     source = LabelledSource(image, labels)
     # Rounding in the moments follows the cut, so no setting may move it.
     with settings.using(tile_size=None):
@@ -109,8 +114,9 @@ def _gather_scene(
         seams += [] if harvest.seams is None else [harvest.seams]
         contested += harvest.contested
         on_nodata += harvest.on_nodata
-    _report_losses(labels, np.concatenate(used), contested, on_nodata)
-    return seams
+    features = np.concatenate(used)
+    _report_losses(labels, features, contested, on_nodata)
+    return seams, features
 
 
 def _reap(width: int, scene: int, lottery: Lottery, bars: list[int], tile: Tile) -> _Harvest:

@@ -143,7 +143,8 @@ class SignatureRule:
             return None
         # A row's error grows as sqrt(bands), but the errors of the rows cancel in |z|^2 as quickly.
         eps = 5 * ROUNDING
-        slope = eps * (at_mean / usual + 2 * growth + 2)
+        # Adding the squares need not cancel: in a flat spectrum, every sum rounds the same way.
+        slope = eps * (at_mean / usual + 2 * growth + 2) + bands * ROUNDING
         return (float(eps * at_mean * usual / 2), float(slope)) if slope < 0.02 else None
 
     def _distances(self, squares: np.ndarray) -> np.ndarray:

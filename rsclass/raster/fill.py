@@ -58,5 +58,10 @@ def _is_an_image(bands: list[int], names: Sequence[str | None]) -> bool:
     """Rather than its infrared alone, or layers added to it, such as height and cover of trees."""
     size, count = len(bands), len(names)
     is_a_date = size > RUN and count % size == bands[0] % size == 0
-    is_visible = any(band_colour(names[band] or "") in ("blue", "green") for band in bands)
-    return bands[0] == 0 or size > 2 * (count - size) or is_a_date or is_visible
+    colours = [band_colour(name or "") for name in names]
+    own = {colours[band] for band in bands}
+    if own & {"blue", "green"}:
+        return True
+    if any(own) and {"blue", "green", "red"}.intersection(colours) - own:
+        return False  # the same image has light there
+    return bands[0] == 0 or size > max(2 * (count - size), RUN) or is_a_date

@@ -21,11 +21,13 @@ def twin_windows(raster: Raster, windows: Sequence[Window]) -> list[list[Window]
         if dataset.compression is None:  # then reading is no slower than comparing
             return alone
 
-        def stored(row: int, column: int) -> bytes:
+        def stored(row: int, column: int) -> object:
             start, length = (
                 int(dataset.get_tag_item(f"BLOCK_{item}_{column}_{row}", "TIFF", 1) or 0)
                 for item in ("OFFSET", "SIZE")
             )
+            if not length:  # sparse, or a row of one tall strip, which GDAL offers as a block
+                return row, column
             stream.seek(start)
             return hashlib.sha256(stream.read(length)).digest()
 
