@@ -6,9 +6,11 @@ from image_files import NODATA, classify, read_scene, train
 from rasterio.windows import Window
 from support import SAMPLE, read_raster, synthetic_scene, write_raster
 
+from rsclass.errors import ImageError
 from rsclass.raster.opening import open_scene
 
 IMAGE = read_raster(SAMPLE / "olinda.tif")[:, 100:220, 200:].astype("int16")
+COLOURS = ["blue", "green", "red", "nir", "swir1", "swir2"]
 ROWS, COLUMNS = np.indices(IMAGE.shape[1:])
 CORNER = ROWS + COLUMNS < 40
 FRAME = np.pad(np.zeros(np.subtract(CORNER.shape, 10), bool), 5, constant_values=True)
@@ -35,9 +37,8 @@ def valid_in(folder, *layers, **profile):
         ([HEIGHT], 6, []),
         ([], 3, [TERRAIN]),
         ([], 4, [HEIGHT, ONE_HOT]),
-        ([IMAGE + 5], 6, []),
     ],
-    ids=["height last", "height first", "terrain", "one-hot", "second date"],
+    ids=["height last", "height first", "terrain", "one-hot"],
 )
 def test_a_border_in_some_bands_is_nodata(tmp_path, border, value, before, bands, after):
     valid = valid_in(tmp_path, *before, filled(IMAGE[:bands], border, value), *after)
@@ -45,8 +46,18 @@ def test_a_border_in_some_bands_is_nodata(tmp_path, border, value, before, bands
 
 
 def test_each_date_has_its_own_border(tmp_path):
-    valid = valid_in(tmp_path, filled(IMAGE, CORNER), filled(IMAGE, CORNER[::-1]))
+    names = [f"{colour} {year}" for year in (2020, 2021) for colour in COLOURS]
+    valid = valid_in(tmp_path, filled(IMAGE, CORNER), filled(IMAGE, CORNER[::-1]), names=names)
     np.testing.assert_array_equal(valid, ~CORNER & ~CORNER[::-1])
+
+
+def test_unnamed_bands_that_may_be_black_over_water_are_refused(tmp_path):
+    stack = np.vstack([filled(IMAGE[:2:-1], CORNER), IMAGE[2::-1]])
+    path = write_raster(tmp_path / "stack.tif", stack)
+    with pytest.raises(ImageError, match="--nodata 0"):
+        read_scene(path)
+    assert read_scene(path, nodata=np.nan)[1].all()
+    np.testing.assert_array_equal(read_scene(path, nodata=0)[1], ~CORNER)
 
 
 def test_names_tell_the_image_from_its_added_layers(tmp_path):
@@ -81,7 +92,7 @@ def test_real_zeros_stay_valid(tmp_path, kind):
 
 
 def test_names_tell_the_infrared_from_the_image(tmp_path):
-    names = ["swir2", "swir1", "nir", "red", "green", "blue"]
+    names = COLOURS[::-1]
     assert valid_in(tmp_path, filled(IMAGE[:2:-1], CORNER), IMAGE[2::-1], names=names).all()
 
 

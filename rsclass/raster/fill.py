@@ -18,6 +18,7 @@ RUN = 3  # of neighbouring bands: the fewest that count, which the kernel `scree
 class PartialFill:
     value: float
     bands: tuple[int, ...]
+    is_sure: bool  # or else it may be water that is black in these bands
 
     def covers(self, values: np.ndarray) -> np.ndarray:
         covered: np.ndarray = values[self.bands[0]] == self.value
@@ -43,7 +44,20 @@ def partial_fills(
         if is_measured[run].all() and filled.any() and _stands_apart(value, pixels[run], filled):
             bands = np.flatnonzero(is_value[:, filled].all(axis=1) & is_measured).tolist()
             if _is_an_image(bands, names):
-                yield PartialFill(value, tuple(bands))
+                is_sure = value != 0 or _is_visible(bands, names)
+                is_sure = is_sure or _stands_alone(bands, pixels[:, ~filled])
+                yield PartialFill(value, tuple(bands), is_sure)
+
+
+def _is_visible(bands: list[int], names: Sequence[str | None]) -> bool:
+    return any(band_colour(names[band] or "") in ("blue", "green") for band in bands)
+
+
+def _stands_alone(bands: list[int], pixels: np.ndarray) -> bool:
+    """Whether no other band follows one of these from pixel to pixel, as those of one image do."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        likeness = np.delete(np.corrcoef(np.diff(pixels.astype(float)))[bands], bands, axis=1)
+    return not (likeness > 0.5).any()
 
 
 def _stands_apart(value: float, run: np.ndarray, filled: np.ndarray) -> bool:
@@ -60,7 +74,7 @@ def _is_an_image(bands: list[int], names: Sequence[str | None]) -> bool:
     is_a_date = size > RUN and count % size == bands[0] % size == 0
     colours = [band_colour(name or "") for name in names]
     own = {colours[band] for band in bands}
-    if own & {"blue", "green"}:
+    if _is_visible(bands, names):
         return True
     if any(own) and {"blue", "green", "red"}.intersection(colours) - own:
         return False  # the same image has light there

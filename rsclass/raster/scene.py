@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.errors import listed
+from rsclass.errors import ImageError, listed
 from rsclass.kernels import Kernel
 from rsclass.raster.bands import Band
 from rsclass.raster.fill import RUN, PartialFill, partial_fills, runs_of
@@ -186,7 +186,14 @@ class Scene:
         )
         for some in found:
             which = listed(band_names(self.bands)[band] for band in some.bands)
-            log.info(f"Pixels that are {some.value:g} in {which} border {self}: taken as nodata.")
+            border = f"Pixels that are {some.value:g} in {which} border {self}"
+            if not some.is_sure:
+                raise ImageError(
+                    f"{border}, but have values in its other bands. If they are fill, pass "
+                    "--nodata 0. If they are real, as dark water may be, pass --nodata with the "
+                    "image's own nodata value, or nan for none."
+                )
+            log.info(f"{border}: taken as nodata.")
         return list(found)
 
     def _edge(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
