@@ -6,7 +6,7 @@ from rsclass.kernels.compiler import jit
 
 
 @jit
-def _root(parents: ndarray, member: int) -> int:
+def root_of(parents: ndarray, member: int) -> int:
     while parents[member] != member:
         parents[member] = parents[parents[member]]
         member = parents[member]
@@ -15,7 +15,7 @@ def _root(parents: ndarray, member: int) -> int:
 
 @jit
 def _join(parents: ndarray, first: int, second: int) -> None:
-    first, second = _root(parents, first), _root(parents, second)
+    first, second = root_of(parents, first), root_of(parents, second)
     parents[max(first, second)] = min(first, second)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from rsclass.kernels.compiler import jit
+from rsclass.kernels.patches import root_of
 
 # The rows of `work`, uint32. RUN is each pixel's, QUEUE is a list, and the rest are each run's.
 RUN, START, CLASS, REGION, NEXT, ROUND, QUEUE = range(7)
@@ -30,14 +31,6 @@ def _find_runs(classes: ndarray, work: ndarray) -> int:
 
 
 @jit
-def _root(parents: ndarray, run: Any) -> Any:
-    while parents[run] != run:
-        parents[run] = parents[parents[run]]
-        run = parents[run]
-    return run
-
-
-@jit
 def _join_runs(
     classes: ndarray, work: ndarray, count: int, width: int, corners: int, nodata: int
 ) -> None:
@@ -53,8 +46,8 @@ def _join_runs(
             under = classes[uint64(start + width)] == own
             merges += (classes[uint64(start + width - 1)] == own) & (under | corners)
     for run in merging[:merges]:
-        first = _root(parents, run)
-        second = _root(parents, runs[uint64(work[START, run] + width - 1)])
+        first = root_of(parents, run)
+        second = root_of(parents, runs[uint64(work[START, run] + width - 1)])
         parents[max(first, second)] = min(first, second)
 
 

@@ -122,10 +122,10 @@ def require_same_units(model: Model, scene: Scene) -> None:
     if _resemblance(as_it_is) > 0.25 and not (is_gross or in_components or may_be_offset):
         return
     converted = [distances(sample * scale + offset) for scale, offset in options]
-    best = min(range(len(options)), key=lambda option: _median(converted[option]))
+    best = min(range(len(options)), key=lambda option: np.median(converted[option]))
     flags = _flags(_on_top_of(scene, options[best]))
     before, after = _resemblance(as_it_is), _resemblance(converted[best])
-    is_nearer = _median(converted[best]) < 0.6 * _median(as_it_is)
+    is_nearer = np.median(converted[best]) < 0.6 * np.median(as_it_is)
     # Clusters tile all of a scene's values, so a shifted image still falls near some of them.
     is_telling = (before < 0.05 and is_nearer) or after > max(0.95, before + 0.3)
     if after > 0.4 and (after > 10 * before or (in_components and is_nearer)):
@@ -176,7 +176,7 @@ def _training_images(model: Model) -> list[str]:
 
 def _fits_better(as_it_is: np.ndarray, shifted: np.ndarray, enough: float) -> bool:
     """Bright ground has no dark end either, but then the classes match it as it is."""
-    return _resemblance(as_it_is) > enough and _median(as_it_is) < _median(shifted)
+    return _resemblance(as_it_is) > enough and np.median(as_it_is) < np.median(shifted)
 
 
 def _offset_refusal(scene: Scene, shift: float, ranges: str) -> str:
@@ -325,11 +325,6 @@ def _spectral_variables(model: Model) -> list[int]:
 
 def _resemblance(distances: np.ndarray) -> float:
     return float(np.mean(distances < 1))
-
-
-def _median(values: np.ndarray) -> float:
-    # np.median imports numpy.ma, which takes longer than this whole check's arithmetic.
-    return float(np.sort(values)[len(values) // 2])
 
 
 def _conversions(

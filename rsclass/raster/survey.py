@@ -78,7 +78,7 @@ def _reads(source: Source, patches: list[Window]) -> list[Window]:
     slabs = []
     for _, beside in groupby(patches, lambda patch: patch.row_off):
         span = Window(*map(int, union(*beside).flatten()))
-        rows = max(span.height * _PATCH_SIDE // span.width, 1)
+        rows = max(span.height * _PATCH_SIDE // (2 * span.width), 1)
         rows = rows // strip_rows * strip_rows or rows
         parts = Tiling(source.grid.crop(span), rows, span.width).windows
         slabs += [shift(part, span.row_off, span.col_off) for part in parts]
