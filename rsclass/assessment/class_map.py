@@ -144,7 +144,7 @@ def count_pairs(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -
 def _count(size: int, areas: PixelAreas | None, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
     positions = tile.values.ravel()
     pixels = count_pairs(positions, np.zeros_like(positions), (size, 1))[:, 0]
-    each = areas.within(tile.window) if areas else 0.0
-    if isinstance(each, np.ndarray):
-        return pixels, np.bincount(positions, each.ravel(), size)
-    return pixels, pixels * each
+    if areas is None:
+        return pixels, np.zeros(size)
+    hectares = areas.by_position(positions, tile.window, size)
+    return pixels, pixels * areas.hectares if hectares is None else hectares

@@ -7,7 +7,10 @@ from rasterio.crs import CRS
 from rasterio.windows import Window
 
 from rsclass.errors import ImageError
-from rsclass.raster.grid import Grid, bilinear, reproject_points
+from rsclass.kernels import Kernel
+from rsclass.raster.grid import Grid, between_knots, bilinear, reproject_points
+
+_add_areas = Kernel("counting.add_areas")
 
 # Within this of the truth (as UTM and national grids are), a pixel has the area that everyone
 # quotes for it: 0.09 ha at 30 m.
@@ -43,10 +46,24 @@ class PixelAreas:
         """The one figure, or an array of the window's shape."""
         if not isinstance(self.hectares, np.ndarray):
             return self.hectares
+        return bilinear(self.hectares, *self._on_lattice(window))
+
+    def by_position(self, positions: np.ndarray, window: Window, count: int) -> np.ndarray | None:
+        """The hectares of each of `count` uint16 positions, or None if all pixels are alike."""
+        if not isinstance(self.hectares, np.ndarray):
+            return None
+        knots, totals = (
+            between_knots(self.hectares, *self._on_lattice(window)),
+            np.zeros((4, count)),
+        )
+        _add_areas(positions.reshape(window.height, window.width), *knots, totals)
+        return totals.sum(axis=0)
+
+    def _on_lattice(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         down = (window.row_off + np.arange(window.height)) / max(self.grid.height - 1, 1)
         across = (window.col_off + np.arange(window.width)) / max(self.grid.width - 1, 1)
-        rows, columns = self.hectares.shape
-        return bilinear(self.hectares, down * (rows - 1), across * (columns - 1))
+        rows, columns = np.shape(self.hectares)
+        return down * (rows - 1), across * (columns - 1)
 
 
 def _ground_hectares(grid: Grid, rows: int, columns: int) -> np.ndarray:

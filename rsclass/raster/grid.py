@@ -158,10 +158,18 @@ def reproject_points(
 
 def bilinear(lattice: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
     """`lattice` at every pair of a fractional row in `down` and a column in `across`."""
+    rows, left, shares = between_knots(lattice, down, across)
+    return rows[:, left] + np.diff(rows, axis=1)[:, left] * shares
+
+
+def between_knots(
+    lattice: np.ndarray, down: np.ndarray, across: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The lattice's rows at `down`; and for `across`, the knot before and the share to the next."""
     top = np.minimum(down.astype(np.intp), lattice.shape[0] - 2)
     left = np.minimum(across.astype(np.intp), lattice.shape[1] - 2)
     rows = lattice[top] + (lattice[top + 1] - lattice[top]) * (down - top)[:, None]
-    return rows[:, left] + np.diff(rows, axis=1)[:, left] * (across - left)
+    return rows, left, across - left
 
 
 def overlap(first: Window, second: Window) -> Window | None:

@@ -71,9 +71,7 @@ class MapCodes:
         counts = np.zeros((4, len(self.table)), np.int64)
         positions = np.ascontiguousarray(positions, np.uint16).ravel()
         _encode(positions, self.table, codes.ravel(), counts)
-        hectares = None
-        if areas and isinstance(each := areas.within(window), np.ndarray):
-            hectares = np.bincount(positions, each.ravel(), len(self.table))
+        hectares = areas.by_position(positions, window, len(self.table)) if areas else None
         return MapTile(codes, counts.sum(axis=0), hectares)
 
 
