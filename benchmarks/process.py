@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 Command = Sequence[str | Path]
 
 RETRIES = 2
-SECONDS_PER_RUN = 0.5  # repeats stop once they have taken this for each run allowed
+SECONDS_PER_RUN = 0.8  # repeats stop once they have taken this for each run allowed
 DISK_BYTES_PER_SECOND = 5e6  # a run that read more did not find its files in the page cache
 
 

@@ -167,7 +167,8 @@ def _strip(recipe: Recipe, source: Source, top: int) -> np.ndarray:
     for counts, band in zip(source.counts, strip, strict=True):
         values = counts[rows].astype(np.float32).take(columns, axis=1)
         if recipe.dtype != "uint8":
-            values += random.random(values.shape, np.float32)
+            # With no gain, noise of under one count would be rounded away.
+            values += random.random(values.shape, np.float32) * (4 if source.gain == 1 else 1)
             values *= source.gain / 10_000 if recipe.dtype == "float32" else source.gain
         band[:] = values
     if recipe.nodata is not None:
