@@ -7,7 +7,7 @@ from dataclasses import replace
 from rsclass.errors import ImageError, listed
 from rsclass.model.dark_end import DarkEnd
 from rsclass.model.model import Model, ModelBand
-from rsclass.raster.bands import Band, band_number, find_band, same_band
+from rsclass.raster.bands import Band, band_number, find_bands, same_band
 from rsclass.raster.opening import Image
 from rsclass.raster.products.baseline import OFFSET, has_undeclared_offset
 from rsclass.samples import Moments
@@ -46,8 +46,7 @@ def match_bands(wanted: Sequence[ModelBand], image_band_count: int, image: Image
         image = _in_training_order(image, wanted)
     offered = image.chosen() if image.options.bands else list(image.bands)
     if not image.options.by_position:
-        names = [band.name for band in offered]
-        found = [find_band(names, band.name) if band.name else None for band in used]
+        found = find_bands([band.name for band in offered], [band.name for band in used])
         if len(set(found) - {None}) == len(used):
             matched = [offered[position] for position in found if position is not None]
             if found != sorted(found, key=lambda position: position or 0):

@@ -95,11 +95,21 @@ def choose_bands(bands: Sequence[Band], choices: Sequence[str]) -> list[Band]:
 
 def find_band(names: Sequence[str | None], wanted: str) -> int | None:
     """The position of the one name that is `wanted`, or failing that means the same band."""
-    for test in (lambda name: name.casefold() == wanted.casefold(), lambda n: same_band(n, wanted)):
-        found = [position for position, name in enumerate(names) if name and test(name)]
-        if found:
-            return found[0] if len(found) == 1 else None
-    return None
+    return find_bands(names, [wanted])[0]
+
+
+def find_bands(names: Sequence[str | None], wanted: Sequence[str | None]) -> list[int | None]:
+    """`find_band` of each; a band with no name is not found."""
+    named = [(position, name) for position, name in enumerate(names) if name]
+    exact: dict[str, list[int]] = {}
+    for position, name in named:
+        exact.setdefault(name.casefold(), []).append(position)
+
+    def candidates(own: str) -> list[int]:
+        return exact.get(own.casefold()) or [at for at, name in named if same_band(name, own)]
+
+    found = (candidates(own) if own else [] for own in wanted)
+    return [positions[0] if len(positions) == 1 else None for positions in found]
 
 
 def same_band(first: str, second: str) -> bool:

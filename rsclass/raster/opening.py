@@ -133,9 +133,11 @@ def _finest_grid(bands: Sequence[Band]) -> Grid:
             f"{rasters[0].path} is placed only by control points, which outputs do not keep. "
             "Rectify it first, with gdalwarp."
         )
-    if moved := [band for band in bands if grid.offset_on(band.raster.grid) is None]:
+    unaligned = [raster for raster in rasters if grid.offset_on(raster.grid) is None]
+    partial = [raster for raster in rasters if raster.grid.footprint_on(grid) != grid.window]
+    if moved := [band for band in bands if band.raster in unaligned]:
         log.info(f"Resampled to the finest grid by nearest neighbour: {listed(moved)}.")
-    if short := [band for band in bands if band.raster.grid.footprint_on(grid) != grid.window]:
+    if short := [band for band in bands if band.raster in partial]:
         log.info(f"Covering only part of the grid, the rest being nodata: {listed(short)}.")
     return grid
 
