@@ -6,7 +6,7 @@ from rsclass.kernels.compiler import jit
 
 
 @jit
-def root_of(parents: ndarray, member: int) -> int:
+def _root(parents: ndarray, member: int) -> int:
     while parents[member] != member:
         parents[member] = parents[parents[member]]
         member = parents[member]
@@ -14,8 +14,8 @@ def root_of(parents: ndarray, member: int) -> int:
 
 
 @jit
-def _join(parents: ndarray, first: int, second: int) -> None:
-    first, second = root_of(parents, first), root_of(parents, second)
+def join(parents: ndarray, first: int, second: int) -> None:
+    first, second = _root(parents, first), _root(parents, second)
     parents[max(first, second)] = min(first, second)
 
 
@@ -29,7 +29,7 @@ def _flatten(parents: ndarray) -> None:
 def join_links(first: ndarray, second: ndarray, parents: ndarray) -> None:
     """`parents` starts as each member's own number."""
     for link in range(first.size):
-        _join(parents, first[link], second[link])
+        join(parents, first[link], second[link])
     _flatten(parents)
 
 
@@ -50,5 +50,5 @@ def join_pixels(classes: ndarray, width: int, parents: ndarray) -> None:
             else:
                 parents[pixel] = pixel
             if row > 0 and column + 1 < width and classes[above + 1] == own:
-                _join(parents, pixel, above + 1)
+                join(parents, pixel, above + 1)
     _flatten(parents)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from rsclass.kernels.compiler import jit
-from rsclass.kernels.patches import root_of
+from rsclass.kernels.patches import join
 
 # The rows of `work`, uint32. RUN is each pixel's, QUEUE is a list, and the rest are each run's.
 RUN, START, CLASS, REGION, NEXT, ROUND, QUEUE = range(7)
@@ -46,9 +46,7 @@ def _join_runs(
             under = classes[uint64(start + width)] == own
             merges += (classes[uint64(start + width - 1)] == own) & (under | corners)
     for run in merging[:merges]:
-        first = root_of(parents, run)
-        second = root_of(parents, runs[uint64(work[START, run] + width - 1)])
-        parents[max(first, second)] = min(first, second)
+        join(parents, run, runs[uint64(work[START, run] + width - 1)])
 
 
 @jit

@@ -170,37 +170,29 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
     return result(vector, dtype), generate
 
 
+def _same_bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+
+
 @_operation
 def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
     """Each lane's bits as another type of the same size."""
     result = Vector(_element(dtype), vector.lanes)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(result))
-
-    return result(vector, dtype), generate
+    return result(vector, dtype), _same_bits
 
 
 @_operation
 def float_bits(_: Any, vector: Any) -> Any:
     """Each lane's bits as a signed integer of the same size."""
     result = Vector(types.Integer.from_bitwidth(vector.dtype.bitwidth), vector.lanes)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(result))
-
-    return result(vector), generate
+    return result(vector), _same_bits
 
 
 @_operation
 def bits_as_mask(_: Any, word: Any) -> Any:
     """A mask with a lane for each bit of an integer, the lowest first."""
     result = Vector(types.boolean, word.bitwidth)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(result))
-
-    return result(word), generate
+    return result(word), _same_bits
 
 
 @_operation

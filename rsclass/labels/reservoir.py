@@ -45,7 +45,7 @@ class Lottery:
             raise OptionError(f"The most samples per class must be 1 or more, not {self.cap}.")
 
     def tickets(self, places: np.ndarray) -> np.ndarray:
-        return _scramble(places.astype(np.uint64) + _scramble(np.array([self.seed % 2**64], "u8")))
+        return scramble(places.astype(np.uint64) + scramble(np.array([self.seed % 2**64], "u8")))
 
     def winners(self, places: np.ndarray, bar: int = _LAST) -> np.ndarray:
         """Which of `places` win, ascending. Tickets above `bar` are known to lose."""
@@ -80,7 +80,7 @@ class Reservoir:
         return everything.take(self._lottery.winners(everything.places))
 
 
-def _scramble(numbers: np.ndarray) -> np.ndarray:
+def scramble(numbers: np.ndarray) -> np.ndarray:
     """SplitMix64 (Steele, Lea and Flood 2014), which maps no two numbers to one."""
     numbers = (numbers + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     numbers = (numbers ^ numbers >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from rsclass.labels.base import Labels
+from rsclass.labels.reservoir import scramble
 from rsclass.raster.grid import Grid
 
 SKETCH = "labels_sketch"  # its key in a model's provenance
@@ -55,7 +56,5 @@ def _mixed(numbers: np.ndarray) -> np.ndarray:
     """A well-scattered digest of each column of eight-byte numbers."""
     digest = np.zeros(numbers.shape[1], np.uint64)
     for row in numbers:
-        digest = digest + np.ascontiguousarray(row).view(np.uint64)
-        for _ in range(3):
-            digest = (digest ^ digest >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+        digest = scramble(digest + np.ascontiguousarray(row).view(np.uint64))
     return digest

@@ -91,8 +91,8 @@ def match_bands(wanted: Sequence[ModelBand], image_band_count: int, image: Image
 def match_model(model: Model, image: Image) -> list[Band]:
     """The image's band for each that the model uses, less Sentinel-2's offset if that is sure."""
     bands = match_bands(model.bands, model.image_band_count, image)
-    units_given = image.options.scale is not None or image.options.offset is not None
-    if units_given or image.options.trust_units or not all(map(has_undeclared_offset, bands)):
+    options = image.options
+    if options.units_given or options.trust_units or not all(map(has_undeclared_offset, bands)):
         return bands
     # With features, all that is known may be each band's minimum, which one stray pixel can set.
     trained = None if model.features else DarkEnd.of_model(model)

@@ -66,7 +66,7 @@ class Image:
             tuple(masks),
             detect_fill=options.nodata is None,
             image_files=(*(p for b in self.bands for p in b.raster.files), *self.metadata_files),
-            units_given=options.scale is not None or options.offset is not None,
+            units_given=options.units_given,
             units_trusted=options.trust_units,
         )
 
@@ -161,7 +161,7 @@ def _overridden(band: Band, options: ImageOptions) -> Band:
         band = replace(band, nodata=options.nodata)
     # Scale and offset make one conversion, so giving either replaces both that the file declares.
     source = f"{band.raster.path} declares"
-    if options.scale is not None or options.offset is not None:
+    if options.units_given:
         scale = 1.0 if options.scale is None else options.scale
         band = replace(band, scale=scale, offset=options.offset or 0.0)
         source = "The options give"

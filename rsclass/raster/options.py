@@ -33,6 +33,10 @@ class ImageOptions:
     by_position: bool = False  # match bands to a model's by order, whatever their names
     trust_units: bool = False
 
+    @property
+    def units_given(self) -> bool:
+        return self.scale is not None or self.offset is not None
+
 
 _EXACT_COMPRESSION = ("NONE", "DEFLATE", "ZSTD", "LZW", "LZMA", "PACKBITS")
 # The creation options that leave values, tags and the grid alone. GDAL ignores a misspelt one.

@@ -43,7 +43,7 @@ def open_product(product: Product, options: ImageOptions) -> tuple[list[Band], l
     """The product's bands in its own order, and its cloud mask. What is done to them is said."""
     bands = [_open_band(file) for file in product.bands]
     shown = next((band for band in bands if band.spectral), bands[0])
-    if options.scale is not None or options.offset is not None:
+    if options.units_given:
         units = "converted by --scale and --offset in place of its own units"
     elif (shown.scale, shown.offset) != (1, 0):
         source = product.metadata.name if product.metadata else "the files"
