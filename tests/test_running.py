@@ -97,3 +97,27 @@ def test_a_terminated_batch_leaves_only_whole_maps(classify, tmp_path):
     assert process.returncode == -signal.SIGTERM
     assert not list((tmp_path / "maps").glob(".*"))
     assert 2 <= len(list((tmp_path / "maps").glob("*.tif"))) < len(scenes)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize(
+    "words", ["signatures legend ccap", "signatures legend ccap --json", "qgis describe"]
+)
+def test_a_full_disk_under_stdout_is_one_error(words, unbuffered, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    done = redirected(words, "> /dev/full")
+    assert done.returncode == 1
+    assert done.stderr.startswith("Error: Cannot print the result: No space left")
+    assert done.stderr.count("\n") == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+def test_a_closed_stdout_is_no_error():
+    done = redirected("signatures legend ccap", ">&-")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def redirected(words, redirection):
+    command = ["sh", "-c", f'"$@" {words} {redirection}', "sh", *RSCLASS]
+    return subprocess.run(command, capture_output=True, text=True, check=False)

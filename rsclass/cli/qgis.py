@@ -3,6 +3,7 @@ import json
 import click
 
 from rsclass.cli import options
+from rsclass.cli.running import echo
 from rsclass.errors import RsclassError
 
 
@@ -36,10 +37,10 @@ def install(profile: str | None) -> None:
     except RsclassError as error:
         raise click.ClickException(str(error)) from error
     for installation in installations:
-        click.echo(f"Installed in {installation.folder}")
-    click.echo("Restart QGIS, and look for rsclass in the Processing Toolbox.")
+        echo(f"Installed in {installation.folder}")
+    echo("Restart QGIS, and look for rsclass in the Processing Toolbox.")
     if not all(installation.enabled for installation in installations):
-        click.echo("First tick rsclass under Plugins > Manage and Install Plugins > Installed.")
+        echo("First tick rsclass under Plugins > Manage and Install Plugins > Installed.")
 
 
 @command.command("zip")
@@ -70,4 +71,4 @@ def describe() -> None:
     """
     from rsclass.cli.forms import describe_forms
 
-    click.echo(json.dumps(describe_forms(), indent=2))
+    echo(json.dumps(describe_forms(), indent=2))

@@ -70,17 +70,35 @@ def running(work: Callable[..., None]) -> Callable[..., None]:
 def show(document: Any, parts: Callable[[Any], Iterable[Any]]) -> None:
     """Print a result: `document` as JSON, or the rich renderables that `parts` makes of it."""
     if click.get_current_context().meta["json"]:
-        click.echo(json.dumps(document, indent=2, allow_nan=False))
+        echo(json.dumps(document, indent=2, allow_nan=False))
         return
     from rich.console import Console
 
     # In a pipe or a log, a table takes the width that it needs.
-    console = Console(width=None if sys.stdout.isatty() else 4000, highlight=False)
-    for index, part in enumerate(parts(document)):
-        with console.capture() as capture:
-            console.print(part)
-        lines = (line.rstrip() for line in capture.get().splitlines())
-        click.echo("\n" * bool(index) + "\n".join(lines))
+    console = Console(width=None if sys.stdout and sys.stdout.isatty() else 4000, highlight=False)
+    with _printing():
+        for index, part in enumerate(parts(document)):
+            with console.capture() as capture:
+                console.print(part)
+            lines = (line.rstrip() for line in capture.get().splitlines())
+            click.echo("\n" * bool(index) + "\n".join(lines))
+
+
+def echo(text: str) -> None:
+    with _printing():
+        click.echo(text)
+
+
+@contextmanager
+def _printing() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # as after `| head`, on which click ends quietly
+    except OSError as error:
+        sys.stdout = None  # or the flush at exit would fail on the same text
+        message = f"Cannot print the result: {error.strerror}. Any output files are complete."
+        raise click.ClickException(message) from error
 
 
 class _Messages(logging.Handler):
