@@ -121,3 +121,10 @@ def test_a_closed_stdout_is_no_error():
 def redirected(words, redirection):
     command = ["sh", "-c", f'"$@" {words} {redirection}', "sh", *RSCLASS]
     return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_an_output_is_not_written_under_another_format_s_ending(classify, tmp_path):
+    assert "would be PNG" in run(*classify, "--quicklook", tmp_path / "a.JPG", status=2).stderr
+    report = ["--report", tmp_path / "a.pdf"]
+    assert "would be HTML" in run("accuracy", "matrix.csv", *report, status=2).stderr
+    run(*classify, "--quicklook", tmp_path / "a.part")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
+from pathlib import PurePath
 from typing import Any
 
 import click
@@ -19,6 +20,24 @@ from rsclass.raster.options import EXCLUDE_PRESETS, ExtraOutputs, ImageOptions, 
 # GDAL's virtual paths and patterns are not files, so the API checks what exists.
 INPUT = click.Path(readable=False)
 OUTPUT = click.Path(readable=False)
+
+
+class OutputOf(click.Path):
+    """An output of one format, whose name must not promise another."""
+
+    _ENDINGS = frozenset(
+        (".html", ".pdf", ".docx", ".png", ".jpg", ".jpeg", ".svg", ".tif", ".tiff")
+    )
+
+    def __init__(self, ending: str) -> None:
+        super().__init__(readable=False)
+        self._ending = ending
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if PurePath(value).suffix.lower() in self._ENDINGS - {self._ending}:
+            kind = self._ending[1:].upper()
+            self.fail(f"{value} would be {kind}. End its name in {self._ending}.", param, ctx)
+        return super().convert(value, param, ctx)
 
 
 class _Pair(click.ParamType):
@@ -147,7 +166,7 @@ recode_option = click.option(
     "--recode", type=INPUT, help="A CSV of from and to, and optionally name and colour."
 )
 quicklook_option = click.option(
-    "--quicklook", type=OUTPUT, help="Write a PNG of the map and its legend."
+    "--quicklook", type=OutputOf(".png"), help="Write a PNG of the map and its legend."
 )
 
 _IMAGE = (

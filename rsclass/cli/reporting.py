@@ -8,7 +8,10 @@ import click
 from rsclass.cli import options
 
 report_option = click.option(
-    "--report", type=options.OUTPUT, metavar="FILE.html", help="Write one self-contained page."
+    "--report",
+    type=options.OutputOf(".html"),
+    metavar="FILE.html",
+    help="Write one self-contained page.",
 )
 
 
