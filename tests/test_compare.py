@@ -153,3 +153,11 @@ def test_bad_combinations(tmp_path):
     assert "needs a reference" in refusal("compare", a, b)
     assert "one kind" in refusal("compare", a, tmp_path / "m.rsc", "-l", labels)
     assert "only to methods" in refusal("compare", a, b, "-l", labels, "--cv", 3)
+
+
+def test_a_class_that_one_map_lacks_has_one_row(tmp_path):
+    whole = own_map(tmp_path / "a.tif", np.array([[1, 1, 2, 2]]), {1: "crop", 2: "lake"})
+    part = own_map(tmp_path / "b.tif", np.array([[1, 1, 1, 1]]), {1: "crop"})
+    shown = run("compare", whole, part, "-l", along_row(tmp_path / "l.gpkg", cover=[1, 1, 2, 2]))
+    rows = [line.split() for line in shown.stdout.split("\n\n")[1].splitlines()[2:]]
+    assert rows == [["crop", "1.000", "0.667"], ["lake", "1.000", "0.000"]]

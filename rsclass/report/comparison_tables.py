@@ -53,9 +53,18 @@ def class_scores(document: Document) -> dict[str, list[float | None]]:
     entries = ranked(document)
     scores: dict[str, list[float | None]] = {}
     spellings: dict[str, str] = {}
+    # A map that lacks a class of a numbered reference knows it only by its id.
+    named = {
+        str(item["id"]): item["name"]
+        for entry in entries
+        if document["kind"] == "paired" and entry["pairing"] and entry["pairing"]["by"] == "id"
+        for item in entry["classes"]
+        if item["name"] != str(item["id"])
+    }
     for column, entry in enumerate(entries):
         for item in entry["classes"]:
-            name = spellings.setdefault(name_key(item["name"]), item["name"])
+            name = named.get(item["name"], item["name"])
+            name = spellings.setdefault(name_key(name), name)
             scores.setdefault(name, [None] * len(entries))[column] = class_score(item)
     return scores
 
