@@ -75,6 +75,11 @@ def test_the_worst_pair_is_first_in_any_units():
     assert ours == pytest.approx(theirs)
 
 
+def test_separability_takes_a_range_of_bands_as_other_commands_do():
+    model = random_gaussians(2, 5)
+    assert separability(model, bands=["1", "3-5"]) == separability(model, bands=list("1345"))
+
+
 def test_separability_needs_two_gaussians():
     model = random_gaussians(2, 2)
     bare = tuple(replace(signature, covariance=None) for signature in model.signatures)

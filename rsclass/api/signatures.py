@@ -1,6 +1,7 @@
 """Look into a model's signatures, and exchange them with other tools."""
 
 import logging
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -230,7 +231,11 @@ def _loaded(model: Model | PathLike) -> Model:
 
 
 def _find_variables(model: Model, bands: Sequence[str]) -> np.ndarray:
-    found = [find_variable(model.variables, band) for band in bands]
+    found: list[int] = []
+    for band in bands:
+        span = re.fullmatch(r"([0-9]+)-([0-9]+)", str(band))
+        ends = [find_variable(model.variables, end) for end in (span.groups() if span else [band])]
+        found += range(min(ends), max(ends) + 1)
     if len(set(found)) < len(found):
         raise OptionError(f"The bands {listed(bands)} include one band twice.")
     return np.array(found or range(len(model.variables)))
