@@ -170,6 +170,16 @@ def test_the_legend_and_the_provenance_are_kept(own_map, tmp_path):
     assert tags(out, "PROVENANCE") == tags(own_map, "PROVENANCE") | smoothing
 
 
+def test_info_lists_each_smoothing_in_order(own_map, tmp_path):
+    run("smooth", own_map, "-o", first := tmp_path / "a.tif", "--majority", 3)
+    run("smooth", first, "-o", second := tmp_path / "b.tif", "--level", 1)
+    lines = [line.split() for line in run("info", second).stdout.splitlines() if "Smoothed" in line]
+    assert [line[1:] for line in lines] == [
+        ["map=own.tif,", "majority=3"],
+        ["map=a.tif,", "level=1"],
+    ]
+
+
 def test_level_maps_parents(own_map, tmp_path):
     report = run_json("smooth", own_map, "-o", out := tmp_path / "out.tif", "--level", 1)
     assert [item["name"] for item in report["classes"]] == ["land", "water"]

@@ -56,7 +56,11 @@ def _map(class_map: Mapping[str, Any]) -> Iterator[RenderableType]:
     made = class_map["provenance"]
     codes = [(name.capitalize(), class_map[name]) for name in ("unclassified", "nodata")]
     how = [(name.capitalize(), made.get(name)) for name in ("command", "image", "method", "rules")]
-    yield facts([*_grid(class_map), *codes, *how])
+    steps, step = [], made.get("smoothed")
+    while isinstance(step, Mapping):
+        steps.append(("Smoothed", {key: value for key, value in step.items() if key != "after"}))
+        step = step.get("after")
+    yield facts([*_grid(class_map), *codes, *how, *reversed(steps)])
     rows = [
         [str(item["id"]), item["name"], item["colour"], item.get("parent", {}).get("name", "")]
         for item in class_map["classes"]
