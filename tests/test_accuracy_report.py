@@ -56,6 +56,7 @@ def test_the_page_holds_the_figures_and_the_command(folder):
     assert f"<strong>{found['overall_accuracy']:.1%}</strong>" in page
     assert f"± {found['classes'][0]['area_ha_ci95']:,.2f}" in page
     assert "rsclass accuracy map.tif -l done.gpkg --report accuracy.html" in page
+    assert "% of the mapped area)." in page  # the largest error's share, which is not of its class
     assert "<script" not in page
     areas = "".join(drawings(folder / "accuracy.html")[1].itertext())
     assert AWKWARD[1] in areas and "$\\oops$ & 森林" in areas

@@ -45,6 +45,7 @@ def command(
 
     IMAGE is one scene: a multiband file, a file per band, or a product folder. For many scenes
     use --each or --scenes; in the paths of other outputs, {name} then stands for each map's name.
+    Decision rules that were given to train replace the defaults below.
 
     \b
     Examples:

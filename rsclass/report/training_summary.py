@@ -44,7 +44,7 @@ def score_sentences(result: Mapping[str, Any]) -> list[str]:
             "labelled pixels."
         )
     if validation["capped"]:
-        sentences.append("A capped class weighs as much as all its labelled pixels.")
+        sentences.append("A class larger than -p cap is tested on a sample, but counts in full.")
     if "grid" in result or "leaderboard" in result:
         sentences.append(
             "Each fold is scored by the choice made on the others, so the best row's own score "
