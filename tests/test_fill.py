@@ -1,5 +1,7 @@
 """Fill in only some bands of a stack is nodata, and real pixels with zeros are not."""
 
+import pickle
+
 import numpy as np
 import pytest
 from image_files import NODATA, classify, read_scene, train
@@ -119,3 +121,16 @@ def test_the_border_gets_no_class_beside_an_elevation_file(tmp_path):
     np.testing.assert_array_equal(pixels, np.where(CORNER, NODATA, clean))
     assert messages.count("are 0 in band 1, band 2") == 1
     assert read_scene(files, nodata=np.nan)[1].all()
+
+
+def test_a_worker_gets_the_verdicts_without_the_edge(tmp_path, caplog):
+    path = write_raster(tmp_path / "a.tif", np.vstack([filled(IMAGE, CORNER), HEIGHT]))
+    scene = open_scene(path)
+    scene.read(Window(100, 100, 1, 1))
+    unaware = pickle.dumps(scene)
+    scene.read(scene.grid.window)
+    assert len(aware := pickle.dumps(scene)) < len(unaware) + 1000
+    with caplog.at_level("INFO", "rsclass"):
+        caplog.clear()
+        np.testing.assert_array_equal(pickle.loads(aware).read(scene.grid.window).valid, ~CORNER)
+    assert not caplog.records
