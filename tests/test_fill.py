@@ -129,7 +129,8 @@ def test_a_worker_gets_the_verdicts_without_the_edge(tmp_path, caplog):
     scene.read(Window(100, 100, 1, 1))
     unaware = pickle.dumps(scene)
     scene.read(scene.grid.window)
-    assert len(aware := pickle.dumps(scene)) < len(unaware) + 1000
+    aware = pickle.dumps(scene)
+    assert len(aware) < len(unaware) + 1000
     with caplog.at_level("INFO", "rsclass"):
         caplog.clear()
         np.testing.assert_array_equal(pickle.loads(aware).read(scene.grid.window).valid, ~CORNER)
