@@ -16,6 +16,7 @@ ROUNDING = float(np.finfo(np.float32).eps)
 UNSURE = 0x8000
 
 _PADDING = 32
+_CACHE_WAYS = 8
 _softmax = Kernel("batches.softmax")
 
 
@@ -78,6 +79,11 @@ def recheck(quick: Prediction, exactly: Callable[[np.ndarray], Prediction]) -> N
 def padded(count: int) -> int:
     """The length of an output row for `count` pixels, so that kernels store whole vectors."""
     return -(-count // _PADDING) * _PADDING
+
+
+def score_rows(classes: int, count: int) -> np.ndarray:
+    """Room for each class's scores. Many rows a power of two apart would compete in the cache."""
+    return np.empty((classes, padded(count) | _PADDING * (classes > _CACHE_WAYS)))
 
 
 def take_padded(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from rsclass.kernels import Kernel, aligned
-from rsclass.methods.base import ROUNDING, Learner, Prediction, batch_for, padded, require, softmax
+from rsclass.methods.base import (
+    ROUNDING,
+    Learner,
+    Prediction,
+    batch_for,
+    padded,
+    require,
+    score_rows,
+    softmax,
+)
 from rsclass.methods.calibration import fit_sharpness
 from rsclass.methods.layers import BLOCK, Rechecked, pack_layer, scaling_rows
 from rsclass.methods.learners import Examples, Scaling
@@ -29,7 +38,7 @@ class Network:
     def run(self, pixels: np.ndarray, probabilities: bool) -> Prediction:
         count = pixels.shape[1]
         winners = np.empty(padded(count), np.uint16)
-        scores = np.empty((self.classes, padded(count))) if probabilities else None
+        scores = score_rows(self.classes, count) if probabilities else None
         widest = max(len(pixels), BLOCK * int(self.layers[:, 1].max()))
         units = aligned((2, widest, 64 // self.weights.itemsize), self.weights.dtype)
         _run_network(pixels, *vars(self).values(), batch_for(len(pixels)), units, winners, scores)

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from rsclass.kernels import Kernel, aligned
-from rsclass.methods.base import ROUNDING, Learner, Prediction, batch_for, padded, require
+from rsclass.methods.base import (
+    ROUNDING,
+    Learner,
+    Prediction,
+    batch_for,
+    padded,
+    require,
+    score_rows,
+)
 from rsclass.methods.calibration import fit_sharpness, halves
 from rsclass.methods.layers import BLOCK, Rechecked, pack_layer, scaling_rows
 from rsclass.methods.learners import Examples, Scaling
@@ -31,7 +39,7 @@ class Machine:
     def run(self, pixels: np.ndarray, probabilities: bool) -> Prediction:
         (bands, count), classes = pixels.shape, len(self.block_starts) - 1
         winners = np.empty(padded(count), np.uint16)
-        scores = np.empty((classes, padded(count))) if probabilities else None
+        scores = score_rows(classes, count) if probabilities else None
         shapes = (
             (bands + 1,),
             (BLOCK * int(np.diff(self.block_starts).max()),),

@@ -15,6 +15,7 @@ from rsclass.methods.base import (
     batch_for,
     padded,
     recheck,
+    score_rows,
     softmax,
     take_padded,
 )
@@ -96,7 +97,7 @@ class SignatureRule:
         count, classes = pixels.shape[1], len(self.starts) - 1
         winners = np.empty(padded(count), np.uint16)
         squares = np.empty(padded(count)) if distances else None
-        scores = np.empty((classes, padded(count))) if probabilities else None
+        scores = score_rows(classes, count) if probabilities else None
         batch = batch_for(self.biases.shape[1], real)
         rounding = self._rounding if real is np.float32 else None
         _best_class(

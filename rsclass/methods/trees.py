@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsclass.kernels import Kernel, aligned
-from rsclass.methods.base import Learner, Prediction, padded, require, softmax
+from rsclass.methods.base import Learner, Prediction, padded, require, score_rows, softmax
 
 _plan_steps, _add_up_trees = Kernel("trees.plan_steps"), Kernel("trees.add_up_trees")
 
@@ -34,7 +34,7 @@ class Trees:
     def predict(self, pixels: np.ndarray, *, probabilities: bool = False) -> Prediction:
         count = pixels.shape[1]
         winners = np.empty(padded(count), np.uint16)
-        scores = np.empty((self.classes, padded(count))) if probabilities else None
+        scores = score_rows(self.classes, count) if probabilities else None
         rows = int((np.minimum(np.diff(self.band_starts), _BATCH) + 1).sum())
         slots = _STACK_SLOTS + self.classes + int((self.trees[:, 3] - self.trees[:, 2]).max())
         has_sums = not self.boosted and len(self.values) > 0
