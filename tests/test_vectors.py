@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 import zipfile
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ from label_files import (
     GRID,
     box,
     boxes,
+    labels_of,
     noise,
     on_map,
     point,
@@ -74,6 +76,33 @@ def test_neighbours_share_no_pixel_and_leave_no_gap():
     fan = [shapely.Polygon([ring[i - 1], ring[i], (10.5, 10.5)]) for i in range(4)]
     times = sum(Shapes.of(np.array([part])).covers(GRID.window).astype(int) for part in fan)
     assert (times.max(), times.sum()) == (1, 400)
+
+
+def test_batches_of_features_change_nothing(tmp_path, monkeypatch):
+    mixed = [point(3, 9), box(900, 0, 905, 5), None, *boxes(4), point(7, 5), point(8, 9)]
+    files = [
+        write_vector(tmp_path / f"{name}.gpkg", own, {"class": np.arange(len(own)) % 2})
+        for name, own in {"a": mixed[1:2], "b": mixed[1:], "c": mixed}.items()
+    ]
+    whole = labels_of(files)
+    monkeypatch.setattr(shapes, "_BATCH_VERTICES", 1)
+    batched = labels_of(files)
+    np.testing.assert_equal(vars(batched.shapes), vars(whole.shapes))
+    assert batched.shapes.point_features.tolist() == [7, 16, 8, 9, 17]
+    assert batched.fingerprint == whole.fingerprint
+
+
+def test_many_polygons_take_little_more_memory_than_their_edges(tmp_path):
+    circles = [point(9, 9).buffer(60, quad_segs=25)] * 5000
+    path = write_vector(tmp_path / "a.gpkg", circles, {"class": np.arange(5000) % 2})
+    labels_of(path)  # for its imports
+    tracemalloc.start()
+    try:
+        labels_of(path)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 32 * shapely.get_num_coordinates(circles).sum()
 
 
 def test_region_serves_crops_and_windows_beyond_the_grid(tmp_path):

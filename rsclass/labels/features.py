@@ -18,7 +18,7 @@ from rsclass.legend import Legend, name_key
 from rsclass.raster.grid import Grid
 from rsclass.vectors.layer import FeatureNames, Layer, only
 from rsclass.vectors.placing import place
-from rsclass.vectors.shapes import Shapes
+from rsclass.vectors.shapes import Shapes, feature_batches
 
 _NOBODY = np.iinfo(np.int64).max
 
@@ -102,7 +102,8 @@ def label_layers(layers: Sequence[Layer], grid: Grid, options: LabelOptions) -> 
         raise LabelError(f"{source} holds lines, but labels are polygons or points. Buffer them.")
     digest = hashlib.sha256(classes.positions.astype("<i4").tobytes())
     for layer in labelled:
-        digest.update(shapely.get_coordinates(layer.geometries).astype("<f8").tobytes())
+        for rows in feature_batches(layer.geometries):
+            digest.update(shapely.get_coordinates(layer.geometries[rows]).astype("<f8").tobytes())
     return VectorLabels(
         classes.legend,
         classes.has_ids,

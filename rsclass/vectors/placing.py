@@ -14,7 +14,7 @@ from rsclass.errors import ImageError, LabelError
 from rsclass.raster.file import GDAL_ERRORS
 from rsclass.raster.grid import Grid, crs_name, reproject_points
 from rsclass.vectors.layer import LONGITUDE_LATITUDE, Layer, only
-from rsclass.vectors.shapes import Shapes
+from rsclass.vectors.shapes import Shapes, feature_batches
 
 log = logging.getLogger(__name__)
 
@@ -23,37 +23,38 @@ _FARTHEST = 1e12  # no map coordinate is larger, but stand-ins for "none" are
 
 def place(layers: Sequence[Layer], grid: Grid) -> Shapes:
     """The layers' features, numbered end to end. At least one must lie on the grid."""
-    placed = [_place_layer(layer, grid) for layer in layers]
-    if all(geometries is None for geometries in placed):
+    firsts = np.cumsum([0, *map(len, layers)]).tolist()
+    placed = [_place_layer(layer, grid, at) for layer, at in zip(layers, firsts, strict=False)]
+    if not any(placed):
         raise LabelError(_explain_miss(layers[0], grid))
-    for layer, geometries in zip(layers, placed, strict=True):
-        if geometries is None:
+    for layer, parts in zip(layers, placed, strict=True):
+        if not parts:
             log.warning(_explain_miss(layer, grid))
-    return Shapes.of(
-        np.concatenate(
-            [
-                np.full(len(layer), None) if geometries is None else geometries
-                for layer, geometries in zip(layers, placed, strict=True)
-            ]
-        )
-    )
+    return Shapes.joined([part for parts in placed for part in parts])
 
 
-def _place_layer(layer: Layer, grid: Grid) -> np.ndarray | None:
-    """The geometries in pixel coordinates, or None if they all miss the grid."""
-    geometries = _mended(layer.geometries)
+def _place_layer(layer: Layer, grid: Grid, first: int) -> list[Shapes]:
+    """Its features in batches, numbered from `first`; none if they all miss the grid."""
+    geometries, batches = layer.geometries.copy(), feature_batches(layer.geometries)
+    for rows in batches:
+        geometries[rows] = _mended(geometries[rows])
     if shapely.is_missing(geometries).all():
-        return None
+        return []
+    image = shapely.box(0, 0, grid.width, grid.height)
     for crs, target, assumption in _interpretations(layer.crs, geometries, grid):
-        try:
-            placed = _in_pixels(geometries, crs, target)
-        except ImageError as error:
-            raise LabelError(f"{layer} cannot be laid on the image. {error}") from error
-        if shapely.intersects(shapely.box(0, 0, grid.width, grid.height), placed).any():
+        parts, overlaps = [], False
+        for rows in batches:
+            try:
+                placed = _in_pixels(geometries[rows], crs, target)
+            except ImageError as error:
+                raise LabelError(f"{layer} cannot be laid on the image. {error}") from error
+            overlaps = overlaps or bool(shapely.intersects(image, placed).any())
+            parts.append(Shapes.of(placed, first + rows[0]))
+        if overlaps:
             if assumption:
                 log.info(f"{layer} {assumption}.")
-            return placed
-    return None
+            return parts
+    return []
 
 
 def _interpretations(

@@ -169,7 +169,7 @@ def _read(entry: _Entry, source: str, files: list[str]) -> Layer:
             entry.dataset, layer=entry.name, force_2d=True, return_fids=True
         )
         crs = CRS.from_user_input(header["crs"]) if header["crs"] else None
-        geometries = shapely.from_wkb(shapes, on_invalid="fix")
+        geometries = _parsed(shapes)
     if len(geometries) < about["features"]:
         raise LabelError(f"{source} is truncated or damaged. Export it again.")
     if about["driver"] == "GeoJSON" and "geometry" not in header["fields"]:
@@ -183,6 +183,15 @@ def _read(entry: _Entry, source: str, files: list[str]) -> Layer:
     metadata = {**(about["dataset_metadata"] or {}), **(about["layer_metadata"] or {})}
     features = FeatureNames(source, "feature", numbers)
     return Layer(entry.name, features, geometries, crs, attributes, files, metadata)
+
+
+def _parsed(shapes: np.ndarray) -> np.ndarray:
+    """From WKB, which is freed on the way: pyogrio holds the array until garbage is collected."""
+    geometries = np.empty_like(shapes)
+    for start in range(0, len(shapes), 1024):
+        rows = slice(start, start + 1024)
+        geometries[rows], shapes[rows] = shapely.from_wkb(shapes[rows], on_invalid="fix"), None
+    return geometries
 
 
 def _kml_attributes(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ to its left or below it, so neighbours never share a pixel. Nothing is computed 
 window, so no cut changes the outcome.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from rasterio.windows import Window
 _SNAP = 2.0**-20
 _FARTHEST = 2.0**60
 _BATCH = 1 << 20  # crossings or pixels held at a time
+_BATCH_VERTICES = 1 << 16
 
 _POINT, _POLYGON, _FIRST_COLLECTION = 0, 3, 4  # shapely's type ids
 
@@ -35,9 +36,9 @@ class Shapes:
     polygon_features: np.ndarray  # ascending
 
     @classmethod
-    def of(cls, geometries: np.ndarray) -> "Shapes":
+    def of(cls, geometries: np.ndarray, first: int = 0) -> "Shapes":
         """From one geometry or None per feature, in pixel coordinates. Lines are left out."""
-        parts, features = _single_parts(geometries)
+        parts, features = _single_parts(geometries, first)
         kinds = shapely.get_type_id(parts)
         points = np.floor(_snapped(shapely.get_coordinates(parts[kinds == _POINT])))
         by_row = np.argsort(points[:, 1], kind="stable")
@@ -57,6 +58,21 @@ class Shapes:
             np.searchsorted(owners[ring_of[starts]], np.arange(len(polygons) + 1)),
             np.ascontiguousarray(shapely.bounds(polygons).T),
             features[kinds == _POLYGON],
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Shapes"]) -> "Shapes":
+        """From parts whose features follow each other."""
+        points = np.concatenate([part.points for part in parts])
+        by_row = np.argsort(points[:, 1], kind="stable")
+        return cls(
+            np.asfortranarray(points[by_row]),
+            np.concatenate([part.point_features for part in parts])[by_row],
+            np.concatenate([part.edges for part in parts]),
+            np.hstack([part.edge_rows for part in parts]),
+            np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])),
+            np.hstack([part.boxes for part in parts]),
+            np.concatenate([part.polygon_features for part in parts]),
         )
 
     def touches(self, window: Window) -> bool:
@@ -115,9 +131,14 @@ class Shapes:
             yield starts, stops - starts, self.polygon_features[owners[order[::2]]]
 
 
-def _single_parts(geometries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every part that is neither empty nor a collection, and the geometry that it came from."""
-    parts, owners = geometries, np.arange(len(geometries))
+def feature_batches(geometries: np.ndarray) -> list[np.ndarray]:
+    """Their positions, so few at a time that copies of the vertices take little memory."""
+    return _batches(shapely.get_num_coordinates(geometries), _BATCH_VERTICES)
+
+
+def _single_parts(geometries: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
+    """Every part that is neither empty nor a collection, and the feature that it came from."""
+    parts, owners = geometries, first + np.arange(len(geometries))
     while (shapely.get_type_id(parts) >= _FIRST_COLLECTION).any():
         parts, within = shapely.get_parts(parts, return_index=True)
         owners = owners[within]
@@ -134,7 +155,7 @@ def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return (starts - (np.cumsum(lengths) - lengths)).repeat(lengths) + np.arange(lengths.sum())
 
 
-def _batches(sizes: np.ndarray) -> list[np.ndarray]:
-    """Consecutive positions, in groups whose sizes add up to about `_BATCH`."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _BATCH)) + 1
+def _batches(sizes: np.ndarray, total: int = _BATCH) -> list[np.ndarray]:
+    """Consecutive positions, in groups whose sizes add up to about `total`."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // total)) + 1
     return np.split(np.arange(len(sizes)), cuts) if len(sizes) else []
