@@ -192,6 +192,15 @@ def test_another_scene_needs_its_own_extra_raster(scene):
     assert "has 5 bands" in refusal(*classifying("--feature-raster", "dem=there.tif"))
 
 
+def test_the_training_s_own_raster_may_leave_the_range_of_its_sample():
+    height = read_raster("dem.tif")
+    height[:2, :2] = 10 * height.max()  # too small a peak for the recorded range
+    write_raster("dem.tif", height)
+    run(*train_with("raster=dem.tif"))
+    peak = run(*classifying("--bounds", 500_000, 4_999_940, 500_060, 5_000_000))
+    assert "The model may know no such values" in peak.stderr
+
+
 def test_a_missing_extra_raster_is_explained(tmp_path):
     run(*train_with("raster=dem.tif"))
     (tmp_path / "dem.tif").unlink()

@@ -135,10 +135,14 @@ def _reopened(known: ExtraRaster, path: PathLike | None, grid: Grid, trusted: bo
             f"{overlay.raster.path} runs from {now[0]:.6g} to {now[1]:.6g}, and {known.name} "
             f"ran from {then[0]:.6g} to {then[1]:.6g} in training."
         )
-        # Another file, since the training's own may well rise far beyond the scene it served.
-        if path is not None and 0 < _GROSS_RATIO * max(map(abs, then)) < max(map(abs, now)):
+        is_outside = not trusted and (now[0] > then[1] or now[1] < then[0])
+        if path is None:
+            # Its units are the training's, and even the training scene may leave a sample's range.
+            if is_outside:
+                log.warning(f"{ranges} The model may know no such values.")
+        elif 0 < _GROSS_RATIO * max(map(abs, then)) < max(map(abs, now)):
             raise ImageError(f"{ranges} Convert it to the same units, or train on both scenes.")
-        if not trusted and (now[0] > then[1] or now[1] < then[0]):
+        elif is_outside:
             raise ImageError(
                 f"{ranges} The model knows no such values. Convert it to the same units, train "
                 "on both scenes, or pass --trust-units."
