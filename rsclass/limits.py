@@ -6,6 +6,7 @@ BANDS = 2_000
 PIXELS = 10**12
 CLASSES = 1_000
 SIGNATURES = 4_000
+MAGNITUDE = 9e18  # from here on lie only the stand-ins for nodata
 MODEL_BYTES = 1 << 30
 MANIFEST_BYTES = 16 << 20
 # These are read whole. In memory a CSV of short numbers is some 30 times its size, and a vector

@@ -60,6 +60,11 @@ def rows_by_class(classes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
             yield position, rows
 
 
+def distinct_codes(codes: np.ndarray) -> np.ndarray:
+    """As `np.unique`. A raster's codes come in runs, and only their starts need sorting."""
+    return np.unique(np.concatenate([codes[:1], codes[1:][codes[1:] != codes[:-1]]]))
+
+
 def total_moments(parts: Iterable[Moments]) -> Moments:
     return reduce(operator.add, parts)
 

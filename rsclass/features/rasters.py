@@ -20,13 +20,13 @@ from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap
 from rsclass.raster.survey import survey
 from rsclass.raster.tile import Layout, Tile
+from rsclass.samples import distinct_codes
 from rsclass.staging import PathLike
 
 log = logging.getLogger(__name__)
 
 MOST_CATEGORIES = 100
 _MOST_CACHE_BYTES = 48 << 20
-_LARGEST_VALUE = 9e18  # beyond it lie only the stand-ins for nodata
 # Metres for feet is out of reach, since another region may really be three times as high.
 _GROSS_RATIO = 50
 
@@ -67,7 +67,7 @@ class Overlay:
         for band, (scale, offset) in enumerate(zip(raster.scales, raster.offsets, strict=True), 1):
             values, known = raster.read_band(self.grid, window, band)
             if values.dtype.kind == "f":
-                known &= np.abs(values) < _LARGEST_VALUE
+                known &= np.abs(values) < limits.MAGNITUDE
             valid &= known
             values = np.where(known, values, 0)
             layers.append(values if self.categorical else values * float(scale) + offset)
@@ -151,6 +151,4 @@ def _reopened(known: ExtraRaster, path: PathLike | None, grid: Grid, trusted: bo
 
 
 def _distinct(tile: Tile) -> np.ndarray:
-    values = tile.values[0][tile.valid]
-    # Categories come in runs, and only their starts need sorting.
-    return np.unique(np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]]))
+    return distinct_codes(tile.values[0][tile.valid])

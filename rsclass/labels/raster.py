@@ -23,6 +23,7 @@ from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap
 from rsclass.raster.tile import Layout, Tile
 from rsclass.raster.twins import twin_windows
+from rsclass.samples import distinct_codes
 
 _count_pairs = Kernel("counting.count_pairs")
 
@@ -169,9 +170,7 @@ def _ids_in(path: str, tile: Tile) -> list[int]:
         counts = np.zeros((4, 2, 256), np.int64)
         _count_pairs(bits(tile.valid), bits(tile.values), counts)
         return every_value(tile.values.dtype)[counts[:, 1].any(axis=0)].tolist()
-    values = tile.values[0][tile.valid]
-    # Classes come in runs, and only their starts need sorting.
-    found = np.unique(np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]]))
+    found = distinct_codes(tile.values[0][tile.valid])
     if len(odd := found[(np.floor(found) != found) | (np.abs(found.astype(float)) > LARGEST_ID)]):
         raise LabelError(
             f"{path} holds the value {odd[0]!s}, which is not a class id. If it means no data, "

@@ -68,7 +68,7 @@ def read_sample_table(
     if not _is_ours(table) and classes.columns[0] in (table.header[p] for p in columns):
         raise OptionError(f"'{classes.columns[0]}' holds the class, so it cannot be a band.")
     values = np.column_stack([table.numbers(column, blanks=True) for column in columns])
-    complete = (np.abs(values) < 9e18).all(axis=1)
+    complete = (np.abs(values) < limits.MAGNITUDE).all(axis=1)
     if not complete.all():
         lines = np.array(table.lines)[~complete]
         log.warning(f"Skipped rows of {table.path} that lack a band's value: line {listed(lines)}.")

@@ -1,10 +1,9 @@
 """Gather the labelled pixels of one or more scenes."""
 
 import logging
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -21,7 +20,7 @@ from rsclass.legend import Legend
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.grid import grow
 from rsclass.raster.tile import Source, Tile
-from rsclass.samples import Moments, Samples, TrainingSet, rows_by_class
+from rsclass.samples import Moments, Samples, TrainingSet, rows_by_class, total_moments
 
 log = logging.getLogger(__name__)
 
@@ -155,7 +154,7 @@ def _settle_repeats(pixels: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray
 def _moments(flat: np.ndarray, pixels: np.ndarray) -> Moments:
     step = max(_MOMENT_VALUES // len(flat), 1024)
     parts = (flat.take(pixels[at : at + step], axis=1).T for at in range(0, len(pixels), step))
-    return reduce(operator.add, map(Moments.of, parts))
+    return total_moments(map(Moments.of, parts))
 
 
 def _report_losses(labels: Labels, used: np.ndarray, contested: int, on_nodata: int) -> None:

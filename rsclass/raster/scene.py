@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass import limits
 from rsclass.kernels import Kernel
 from rsclass.raster.bands import Band
 from rsclass.raster.fill import FILL_VALUES, Borders
@@ -137,7 +138,7 @@ class Scene:
 
 def _as_stored(value: float | None, dtype: np.dtype) -> float | None:
     """`value` as a pixel of `dtype` would hold it, or None if none can."""
-    if value is None or not abs(value) < 9e18:
+    if value is None or not abs(value) < limits.MAGNITUDE:
         return None
     if dtype.kind == "f":
         return float(dtype.type(value))

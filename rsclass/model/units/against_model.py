@@ -19,13 +19,13 @@ from rsclass.model.dark_end import DarkEnd
 from rsclass.model.model import Model
 from rsclass.model.units.values import (
     SAME,
-    Conversion,
     Values,
     are_far_apart,
     is_recent,
     offset_is_known,
     sample_of,
 )
+from rsclass.raster.products.base import Conversion
 from rsclass.raster.products.baseline import may_have_offset
 from rsclass.raster.scene import Scene
 

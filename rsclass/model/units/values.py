@@ -9,11 +9,10 @@ import numpy as np
 from rsclass import settings
 from rsclass.model.model import Model
 from rsclass.raster.products import is_product_metadata
+from rsclass.raster.products.base import Conversion
 from rsclass.raster.products.baseline import may_have_offset
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
-
-Conversion = tuple[float, float]  # scale and offset
 
 SAME: Conversion = (1.0, 0.0)
 # Cloud is at most some ten times brighter than land, and water some thirty times darker.
