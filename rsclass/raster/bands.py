@@ -81,7 +81,8 @@ def choose_bands(bands: Sequence[Band], choices: Sequence[str]) -> list[Band]:
             first, last = int(span[1]), int(span[2] or span[1])
             if not 1 <= first <= last <= len(bands):
                 raise OptionError(
-                    f"There is no band {choice}: the image has bands 1 to {len(bands)}."
+                    f"There is no band {choice}: the image has bands 1 to {len(bands)}. "
+                    "A number is a position in the list that info shows."
                 )
             chosen += range(first - 1, last)
         elif (found := find_band([band.name for band in bands], choice)) is not None:
