@@ -146,6 +146,14 @@ def test_sieve_looks_further_where_a_thin_region_runs_out_of_sight(tmp_path, mon
     assert np.array_equal(smoothed(tmp_path, ids, 64, sieve=100), np.where(ids == 3, 1, ids))
 
 
+def test_a_map_with_few_large_regions_is_sieved_as_if_whole(tmp_path):
+    ids = np.random.default_rng(0).integers(1, 30, (1100, 1300)).astype("uint8")
+    for top, left in np.ndindex(6, 7):
+        ids[200 * top :, 200 * left :][:6, :6] = 30 + top + left
+    whole = cleaning.sieve(np.pad(ids, 1, constant_values=NODATA).astype("uint16"), 25, 8, NODATA)
+    assert np.array_equal(smoothed(tmp_path, ids, sieve=25), whole[1:-1, 1:-1])
+
+
 def test_the_sieve_follows_the_majority_filter_and_takes_hectares(tmp_path):
     ids = speckled()
     expected = plain_sieve(plain_majority(ids, 3), 12, 8)  # 1 ha is 11.1 pixels of 30 m
@@ -156,7 +164,7 @@ def test_the_sieve_follows_the_majority_filter_and_takes_hectares(tmp_path):
 
 def test_a_sieve_that_cannot_be_settled_nearby_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "_FURTHEST", 8)
-    ids = np.indices((8, 600)).sum(axis=0).astype("uint8") % 3 + 1
+    ids = np.indices((8, 1200)).sum(axis=0).astype("uint8") % 3 + 1
     source = write_raster(tmp_path / "map.tif", ids)
     assert "--majority" in refusal("smooth", source, "-o", tmp_path / "out.tif", "--sieve", 50)
     assert not (tmp_path / "out.tif").exists()

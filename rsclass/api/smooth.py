@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 WIDEST_MAJORITY = 51
 LARGEST_SIEVE = 10_000
 _FURTHEST = 960  # that the sieve looks beyond a tile
+_WIDE_HALO = 200  # twice this around a whole tile is not yet a large view
 _SIDE = 512
 _MOST_CACHE_BYTES = 96 << 20
 _LARGE_VIEW = 3_500_000  # pixels, which take too much memory for every thread to have so many
@@ -105,7 +106,7 @@ class _CleanedTile(Tile):
     changed: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Cleaned:
     """The finished map as a source, which reads as far around a window as its filters need."""
 
@@ -115,6 +116,10 @@ class _Cleaned:
     majority: int | None
     least: int | None
     connectivity: int
+
+    def __post_init__(self) -> None:
+        # How far the sieve looks at first. It decides the time taken, and never the result.
+        self.halo = min(4 * math.isqrt(self.least or 0) + 4 * bool(self.least), _FURTHEST)
 
     @property
     def grid(self) -> Grid:
@@ -128,13 +133,8 @@ class _Cleaned:
         return replace(layout, cache_bytes=min(needed, _MOST_CACHE_BYTES))
 
     @property
-    def halo(self) -> int:
-        """How far the sieve looks at first: enough, as a rule, to settle a tile."""
-        return min(4 * math.isqrt(self.least or 0) + 4 * bool(self.least), _FURTHEST)
-
-    @property
     def tiling(self) -> Tiling:
-        side = settings.current().tile_size or _SIDE * (2 if self.halo > 32 else 1)
+        side = settings.current().tile_size or _SIDE * (2 if (self.least or 0) > 16 else 1)
         return Tiling(self.grid, side, side)
 
     def read(self, window: Window) -> Tile:
@@ -151,7 +151,12 @@ class _Cleaned:
             after = cleaning.sieve(after, self.least, self.connectivity, self.nodata)
             core = slices_within(window, view)
             before, after = before[core].copy(), after[core].copy()
-        for part in _boxes_around(after > self.nodata, window):
+        parts = list(_boxes_around(after > self.nodata, window))
+        if sum(part.height * part.width for part in parts) > 2 * _SIDE**2 and halo <= _WIDE_HALO:
+            # A map with few large regions: the tiles to come will need the longer look too.
+            self.halo = max(self.halo, 2 * halo)
+            return self._sieved(window, 2 * halo)
+        for part in parts:
             if halo == _FURTHEST:
                 raise LimitError(
                     f"Near row {part.row_off}, column {part.col_off} of {self.original}, regions "
