@@ -16,7 +16,7 @@ from rsclass.model import separability as measures
 from rsclass.model.model import Model, ModelBand
 from rsclass.raster.opening import open_scene
 from rsclass.raster.overview import read_overview
-from rsclass.report.signature_plots import signature_figures
+from rsclass.report.signature_plots import _composites, signature_figures
 
 
 def gaussians(means, covariances):
@@ -167,6 +167,11 @@ def test_the_feature_space_shows_the_signatures(tmp_path):
     painted = figures["Composites"].axes[0].images[1].get_array()
     assert tuple(painted[15, 0]) == (*model.legend[0].rgb, 255)
     assert not painted[20:].any()
+
+
+def test_sentinel_2_is_shown_in_natural_colour_beside_its_coastal_band():
+    names = "B01 B02 B03 B04 B05 B06 B07 B08 B8A B09 B10 B11 B12".split()
+    assert _composites(names) == [["B04", "B03", "B02"], ["B11", "B08", "B04"]]
 
 
 def test_plots_are_written_and_not_overwritten(tmp_path):

@@ -20,7 +20,7 @@ from rsclass.methods.signatures import Signature
 from rsclass.model.model import Model
 from rsclass.model.separability import signature_tree
 from rsclass.model.signature_names import signature_labels
-from rsclass.raster.bands import band_colour
+from rsclass.raster.bands import band_colour, band_number
 from rsclass.raster.overview import Overview, read_overview
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
@@ -34,6 +34,7 @@ _LONGEST_LABEL = 36
 _OVERVIEW_SIDE = 900
 _DENSITY_PIXELS, _DENSITY_VALUES = 300_000, 1 << 22
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#f0f1f2", "#7d858d"])
+_SENTINEL_2_COMPOSITES = (("B4", "B3", "B2"), ("B11", "B8", "B4"))
 _NAMED_COMPOSITES = (("red", "green", "blue"), ("nir", "red", "green"), ("swir1", "nir", "red"))
 
 
@@ -270,6 +271,9 @@ def _composites(names: list[str]) -> list[list[str]]:
     named = [[by_colour[c] for c in own] for own in _NAMED_COMPOSITES if set(own) <= set(by_colour)]
     if named:
         return named[:1] + named[1:][-1:]
+    by_number = {band_number(name): name for name in names}
+    if {"B8A", *_SENTINEL_2_COMPOSITES[0], *_SENTINEL_2_COMPOSITES[1]} <= set(by_number):
+        return [[by_number[number] for number in own] for own in _SENTINEL_2_COMPOSITES]
     if len(names) <= 3:
         return [(names[::-1] * 3)[:3]]
     # Reflective bands run from blue to the shortwave infrared, on most sensors.
