@@ -32,7 +32,8 @@ SETTINGS = {
 }
 
 # In a command, the words in capitals stand for files; inputs.py makes them. MODEL is trained
-# beforehand with the case's method. MAP, REFERENCE and RIVAL are three maps of the scene.
+# beforehand with the case's method. MAP, REFERENCE and RIVAL are three maps of the scene, and
+# SPECKLED is that of its CLUSTERS.
 CLASSIFY = "classify IMAGE --model MODEL -o OUTPUT"
 WITH_PROBABILITIES = f"{CLASSIFY} --probabilities PROBABILITIES"
 CLUSTER = "cluster IMAGE -o OUTPUT -k 20 -m"
@@ -184,9 +185,11 @@ CASES = [
     fit("boost", LIGHTGBM),
     fit("forest", SKLEARN, "medium-30k", EVERY_PIXEL),
     fit("svm", SKLEARN, "hyper"),
-    job("train-forest-cv", "small", f"{TRAIN} -m forest --cv 5", SKLEARN),
-    job("train-svm-grid", "small", f"{TRAIN} -m svm --grid c=1 --grid c=100", SKLEARN),
-    job("train-report", "small", f"{TRAIN} --report PAGE", MATPLOTLIB),
+    job("train-forest-cv", "small", f"{TRAIN} -m forest --cv 5", SKLEARN, agreement=0.9),
+    job(
+        "train-svm-grid", "small", f"{TRAIN} -m svm --grid c=1 --grid c=100", SKLEARN, agreement=0.9
+    ),
+    job("train-report", "small", f"{TRAIN} --report PAGE", MATPLOTLIB, agreement=0.9),
     # No library has this search. A unit of its budget is meant to take about a second of one core.
     job("train-auto", "small", f"{TRAIN} -m auto -p budget=10", seconds=10),
     beside("train-maxlike-landsat", "growth-train", "landsat-x10", TRAIN),
@@ -207,6 +210,7 @@ CASES = [
     job("smooth-25", "medium", f"{SMOOTH} --majority 25", SCIPY),
     job("sieve-medium", "medium", f"{SMOOTH} --sieve 9", GDAL),
     job("sieve-500", "medium", f"{SMOOTH} --sieve 500", GDAL, agreement=0.5),
+    job("sieve-clusters", "medium", "smooth SPECKLED -o OUTPUT --sieve 50", GDAL, agreement=0.5),
     beside("smooth-landsat", "growth-smooth", "landsat-x10", f"{SMOOTH} --majority 3"),
     # Signatures and descriptions. Those with no peer are held to the start-up of classify.
     job("signatures-separability", "small", "signatures separability MODEL --json", NUMPY),

@@ -37,6 +37,7 @@ def files_of(case: Case, data: Workload, outputs: Path) -> Files:
         "POINTS": lambda: _points(data),
         "MODEL": lambda: _model(data, case.method, training_options(case)),
         "CLUSTERS": lambda: _clusters(data),
+        "SPECKLED": lambda: _clusters(data).with_suffix(".tif"),
         "SIGNATURES": lambda: _signatures(data),
     }
     files = {"IMAGE": list(data.images)}

@@ -20,6 +20,7 @@ from benchmarks.sources import ORIGIN
 from benchmarks.workloads import FOLDER, Workload, workload
 from rsclass.kernels.loader import cache_folder
 
+_MAP_WORDS = ("MAP", "RIVAL", "SPECKLED")
 _own_seconds: dict[str, float] = {}  # of this run only, for baselines
 
 
@@ -89,7 +90,7 @@ def _time_peer(peer: Peer, case: Case, ours: Path, document: dict) -> Rival:
         outputs = Path(scratch, "out")
         files = files_of(case, data, outputs)
         call = Call.parse(f"{case.command} {training_options(case)}", files)
-        maps = [path for word, [path, *_] in call.arguments.items() if word in ("MAP", "RIVAL")]
+        maps = [path for word, [path, *_] in call.arguments.items() if word in _MAP_WORDS]
         job = Job(
             case.method,
             maps or list(data.images),
@@ -109,12 +110,20 @@ def _time_peer(peer: Peer, case: Case, ours: Path, document: dict) -> Rival:
 
 
 def _baseline(other: Case, data: Workload) -> Rival:
-    if other.name not in _own_seconds:
-        with TemporaryDirectory(dir=FOLDER) as scratch:
-            _time_command(other, Path(scratch, "out"))
+    """Another case's time, scaled to these pixels. Its start-up does not grow with them."""
     scale = data.pixels / workload(other.workload).pixels
-    name = f"our {other.name}" + ("" if scale == 1 else f" x {scale:.3g}")
-    return Rival(name, None, round(_own_seconds[other.name] * scale, 3), None, None)
+    name, seconds = f"our {other.name}", _seconds_of(other)
+    if scale != 1:
+        start = _seconds_of(BY_NAME["startup-classify"])
+        name, seconds = f"{name} x {scale:.3g}", start + max(seconds - start, 0) * scale
+    return Rival(name, None, round(seconds, 3), None, None)
+
+
+def _seconds_of(case: Case) -> float:
+    if case.name not in _own_seconds:
+        with TemporaryDirectory(dir=FOLDER) as scratch:
+            _time_command(case, Path(scratch, "out"))
+    return _own_seconds[case.name]
 
 
 @cache

@@ -34,7 +34,9 @@ def _prepare(library: str, python: Path, job: Job) -> Command:
     name = job.task.split()[0]
     if name == "compare":
         name = "train" if "-m" in job.options else "accuracy"
-    if name in ("classify", "unmix"):
+    if job.task in ("signatures separability", "signatures subsets"):
+        name = "separability"
+    if name in ("classify", "unmix", "separability"):
         features = {flag: job.options[flag] for flag in job.options.keys() & {"--features"}}
         run(script("train", replace(job, options=features), library, python))
     return script(name, job, library, python)

@@ -78,8 +78,9 @@ def estimator(method: str, pixels: np.ndarray, ranks: np.ndarray) -> Any:
 
 def fitted(method: str, pixels: np.ndarray, ranks: np.ndarray) -> Any:
     """A model that predicts on one thread, and in float32 where it can, which is its fastest."""
-    if LIBRARY == "numpy":  # for unmixing, the class means
-        return np.array([pixels[ranks == rank].mean(axis=0) for rank in np.unique(ranks)])
+    if LIBRARY == "numpy":  # the classes' means and covariances
+        classes = [pixels[ranks == rank] for rank in np.unique(ranks)]
+        return np.array([c.mean(axis=0) for c in classes]), np.array([np.cov(c.T) for c in classes])
     if LIBRARY == "spectral":
         import spectral
 

@@ -11,7 +11,7 @@ import numpy as np
 from job import INPUTS, MODEL, OUTPUT
 from scene import Scene, by_pixel
 
-means = pickle.loads(MODEL.read_bytes())[0]
+(means, _), _ = pickle.loads(MODEL.read_bytes())
 count, unit = len(means), np.abs(means).max()
 gram = means @ means.T / unit**2
 subsets = np.array(list(product([False, True], repeat=count))[1:])
