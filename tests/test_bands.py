@@ -170,6 +170,22 @@ def test_singular_classes_are_shrunk_and_the_others_untouched(tmp_path):
     assert all((pixels[kept == TRUTH] == kept).mean() > 0.5 for kept in (1, 2))
 
 
+@pytest.mark.parametrize(("fewest", "shrunk"), [(20, [True, True, False]), (400, [False] * 3)])
+def test_a_nearly_singular_class_is_shrunk_beside_a_singular_one(tmp_path, fewest, shrunk):
+    truth = np.repeat([1, 2, 3], 20)[:, None].repeat(30, axis=1).astype("uint8")
+    image = write_raster(
+        tmp_path / "a.tif", np.random.default_rng(0).normal(truth, size=(80, *truth.shape))
+    )
+    place = np.arange(truth.size).reshape(truth.shape) % 600
+    labels = write_raster(
+        tmp_path / "l.tif", truth * (place < np.take([0, fewest, 84, 400], truth))
+    )
+    messages = run("train", image, "-l", labels, "-o", model := tmp_path / "model.rsc").stderr
+    assert "Class 2 (84 pixels) has too few pixels for a sound covariance" in messages
+    assert [signature.shrinkage > 0 for signature in read_model(model).signatures] == shrunk
+    assert ((classify(image, model)[0][truth == 2] == 2).mean() > 0.9) == shrunk[1]
+
+
 @pytest.mark.parametrize("method", ["maxlike", "mahalanobis", "knn", "svm", "logistic", "bayes"])
 def test_the_units_of_one_band_change_nothing(tmp_path, method):
     labels = np.where(np.indices(TRUTH.shape)[0] < 6, TRUTH, 0)

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 # On the correlation matrix, so that the test does not depend on the bands' units.
 _SMALLEST_EIGENVALUE = 1e-10
 _LEAST_SHRINKAGE = 0.05
+_MOST_OVERSTATEMENT = 100
 
 
 @dataclass(frozen=True)
@@ -87,13 +88,20 @@ def informative_bands(moments: Sequence[Moments], names: Sequence[str]) -> list[
 
 
 def regularised(signatures: Sequence[Signature]) -> tuple[Signature, ...]:
-    """Shrink each singular covariance towards the pooled one. The others stay untouched."""
-    pooled = None
+    """Shrink each singular covariance towards the pooled one.
+
+    A nearly singular one is then shrunk too, or it would lose every pixel to those. Where none is
+    singular, the textbook's rules are defined, and all stay untouched.
+    """
+    singular = [
+        s.covariance is not None and _is_singular(s.covariance, s.count) for s in signatures
+    ]
+    pooled = pooled_covariance(signatures) if any(singular) else None
     result = []
-    for signature in signatures:
+    for signature, is_singular in zip(signatures, singular, strict=True):
         shrinkage, shrunk = 0.0, None
-        if signature.covariance is not None and _is_singular(signature.covariance, signature.count):
-            pooled = pooled_covariance(signatures) if pooled is None else pooled
+        if pooled is not None and (is_singular or _is_nearly_singular(signature)):
+            assert signature.covariance is not None
             # The pooled covariance weighs as much as one pixel per band.
             bands, freedom = len(pooled), (signature.count or len(pooled)) - 1
             shrinkage = max(bands / (bands + freedom), _LEAST_SHRINKAGE)
@@ -120,20 +128,40 @@ def explain_shrinkage(
     signatures: Sequence[Signature], legend: Legend, names: Sequence[str]
 ) -> None:
     for signature in signatures:
-        if signature.shrunk is None or signature.covariance is None:
-            continue
-        flat = [n for n, v in zip(names, np.diag(signature.covariance), strict=True) if v == 0]
-        if signature.count is not None and signature.count <= len(names):
-            cause = f"{len(names)} bands need at least {len(names) + 1} pixels"
-        elif flat:
-            cause = f"it does not vary in {listed(flat)}"
-        else:
-            cause = "some of its bands are combinations of others"
         pixels = "" if signature.count is None else f" ({signature.count:,} pixels)"
-        log.warning(
-            f"Class {legend[signature.owner]}{pixels} has a singular covariance: {cause}. "
-            f"It is kept, with {signature.shrinkage:.0%} shrinkage towards the pooled covariance."
-        )
+        subject = f"Class {legend[signature.owner]}{pixels}"
+        if signature.shrunk is not None:
+            log.warning(
+                f"{subject} has {_flaw(signature, names)}. It is kept, with "
+                f"{signature.shrinkage:.0%} shrinkage towards the pooled covariance."
+            )
+        elif _is_nearly_singular(signature):
+            log.warning(
+                f"{subject} has {_flaw(signature, names)}, so maxlike will give it too little of "
+                "the map. Use fewer bands, a learner, or -m mahalanobis -p covariance=pooled."
+            )
+
+
+def _flaw(signature: Signature, names: Sequence[str]) -> str:
+    assert signature.covariance is not None
+    if not _is_singular(signature.covariance, signature.count):
+        return f"too few pixels for a sound covariance of {len(names)} bands"
+    flat = [n for n, v in zip(names, np.diag(signature.covariance), strict=True) if v == 0]
+    if signature.count is not None and signature.count <= len(names):
+        cause = f"{len(names)} bands need at least {len(names) + 1} pixels"
+    elif flat:
+        cause = f"it does not vary in {listed(flat)}"
+    else:
+        cause = "some of its bands are combinations of others"
+    return f"a singular covariance: {cause}"
+
+
+def _is_nearly_singular(signature: Signature) -> bool:
+    """n pixels of p bands overstate a new pixel's squared distance by about p^2 / (n - p)."""
+    if signature.covariance is None or signature.count is None:
+        return False
+    bands = len(signature.mean)
+    return bands**2 >= _MOST_OVERSTATEMENT * (signature.count - bands)
 
 
 def _is_singular(covariance: np.ndarray, count: int | None) -> bool:
