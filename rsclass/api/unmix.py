@@ -19,7 +19,7 @@ from rsclass.model.exchange import files_of
 from rsclass.model.matching import match_model
 from rsclass.model.model import Model
 from rsclass.model.signature_names import signature_labels
-from rsclass.model.units import require_same_units
+from rsclass.model.units import require_same_units, sample_of
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.opening import ImagePaths, open_image
@@ -78,10 +78,11 @@ def unmix(
 
     with Staging([output], inputs=[*scene.files, *files], overwrite=overwrite) as staging:
         if not opened.options.trust_units:
+            sample = sample_of(scene)
             # A trained model knows its scene's conversion and ranges, which reveal offsets too.
             if endmember_scale == 1 and model.used_bands[0].low is not None:
-                require_same_units(model, scene)
-            require_fitting_units(unmixer, spectra, scene, endmember_scale)
+                require_same_units(model, scene, sample)
+            require_fitting_units(unmixer, spectra, scene, sample, endmember_scale)
         areas = PixelAreas.of(scene.grid)
         work = _TileUnmixer(unmixer, class_starts(model.signatures), areas)
         tiling = plan(scene, extra_bytes=20 * len(spectra) + 48)

@@ -10,7 +10,6 @@ from rsclass.model.exchange import read_signatures
 from rsclass.model.file import is_model, read_model
 from rsclass.model.model import Model
 from rsclass.raster.scene import Scene
-from rsclass.raster.survey import survey
 from rsclass.staging import PathLike
 
 log = logging.getLogger(__name__)
@@ -39,13 +38,12 @@ def spectra_of(model: Model) -> np.ndarray:
 
 
 def require_fitting_units(
-    unmixer: Unmixer, spectra: np.ndarray, scene: Scene, scale: float
+    unmixer: Unmixer, spectra: np.ndarray, scene: Scene, sample: np.ndarray, scale: float
 ) -> None:
     """Refuse a gap in brightness that no mixture explains, or one whose mending makes the fit.
 
     `spectra` are already multiplied by the user's `scale`.
     """
-    sample = survey(scene, len(scene.bands), 1000, patches=4, seed=0)
     if not sample.any():
         return
     dim, bright = np.percentile(np.linalg.norm(sample, axis=0), [25, 99])

@@ -17,6 +17,7 @@ from rsclass.methods import parametric
 from rsclass.methods.signatures import regularised
 from rsclass.model.dark_end import DarkEnd
 from rsclass.model.model import Model
+from rsclass.model.units.training_images import TrainingImages
 from rsclass.model.units.values import (
     SAME,
     Values,
@@ -26,7 +27,6 @@ from rsclass.model.units.values import (
     sample_of,
 )
 from rsclass.raster.products.base import Conversion
-from rsclass.raster.products.baseline import may_have_offset
 from rsclass.raster.scene import Scene
 
 log = logging.getLogger(__name__)
@@ -34,10 +34,10 @@ log = logging.getLogger(__name__)
 _AXES = 6
 
 
-def require_same_units(model: Model, scene: Scene) -> None:
+def require_same_units(model: Model, scene: Scene, sample: np.ndarray | None = None) -> None:
     """Refuse `scene`, whose bands are the model's, if it seems to be in other units."""
     trained = Values.trained(model)
-    if trained is None or not (sample := sample_of(scene)).size:
+    if trained is None or not (sample := sample_of(scene) if sample is None else sample).size:
         return
     check = _Check(model, trained, scene, sample)
     check.require_training_conversion()
@@ -53,6 +53,7 @@ class _Check:
 
     def __init__(self, model: Model, trained: Values, scene: Scene, sample: np.ndarray) -> None:
         self.model, self.trained, self.scene, self.sample = model, trained, scene, sample
+        self.images = TrainingImages(model.provenance)
         self.seen = Values.of(sample, scene)
         self.is_gross = are_far_apart(self.seen, trained)
         self.ranges = f"its values run {self.seen}, and the training pixels' {trained}"
@@ -113,7 +114,8 @@ class _Check:
     def require_no_better_conversion(self) -> None:
         tried = {c: self.distances(self.sample * c[0] + c[1]) for c in self._conversions()}
         best = min(tried, key=lambda conversion: np.median(tried[conversion]))
-        if remedy := self._remedy(best, tried[best]):
+        remedy = self._remedy(best, tried[best])
+        if remedy and (self.is_gross or not self.images.include(self.scene)):
             raise self._refusal(f"{remedy}. If the units are the same, pass --trust-units.")
         if np.isfinite(self.as_it_is).all() and _resemblance(self.as_it_is) < 0.05:
             hint = "" if best == SAME else f" If it is the units, try {self._flags(best)}."
@@ -182,16 +184,14 @@ def _forgotten_conversion(model: Model, scene: Scene, ratio: float) -> Conversio
 
 def _offset_between(seen: DarkEnd, scene: Scene, trained: DarkEnd, model: Model) -> float:
     """What to add to the scene's values if only it, or only the training, seems offset; else 0."""
+    images = TrainingImages(model.provenance)
     if seen.is_lifted_from(trained, is_likely=is_recent(scene)) and not offset_is_known(scene):
-        return -seen.step
-    is_likely = any(may_have_offset(name, {}) for name in _training_images(model))
-    is_known = any(band.offset for band in model.used_bands)
-    return seen.step if trained.is_lifted_from(seen, is_likely=is_likely) and not is_known else 0
-
-
-def _training_images(model: Model) -> list[str]:
-    names = model.provenance.get("images")
-    return list(map(str, names)) if isinstance(names, list) else []
+        shift = -seen.step
+    elif images.lack_offset or any(band.offset for band in model.used_bands):
+        return 0
+    else:
+        shift = seen.step if trained.is_lifted_from(seen, is_likely=images.are_recent) else 0
+    return shift if shift and not images.may_include(scene) else 0
 
 
 def _distances(model: Model) -> Callable[[np.ndarray], np.ndarray]:
