@@ -47,6 +47,51 @@ def test_a_border_in_some_bands_is_nodata(tmp_path, border, value, before, bands
     np.testing.assert_array_equal(valid, ~border)
 
 
+@pytest.mark.parametrize("border", [CORNER, FRAME], ids=["corner", "frame"])
+@pytest.mark.parametrize(
+    ("white", "dtype", "height_dtype"),
+    [
+        (255, "uint8", "uint8"),
+        (255, "uint8", "float32"),
+        (32767, "int16", "int16"),
+        (32767, "uint16", "uint16"),
+        (65535, "uint16", "uint16"),
+        (65535, "uint16", "float64"),
+    ],
+)
+def test_a_white_border_in_some_bands_is_nodata(tmp_path, border, white, dtype, height_dtype):
+    image = filled(IMAGE.astype(dtype) * (white // 1000 or 1), border, white)
+    height = write_raster(tmp_path / "height.tif", (HEIGHT // 2).astype(height_dtype))
+    files = [write_raster(tmp_path / "image.tif", image), height]
+    np.testing.assert_array_equal(read_scene(files)[1], ~border)
+    assert not open_scene(files).read(Window(0, 0, 1, 1)).valid.item()
+
+
+def glare(cover):
+    """Cloud or snow, which saturates the visible bands where its `cover` nears 1."""
+    return (IMAGE + cover * np.array([300, 270, 240, 110, 90, 70])[:, None, None]).clip(1, 255)
+
+
+SATURATED = {
+    "cloud, by degrees": (glare(((70 - ROWS - COLUMNS) / 30).clip(0, 1)), None),
+    "snow, with the infrared named": (glare(CORNER), [*COLOURS, "height"]),
+    "a roof on the edge": (filled(IMAGE, (ROWS < 4) & (COLUMNS < 4), 255), None),
+    "255 among greater values": (filled(IMAGE * 20, CORNER, 255), None),
+}
+
+
+@pytest.mark.parametrize("kind", SATURATED)
+def test_real_whites_stay_valid(tmp_path, kind):
+    image, names = SATURATED[kind]
+    assert (image[:3, 0, 0] == 255).all()
+    assert valid_in(tmp_path, image, HEIGHT, names=names).all()
+
+
+def test_unnamed_bands_that_snow_may_saturate_are_refused(tmp_path):
+    with pytest.raises(ImageError, match=r"--nodata 255.* cloud or snow"):
+        valid_in(tmp_path, glare(CORNER)[:4])
+
+
 def test_each_date_has_its_own_border(tmp_path):
     names = [f"{colour} {year}" for year in (2020, 2021) for colour in COLOURS]
     valid = valid_in(tmp_path, filled(IMAGE, CORNER), filled(IMAGE, CORNER[::-1]), names=names)

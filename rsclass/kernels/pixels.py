@@ -13,6 +13,7 @@ INVALID, VALID, MAYBE_FILL, PARTLY_FILL = 0, 1, 2, 4
 
 # Beyond this lie only the stand-ins for nodata: -9.22e18, -3.4e38 and infinity.
 LARGEST_VALUE = 9e18
+_WHITES = 255, 32767, 65535
 
 
 @jit
@@ -22,7 +23,7 @@ def screen(
     """Mark each pixel INVALID or VALID, and add to the latter how it may be fill.
 
     That is MAYBE_FILL where every band has one value of `fills`, or else PARTLY_FILL where three
-    neighbouring bands have zero or one large negative value.
+    neighbouring bands have zero, one large negative value, or one white.
     """
     bands, count = values.shape
     for start in range(0, count, 4096):
@@ -50,6 +51,11 @@ def screen(
 @jit
 def _keep_only_fills(first: ndarray, fills: ndarray, state: ndarray) -> None:
     """Take MAYBE_FILL from the pixels whose bands are equal, but none of `fills`."""
+    has_equal_bands = False
+    for i in range(state.size):
+        has_equal_bands |= state[i] > VALID
+    if not has_equal_bands:
+        return
     # The first is the likeliest, and as a rule no other needs trying.
     likeliest, in_doubt = fills[0] if fills.size else first[0], fills.size == 0
     for i in range(state.size):
@@ -68,18 +74,42 @@ def _is_blank(value: float) -> bool:
 
 
 @jit
+def _is_white(value: float) -> bool:
+    return (value == _WHITES[0]) | (value == _WHITES[1]) | (value == _WHITES[2])
+
+
+@jit
 def _has_blank(row: ndarray, state: ndarray) -> bool:
-    found = False
+    """White counts only as the greatest value, since 255 is common in 16 bits."""
+    kind = row.dtype.type
+    found, top = False, _rank(kind(0))
     for i in range(state.size):
-        found |= _is_blank(row[i]) & (state[i] == VALID)
+        is_valid = state[i] == VALID
+        found |= _is_blank(row[i]) & is_valid
+        top = max(top, _rank(row[i] if is_valid else kind(0)))
+    for white in _WHITES:
+        found |= top == _rank(kind(white))
     return found
+
+
+@jit
+def _rank(value: float) -> np.signedinteger:
+    """It orders positive values alike. LLVM vectorises a maximum only of signed integers."""
+    if isinstance(value, np.float32):
+        return np.float32(value).view(np.int32)
+    if isinstance(value, np.float64):
+        return np.float64(value).view(np.int64)
+    if isinstance(value, np.uint8):
+        return np.int8(value - 128)
+    return np.int16(value - 32768) if isinstance(value, np.uint16) else np.int16(value)
 
 
 @jit
 def _mark_run(values: ndarray, last: int, start: int, state: ndarray) -> None:
     a, b, c = values[last - 2, start:], values[last - 1, start:], values[last, start:]
     for i in range(state.size):
-        is_run = _is_blank(c[i]) & (a[i] == c[i]) & (b[i] == c[i]) & (state[i] == VALID)
+        is_fill = _is_blank(c[i]) | _is_white(c[i])
+        is_run = is_fill & (a[i] == c[i]) & (b[i] == c[i]) & (state[i] == VALID)
         state[i] |= np.uint8(is_run * PARTLY_FILL)
 
 

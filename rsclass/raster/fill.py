@@ -2,6 +2,7 @@
 
 Real pixels are zero in several bands too: dark water in the infrared, terrain at sea level, and
 one-hot layers. But those bands reach zero one by one and by degrees, or hold only two values.
+Cloud and snow saturate several bands, but likewise by degrees, and are bright in the others.
 """
 
 import logging
@@ -25,9 +26,10 @@ log = logging.getLogger(__name__)
 # Black, white and the usual stand-ins, which outlive a conversion to a wider type.
 FILL_VALUES = (0, 255, 32767, 65535, -999, -9999, -99999, -28672, -32767, -32768)
 
-_MAYBE_FILL, _PARTLY_FILL = 3, 5  # the states of valid pixels that the kernel `screen` marks
+_MAYBE_FILL = 3  # as the kernel `screen` marks fill in all bands; fill in some is higher
 _RUN = 3  # of neighbouring bands: the fewest that count, which `screen` looks for
 _UNREAL_SHARE = 0.002  # of the edge, for a value that no real pixel has
+_REAL_SHARE = 0.05  # for one that a saturated roof or cloud may have
 _deciding = threading.Lock()
 
 _Stretch = tuple[np.ndarray, np.ndarray]  # values and states
@@ -58,9 +60,8 @@ class Borders:
             for fill in scene.fill_candidates:
                 if (filled := suspect & (values[0] == fill)).any() and self._in_all(scene, fill):
                     allowed &= ~filled
-        suspect = allowed & (state >= _MAYBE_FILL)
         # A pixel that is zero in every band may lie in the border of some, at sea level.
-        if suspect.any() and (suspect & ((state == _PARTLY_FILL) | (values[0] <= 0))).any():
+        if (allowed & (state >= _MAYBE_FILL)).any():
             for some in self._in_some(scene):
                 allowed &= ~some.covers(values)
 
@@ -105,7 +106,7 @@ class _Edge:
         """Whether it has a border of `fill` in every band."""
         # A saturated roof or cloud may touch the edge, but nothing real is zero in every band.
         unreal = fill <= 0 and len(self.scene.bands) > 1
-        needed = self._share(_UNREAL_SHARE if unreal else 0.05)
+        needed = self._share(_UNREAL_SHARE if unreal else _REAL_SHARE)
         for values, state in self:
             needed -= np.count_nonzero((state == _MAYBE_FILL) & (values[0] == fill))
             if needed <= 0:
@@ -118,11 +119,12 @@ class _Edge:
         if len(scene.bands) <= _RUN:
             return []
         edge = _valid_pixels(self)
-        needed = 0 if self._is_blank() else self._share(_UNREAL_SHARE)
+        dark = 0 if self._is_blank() else self._share(_UNREAL_SHARE)
+        needed = {fill: self._share(_REAL_SHARE) if fill > 0 else dark for fill in FILL_VALUES}
         bordering = {
             fill: starts
-            for fill in FILL_VALUES
-            if fill <= 0 and (starts := np.flatnonzero(_runs_of(fill, edge).sum(1) >= needed)).size
+            for fill, least in needed.items()
+            if (starts := np.flatnonzero(_runs_of(fill, edge).sum(1) >= least)).size
         }
         if not bordering:
             return []
@@ -150,7 +152,7 @@ class _Edge:
 class _PartialFill:
     value: float
     bands: tuple[int, ...]
-    is_sure: bool  # or else it may be water that is black in these bands
+    is_sure: bool  # or else it may be water that is black in these bands, or saturated cloud
 
     def covers(self, values: np.ndarray) -> np.ndarray:
         covered: np.ndarray = values[self.bands[0]] == self.value
@@ -162,10 +164,11 @@ class _PartialFill:
         which = listed(scene.bands[band].name or f"band {band + 1}" for band in self.bands)
         border = f"Pixels that are {self.value:g} in {which} border {scene}"
         if not self.is_sure:
+            real = "saturated cloud or snow" if self.value else "dark water"
             raise ImageError(
                 f"{border}, but have values in its other bands. If they are fill, pass "
-                "--nodata 0. If they are real, as dark water may be, pass --nodata with the "
-                "image's own nodata value, or nan for none."
+                f"--nodata {self.value:g}. If they are real, as {real} may be, pass --nodata "
+                "with the image's own nodata value, or nan for none."
             )
         log.info(f"{border}: taken as nodata.")
 
@@ -199,10 +202,38 @@ def _filled_bands(
         run, filled = slice(start, start + _RUN), runs[start]
         if is_measured[run].all() and filled.any() and _stands_apart(value, pixels[run], filled):
             bands = np.flatnonzero(is_value[:, filled].all(axis=1) & is_measured).tolist()
-            if _is_an_image(bands, names):
+            if not _is_an_image(bands, names):
+                continue
+            if value <= 0:
                 is_sure = value != 0 or _is_visible(bands, names)
                 is_sure = is_sure or _stands_alone(bands, pixels[:, ~filled])
                 yield _PartialFill(value, tuple(bands), is_sure)
+            elif pixels[bands].max() == value and not _leaves_out_infrared(bands, names):
+                is_sure = _is_no_glare(value, bands, pixels, filled)
+                if is_sure or not _has_fringe(is_value[bands], filled):
+                    yield _PartialFill(value, tuple(bands), is_sure)
+
+
+def _has_fringe(is_white: np.ndarray, filled: np.ndarray) -> bool:
+    """Whether the pixels next to the `filled` ones are often saturated too, in fewer bands."""
+    beside = ~filled & (np.roll(filled, 1) | np.roll(filled, -1))
+    return bool(is_white[:, beside].any(axis=0).mean() > 0.3)
+
+
+def _leaves_out_infrared(bands: list[int], names: Sequence[str | None]) -> bool:
+    """Then the same image has values there, as it has where cloud or snow saturates the rest."""
+    colours = [band_colour(name or "") for name in names]
+    own = {colours[band] for band in bands}
+    return any(own) and bool({"nir", "swir1", "swir2"}.intersection(colours) - own)
+
+
+def _is_no_glare(white: float, bands: list[int], pixels: np.ndarray, filled: np.ndarray) -> bool:
+    """Whether the `filled` pixels cannot be cloud or snow that saturates only `bands`."""
+    rest = pixels[:, ~filled]
+    if white > 255 and rest[bands].max() < white / 2:
+        return True
+    is_bright = np.median(pixels[:, filled], axis=1) > np.percentile(rest, 90, axis=1)
+    return _stands_alone(bands, rest) and not np.delete(is_bright, bands).any()
 
 
 def _is_visible(bands: list[int], names: Sequence[str | None]) -> bool:
