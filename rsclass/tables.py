@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -29,6 +29,8 @@ _OPENING_ROWS = 100  # that settle the delimiter and the header
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '])\d{3}(\1\d{3})*(\.\d*)?", re.ASCII)
+_TOTAL = re.compile(r"((row|column|grand) )?(totals?|sum)|all")
+_REMARKS = re.compile(r"(remark|note|comment|description)s?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")
 
@@ -95,6 +97,16 @@ class Table:
                 values[row] = point if mark == "." else comma
         return values
 
+    def take(self, rows: Sequence[int]) -> "Table":
+        return replace(self, rows=[self.rows[i] for i in rows], lines=[self.lines[i] for i in rows])
+
+    def is_remarks(self, position: int) -> bool:
+        """Its heading must say so, or else mistyped numbers could pass for remarks."""
+        if not position or not _REMARKS.fullmatch(name_key(self.header[position])):
+            return False
+        cells = list(filter(None, self.column(position)))
+        return 2 * sum(map(is_number, cells)) <= len(cells)
+
     def _plain_numbers(self, cells: list[str]) -> np.ndarray | None:
         """The quick way, for columns that leave no doubt."""
         allowed = r"[0-9eE+\-.]*" if self.delimiter == "," else r"[0-9eE+\-]*"
@@ -125,6 +137,11 @@ def is_table(path: PathLike) -> bool:
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
     return _readings(cell) != (None, None)
+
+
+def is_total(name: str) -> bool:
+    """Whether a row or column of this name adds up the others."""
+    return bool(_TOTAL.fullmatch(name_key(name)))
 
 
 def read_table(path: PathLike, *, opening_only: bool = False) -> Table:

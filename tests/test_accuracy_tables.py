@@ -72,6 +72,7 @@ def test_statlog_test_table_gives_the_known_error(tmp_path):
     [
         MATRIX,
         "map,PA,b,UA\nPA,45,5,0.9\nb,10,40,0.8\nSource: fieldwork\n",
+        "map,a,b,Remarks\na,45,5,cloudy\nb,10,40\nSource,,,fieldwork\n",
         "reference\\map,a,b\na,45,10\nb,5,40\n",
         "map\\reference,a,b\nB ,10,40\nA,45,5\n",
         "\ufeffTitle\n\nmap;a;b;Total;User's\na;45;5;50;0,9\nb;10;40;50;0,8\nTotal;55;45;100\n",

@@ -50,11 +50,19 @@ def test_only_measurements_are_bands(read, text):
     assert training.samples.values.tolist() == [[1, 2], [3, 4], [5, 6]]
 
 
-@pytest.mark.parametrize("bands", [("SWIR", "red", "nir"), ("3", "1-2")])
+@pytest.mark.parametrize("bands", [("SWIR", "red", "nir"), ("3", "1-2"), ("3", "1..2")])
 def test_bands_by_name_or_number(read, bands):
     training, names = read(PLAIN, bands)
     assert names == ["swir", "red", "nir"]
     assert training.samples.values[0].tolist() == [3, 1, 2]
+
+
+def test_a_saved_table_may_gain_remarks_but_never_loses_a_band(read):
+    saved = "class,class_name,colour,group,group_name,scene,x,y,red,nir,Remarks\n"
+    saved += "1,a,#000000,0,,0,,,1,{},checked\n"
+    assert read(saved.format(2))[1] == ["red", "nir"]
+    with pytest.raises(LabelError, match="'l2' in the column 'nir'"):
+        read(saved.format("l2"))
 
 
 def test_a_group_column(read):

@@ -78,6 +78,7 @@ def test_the_worst_pair_is_first_in_any_units():
 def test_separability_takes_a_range_of_bands_as_other_commands_do():
     model = random_gaussians(2, 5)
     assert separability(model, bands=["1", "3-5"]) == separability(model, bands=list("1345"))
+    assert separability(model, bands=["3..5"]) == separability(model, bands=list("345"))
 
 
 def test_separability_needs_two_gaussians():

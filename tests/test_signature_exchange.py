@@ -81,6 +81,45 @@ def test_json_written_by_hand():
     assert (model.method, model.variables, model.legend.ids) == ("mindist", ["red", "nir"], [7, 9])
 
 
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"bands": [{"name": "red"}]}, "a band has no 'position'"),
+        ({"bands": [{"name": "red", "position": 0, "nm": 660}]}, "'nm' is not among the keys name"),
+        ({"rules": {"rejekt": 0.1}}, "'rejekt' is not among the keys"),
+    ],
+)
+def test_json_keys_that_are_wrong_are_named(change, cause):
+    classes = [{"id": i, "signatures": [{"mean": [i]}]} for i in (1, 2)]
+    Path("in.json").write_text(json.dumps({"bands": ["red"], "classes": classes} | change))
+    assert cause in refusal("signatures", "import", "in.json", "-o", "back.rsc")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,red,nir\na,1,2\nb,3,4\nTotal,4,6\n",
+        "id,name,red,nir\n1,a,1,2\n2,b,3,4\n,Total,4,6\n",
+        "id,name,red,nir\n1,a,1,2\n2,b,3,4\nGrand total,,4,\n",
+        "band,a,b,Total\nred,1,3,4\nnir,2,4,6\n",
+        "name,red,nir,Remarks\na,1,2,wet\nb,3,4\n",
+        "band,a,Notes,b\nred,1,,3\nnir,2,noisy,4\n",
+    ],
+)
+def test_totals_and_remarks_are_no_spectra(text):
+    Path("in.csv").write_text(text)
+    model = imported("in.csv")
+    assert model.legend.names == ["a", "b"]
+    assert [signature.mean.tolist() for signature in model.signatures] == [[1, 2], [3, 4]]
+
+
+def test_a_spectrum_with_an_id_may_have_any_name_and_no_slip():
+    Path("in.csv").write_text("id,name,red,nir\n1,a,1,2\n2,all,3,4\n")
+    assert imported("in.csv").legend.names == ["a", "all"]
+    Path("in.csv").write_text("name,red,nir\na,1,O.2\n")
+    assert "'O.2' in the column 'nir'" in refusal("signatures", "import", "in.csv", "-o", "b.rsc")
+
+
 def test_grass_version_2_gives_ids_and_colours():
     Path("sig").write_text(
         "2\n#title\nS2_4 S2_8\n1\n#water\n50\n12\n1 2 \n4 \n1 9 \n0 0 1\n#\n60\n7\n5 6\n1\n0 1\n"

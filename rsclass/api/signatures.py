@@ -1,7 +1,6 @@
 """Look into a model's signatures, and exchange them with other tools."""
 
 import logging
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +22,7 @@ from rsclass.model.model import Model
 from rsclass.model.planning import build_chain
 from rsclass.model.rule_files import find_variable
 from rsclass.model.signature_names import signature_ids, signature_labels
+from rsclass.raster.bands import numbered_bands
 from rsclass.raster.opening import ImagePaths
 from rsclass.raster.options import ImageOptions
 from rsclass.samples import Samples
@@ -233,9 +233,8 @@ def _loaded(model: Model | PathLike) -> Model:
 def _find_variables(model: Model, bands: Sequence[str]) -> np.ndarray:
     found: list[int] = []
     for band in bands:
-        span = re.fullmatch(r"([0-9]+)-([0-9]+)", str(band))
-        ends = [find_variable(model.variables, end) for end in (span.groups() if span else [band])]
-        found += range(min(ends), max(ends) + 1)
+        span = numbered_bands(str(band), len(model.variables))
+        found += span or [find_variable(model.variables, band)]
     if len(set(found)) < len(found):
         raise OptionError(f"The bands {listed(bands)} include one band twice.")
     return np.array(found or range(len(model.variables)))

@@ -17,13 +17,12 @@ from rsclass.errors import LabelError, OptionError, listed, suggest
 from rsclass.labels.columns import REFERENCE
 from rsclass.legend import Legend, name_key, parse_id
 from rsclass.staging import PathLike
-from rsclass.tables import BLANKS, Table, read_table
+from rsclass.tables import BLANKS, Table, is_total, read_table
 
 log = logging.getLogger(__name__)
 
 _MAP_COLUMNS = ("map", "map_class", "mapped", "classified", "predicted", "prediction")
 _REFERENCE_COLUMNS = (REFERENCE, "reference_class", "ref", "truth", "observed", "actual")
-_TOTAL = re.compile(r"((row|column|grand) )?(totals?|sum)|all")
 _ACCURACY = re.compile(r"(user|producer).*|[up]a")
 
 
@@ -102,18 +101,18 @@ def _from_matrix(table: Table) -> Evidence:
 
     def is_class(name: str) -> bool:
         key = name_key(name)
-        return not (_TOTAL.fullmatch(key) or (_ACCURACY.fullmatch(key) and key not in both))
+        return not (is_total(name) or (_ACCURACY.fullmatch(key) and key not in both))
 
+    columns = [i for i in range(1, len(table.header)) if not table.is_remarks(i)]
     kept = [
         i
-        for i, (name, *cells) in enumerate(table.rows)
-        if is_class(name) and (any(cells) or name_key(name) in both)  # not a footnote
+        for i, row in enumerate(table.rows)
+        # A footnote has no counts.
+        if is_class(row[0]) and (any(row[c] for c in columns) or name_key(row[0]) in both)
     ]
-    table = replace(table, rows=[table.rows[i] for i in kept], lines=[table.lines[i] for i in kept])
+    table = table.take(kept)
     columns = [
-        i
-        for i, name in enumerate(table.header)
-        if i and is_class(name) and (name or any(table.column(i)))
+        i for i in columns if is_class(name := table.header[i]) and (name or any(table.column(i)))
     ]
     down, across = table.column(0), [table.header[i] for i in columns]
     _require_same_classes(table, down, across)
@@ -210,7 +209,7 @@ def _read_strata(table: Table, wanted: Sequence[str], source: str) -> tuple[Stra
     strata = Strata(names, *sizes)
     if (strata.sizes < 0).any() or len(set(map(_key, names))) < len(names):
         raise LabelError(f"{table.path} must list each class once, with a size of 0 or more.")
-    totals = np.array([bool(_TOTAL.fullmatch(name_key(name))) for name in names], bool)
+    totals = np.array([is_total(name) for name in names], bool)
     strata = strata.take((strata.sizes > 0) & ~totals)
     known = {_key(name): position for position, name in enumerate(strata.names)}
     for name in dict.fromkeys(wanted):

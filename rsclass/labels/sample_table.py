@@ -24,6 +24,7 @@ from rsclass.labels.reservoir import Lottery
 from rsclass.labels.schemed import rows_in
 from rsclass.labels.training import report_empty
 from rsclass.legend import name_key
+from rsclass.raster.bands import numbered_bands
 from rsclass.samples import Samples, TrainingSet, rows_by_class
 from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, Table, is_number, is_table, read_table, write_table
@@ -177,7 +178,7 @@ def _class_columns(table: Table, options: LabelOptions) -> list[int]:
 
 def _band_columns(table: Table, class_columns: Sequence[str]) -> list[int]:
     if _is_ours(table):
-        return list(range(len(_OWN_COLUMNS), len(table.header)))
+        return [p for p in range(len(_OWN_COLUMNS), len(table.header)) if not table.is_remarks(p)]
     return [
         position
         for position, heading in enumerate(table.header)
@@ -206,10 +207,8 @@ def _choose_bands(table: Table, offered: list[int], wanted: Sequence[str]) -> li
 
 
 def _bands_meant(table: Table, offered: list[int], word: str) -> list[int]:
-    if span := re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", word.strip()):
-        first, last = int(span[1]), int(span[2] or span[1])
-        if 1 <= first <= last <= len(offered):
-            return offered[first - 1 : last]
+    if span := numbered_bands(word, len(offered)):
+        return [offered[position] for position in span]
     if (position := table.find(word)) is None:
         hint = suggest(word, [table.header[position] for position in offered])
         raise OptionError(f"{table.path} has {len(offered)} bands, and none is '{word}'. {hint}")

@@ -77,14 +77,13 @@ def choose_bands(bands: Sequence[Band], choices: Sequence[str]) -> list[Band]:
     """The bands that a user listed: numbers from 1, ranges such as 2-5, or names."""
     chosen: list[int] = []
     for choice in choices:
-        if span := re.fullmatch(r"([0-9]{1,9})(?:(?:-|\.\.)([0-9]{1,9}))?", choice):
-            first, last = int(span[1]), int(span[2] or span[1])
-            if not 1 <= first <= last <= len(bands):
+        if (span := numbered_bands(choice, len(bands))) is not None:
+            if not span:
                 raise OptionError(
                     f"There is no band {choice}: the image has bands 1 to {len(bands)}. "
                     "A number is a position in the list that info shows."
                 )
-            chosen += range(first - 1, last)
+            chosen += span
         elif (found := find_band([band.name for band in bands], choice)) is not None:
             chosen.append(found)
         else:
@@ -92,6 +91,14 @@ def choose_bands(bands: Sequence[Band], choices: Sequence[str]) -> list[Band]:
     if len(set(chosen)) < len(chosen):
         raise OptionError(f"The bands {listed(choices)} include one band twice.")
     return [bands[position] for position in chosen]
+
+
+def numbered_bands(choice: str, count: int) -> range | None:
+    """The positions that 3 or 2-5 means: empty unless all are among `count`; None for a name."""
+    if not (span := re.fullmatch(r"([0-9]{1,9})(?:(?:-|\.\.)([0-9]{1,9}))?", choice.strip())):
+        return None
+    first, last = int(span[1]), int(span[2] or span[1])
+    return range(first - 1, last) if first >= 1 and last <= count else range(0)
 
 
 def find_band(names: Sequence[str | None], wanted: str) -> int | None:

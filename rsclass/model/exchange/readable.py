@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ def read(path: Path) -> Model:
         for own, item in zip(plain, classes, strict=True)
     )
     bands = tuple(
-        ModelBand(**band) if isinstance(band, dict) else ModelBand(band, position)
+        _band(band) if isinstance(band, dict) else ModelBand(band, position)
         for position, band in enumerate(document["bands"])
     )
     signatures = tuple(
@@ -44,7 +44,8 @@ def read(path: Path) -> Model:
         for owner, item in enumerate(classes)
         for entry in item["signatures"]
     )
-    rules = Rules(**document.get("rules", {}))
+    _require_keys(stated := document.get("rules", {}), *(field.name for field in fields(Rules)))
+    rules = Rules(**stated)
     stored = isinstance(rules.priors, dict) or rules.priors in (None, "equal", "sample")
     require(stored and rules.regions is None, "its rules name a file")
     gaussian = all(signature.covariance is not None for signature in signatures)
@@ -95,6 +96,13 @@ def _describe(signature: Signature) -> dict[str, Any]:
         for region in signature.regions
     ]
     return {"count": signature.count, **arrays, "regions": regions}
+
+
+def _band(item: dict[str, Any]) -> ModelBand:
+    _require_keys(item, *(field.name for field in fields(ModelBand)))
+    for key in ("name", "position"):
+        require(key in item, f"a band has no '{key}'")
+    return ModelBand(**item)
 
 
 def _signature(owner: int, entry: dict[str, Any]) -> Signature:

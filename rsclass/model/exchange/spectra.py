@@ -11,7 +11,7 @@ from rsclass.methods.signatures import Signature
 from rsclass.model.exchange import common
 from rsclass.model.model import Model
 from rsclass.raster.bands import band_number
-from rsclass.tables import Table, is_number, read_table, write_table
+from rsclass.tables import Table, is_number, is_total, read_table, write_table
 
 _BAND_HEADING = re.compile(r"(bands?|channels?|wave ?lengths?|wl|wvl|lambda|nm)(?![a-z]).*")
 _NAME_HEADINGS = ("name", "class", "endmember", "material", "label", "spectrum")
@@ -44,7 +44,12 @@ def _has_a_row_each(table: Table) -> bool:
 def _by_rows(table: Table) -> tuple[list[common.Entry], list[str | None]]:
     ids, names = table.find("id"), table.find(*_NAME_HEADINGS)
     names = 0 if names is None and ids != 0 else names
-    columns = [column for column in range(len(table.header)) if column not in (ids, names)]
+    columns = [
+        c for c in range(len(table.header)) if c not in (ids, names) and not table.is_remarks(c)
+    ]
+    titles = ([row[c] for c in (ids, names) if c is not None and row[c]] for row in table.rows)
+    # A row with an id is a class, whatever its name.
+    table = table.take([i for i, own in enumerate(titles) if not (own and is_total(own[0]))])
     require(columns, "it has no columns of band values")
     means = np.column_stack([table.numbers(column) for column in columns])
     entries = [
@@ -66,7 +71,7 @@ def _by_columns(table: Table) -> tuple[list[common.Entry], list[str | None]]:
     entries = [
         common.Entry(Signature(0, table.numbers(column)), heading)
         for column, heading in enumerate(table.header)
-        if column not in about_bands
+        if not (column in about_bands or is_total(heading) or table.is_remarks(column))
     ]
     names = (
         next(filter(None, (_band_name(row[c]) for c in about_bands)), None) for row in table.rows
