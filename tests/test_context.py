@@ -152,12 +152,16 @@ def test_one_class_one_band_and_one_pixel(tmp_path, method):
         (["--context-size", 0], "from 1 to 31"),
         (["--context-method", "superpixels", "--context-size", 2], "from 3 to 32"),
         (["--level", 2], "no parents"),
-        (["--level", 0], "from 1"),
         (["--feature-raster", "dem=a.tif"], "no extra raster"),
     ],
 )
 def test_bad_options_are_refused(landscape, options, cause):
     assert cause in refusal("classify", "image.tif", "--model", "m.rsc", "-o", "a.tif", *options)
+
+
+@pytest.mark.parametrize("command", ["classify", "smooth", "accuracy"])
+def test_level_0_is_a_usage_error(command):
+    assert "'--level': 0 is not in the range" in run(command, "--level", 0, status=2).stderr
 
 
 @pytest.mark.parametrize("context", ["--context", "--no-context"])

@@ -102,6 +102,9 @@ def test_a_class_in_one_place_is_learnt_but_not_scored(command):
     assert "Class 9 cannot be validated" in run(*arguments, "--cv", 3).stderr
     rare = run_json(*arguments, "--cv", 3)["validation"]["classes"][-1]
     assert (rare["id"], rare["samples"], rare["producers_accuracy"]) == (9, 0, None)
+    labels[-4:, -4:] = 8
+    write_raster(arguments[3], labels)
+    assert "Classes 8, 9 cannot be validated: each lies" in run(*arguments, "--cv", 3).stderr
 
 
 def test_a_place_that_is_nearly_its_whole_class_is_never_held_out(command):

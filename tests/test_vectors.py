@@ -24,6 +24,7 @@ from label_files import (
 from rasterio.crs import CRS
 from rasterio.features import rasterize
 from rasterio.windows import Window
+from support import SAMPLE, refusal
 
 from rsclass import limits
 from rsclass.errors import LabelError, LimitError, RsclassError
@@ -240,3 +241,8 @@ def test_damaged_files_give_pixels_or_a_clear_error(tmp_path, suffix):
         path.write_bytes(content.tobytes())
         with suppress(RsclassError):
             assert covered(path).shape == (40, 50)
+
+
+def test_info_says_that_a_file_holds_vectors():
+    message = refusal("info", SAMPLE / "training.geojson")
+    assert "holds vectors, and info takes an image, a map or a model" in message

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rsclass.errors import ImageError
 from rsclass.methods.signatures import Signature
 from rsclass.model.file import is_model, read_model
 from rsclass.model.model import Model
@@ -18,6 +19,7 @@ from rsclass.raster.opening import ImagePaths, expand_paths, open_image
 from rsclass.raster.options import ImageOptions
 from rsclass.raster.products import is_product_metadata
 from rsclass.raster.provenance import read_provenance
+from rsclass.tables import is_table
 
 
 def info(paths: ImagePaths, *, reading: ImageOptions | None = None) -> dict[str, Any]:
@@ -26,7 +28,7 @@ def info(paths: ImagePaths, *, reading: ImageOptions | None = None) -> dict[str,
     if not others and is_model(first):
         return describe_model(read_model(first))
     may_be_map = not others and Path(first).is_file() and not is_product_metadata(Path(first))
-    if may_be_map and (codes := MapCodes.tagged_in(raster := Raster(first))):
+    if may_be_map and (codes := MapCodes.tagged_in(raster := _open_raster(first))):
         return {
             "kind": "map",
             **_describe_grid(raster.grid),
@@ -52,6 +54,20 @@ def info(paths: ImagePaths, *, reading: ImageOptions | None = None) -> dict[str,
         for band in (used.get((band.raster, band.index), band) for band in image.bands)
     ]
     return {"kind": "image", **_describe_grid(scene.grid), "bands": bands}
+
+
+def _open_raster(path: str) -> Raster:
+    try:
+        return Raster(path)
+    except ImageError as error:
+        from rsclass.vectors.reading import has_layers
+
+        if is_table(path) or not has_layers(path):
+            raise
+        raise ImageError(
+            f"{path} holds vectors, and info takes an image, a map or a model. "
+            "Give labels to train or accuracy with -l."
+        ) from error
 
 
 def describe_model(model: Model) -> dict[str, Any]:

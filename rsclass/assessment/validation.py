@@ -99,16 +99,18 @@ def make_folds(samples: Samples, count: int, seed: int) -> np.ndarray:
 def warn_unvalidated(samples: Samples, folds: np.ndarray) -> None:
     kept, held = samples.classes[folds == ALWAYS_TRAINS], samples.classes[folds != ALWAYS_TRAINS]
     if len(lopsided := np.intersect1d(kept, held)):
+        noun, verb = ("Classes", "each lie") if len(lopsided) > 1 else ("Class", "lies")
         log.warning(
-            f"Class {listed(samples.legend[position] for position in lopsided)} lies almost wholly "
-            "in one place, which is never held out, so the score counts only the rest of it. "
+            f"{noun} {listed(samples.legend[position] for position in lopsided)} {verb} almost "
+            "wholly in one place, which is never held out, so the score counts only the rest. "
             "--cv-block cuts large polygons."
         )
     if len(missing := np.setdiff1d(kept, held)):
+        noun, subject = ("Classes", "each") if len(missing) > 1 else ("Class", "it")
         log.warning(
-            f"Class {listed(samples.legend[position] for position in missing)} cannot be "
-            "validated: it lies in too few polygons or blocks to hold one out. It is learnt, "
-            "but the score leaves it out. Label it in more places."
+            f"{noun} {listed(samples.legend[position] for position in missing)} cannot be "
+            f"validated: {subject} lies in too few polygons or blocks to hold one out, and so is "
+            "learnt but left out of the score. Label more places."
         )
 
 

@@ -159,7 +159,10 @@ features_option = click.option(
     "pca=N (replaces the bands), or spatial (a set for use with --context).",
 )
 level_option = click.option(
-    "--level", type=int, metavar="N", help="Map this level of the class scheme; 1 is the coarsest."
+    "--level",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Map this level of the class scheme; 1 is the coarsest.",
 )
 map_nodata_option = click.option("--nodata", type=float, help="Replaces the map's declared nodata.")
 recode_option = click.option(
