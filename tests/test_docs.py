@@ -1,5 +1,6 @@
-"""Every command in the manual runs, every link leads somewhere, and the reference is current."""
+"""The manual's commands and Python run, its links lead somewhere, and the reference is current."""
 
+import doctest
 import json
 import re
 import shlex
@@ -17,6 +18,7 @@ import rasterio.shutil
 from pyogrio import raw
 from support import ROOT, SAMPLE, run, write_raster
 
+import rsclass
 from rsclass.cli import COMMANDS, cli
 
 # One set of stand-ins serves the whole file.
@@ -30,6 +32,7 @@ SUBSTITUTIONS = {
     r"\$@": "accuracy.html",  # Make's name for the target
     r"-m auto\b": "-m auto -p budget=1",  # the default searches for a minute
 }
+NEEDS_A_HOST = ("SLURMCluster(", "processing.run(")  # a cluster, and QGIS
 FENCED = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 
 
@@ -40,6 +43,12 @@ def text_of(page):
 def commands_in(page):
     blocks = "\n".join(FENCED.findall(text_of(page))).replace("\\\n", " ")
     return re.findall(r"^[ \t$]*rsclass (.+)", blocks, re.MULTILINE)
+
+
+def python_in(page):
+    blocks = (block.partition("\n") for block in FENCED.findall(text_of(page)))
+    code = (body.removesuffix("```") for fence, _, body in blocks if fence.startswith("```py"))
+    return [block for block in code if not any(call in block for call in NEEDS_A_HOST)]
 
 
 def command_named(words):
@@ -177,6 +186,22 @@ def test_commands_run(page, request, tmp_path, monkeypatch):
             label_sample(points)
         else:
             run(*words)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if python_in(page)])
+def test_python_runs(page, request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SAMPLE, "sample_data")
+    if not any("sample_data/" in block for block in python_in(page)):
+        shutil.copytree(request.getfixturevalue("stand_ins"), ".", dirs_exist_ok=True)
+    names = {"rsclass": rsclass}
+    for block in python_in(page):
+        if block.startswith(">>>"):
+            session = doctest.DocTestParser().get_doctest(block, names, page, page, 0)
+            assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            names = session.globs
+        else:
+            exec(block, names)
 
 
 @pytest.mark.parametrize("page", PAGES)

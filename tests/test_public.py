@@ -1,7 +1,5 @@
 import ast
-import doctest
 import inspect
-import shutil
 import subprocess
 import sys
 
@@ -11,14 +9,6 @@ from support import ROOT, SAMPLE
 import rsclass
 
 FUNCTIONS = [name for name in rsclass.__all__ if inspect.isfunction(getattr(rsclass, name))]
-
-
-def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
-    shutil.copytree(SAMPLE, tmp_path / "sample_data")
-    monkeypatch.chdir(tmp_path)
-    outcome = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
-    assert outcome.attempted > 30
-    assert not outcome.failed
 
 
 def test_whatever_a_command_calls_is_public():
