@@ -1,7 +1,5 @@
 """Sentinel-2's undeclared offset of 1,000 is noticed through haze and season."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import rasterio
@@ -9,7 +7,6 @@ from image_files import classify, train, write_bands
 from support import DATA, needs_data, read_raster, refusal, run, write_raster
 from test_units import REFLECTANCE, TRUTH, refused
 
-from rsclass.model.file import read_model, write_model
 from rsclass.raster.products.baseline import may_have_offset
 
 NAMES = ["B02", "B03", "B04", "B08", "B11", "B12"]
@@ -64,17 +61,12 @@ def test_bright_ground_is_no_offset(tmp_path):
     assert (classify(counts(tmp_path / "b.tif", bare), model)[0] == 4).all()
 
 
-def bright_model(folder, offset=0):
-    """Of the infrared alone, with labels only where it is bright."""
-    values = np.where(TRUTH > 2, CLEAR[3:] * 0.2 + 1100, CLEAR[3:] * 0.1) + offset
-    return values, train(folder, counts(folder / "a.tif", values), TRUTH * (TRUTH > 2))
-
-
-def test_bright_labels_are_no_offset(tmp_path):
-    values, model = bright_model(tmp_path)
-    classify(counts(tmp_path / "crop.tif", values[:, TRUTH <= 2][:, None]), model)
-    values, model = bright_model(tmp_path, 1000)
-    assert "--offset 1000" in refused(counts(tmp_path / "a.tif", values - 1000), model)
+def test_bright_labels_are_no_offset_in_their_own_image(tmp_path):
+    values = np.where(TRUTH > 2, CLEAR[3:] * 0.2 + 1100, CLEAR[3:] * 0.1)
+    model = train(tmp_path, image := counts(tmp_path / "a.tif", values), TRUTH * (TRUTH > 2))
+    dark = "--mask", write_raster(tmp_path / "dark.tif", np.uint8(TRUTH <= 2))
+    classify(image, model, *dark)
+    assert "--offset 1000" in refused(counts(image, values + 1), model, *dark)
 
 
 def test_the_training_file_never_has_another_offset(tmp_path):
@@ -86,15 +78,6 @@ def test_the_training_file_never_has_another_offset(tmp_path):
     model = train(tmp_path, image := counts(tmp_path / "a.tif", values), truth)
     classify(image, model)
     assert "--offset -1000" in refused(counts(image, values + 20), model)
-
-
-def test_an_older_model_knows_its_training_file_by_name(tmp_path):
-    _, model = bright_model(tmp_path)
-    stored = read_model(model)
-    write_model(replace(stored, provenance={"images": stored.provenance["images"]}), model)
-    dark = "--mask", write_raster(tmp_path / "dark.tif", np.uint8(TRUTH <= 2))
-    classify(tmp_path / "a.tif", model, *dark)
-    assert "--offset 1000" in refused((tmp_path / "a.tif").rename(tmp_path / "b.tif"), model, *dark)
 
 
 def test_a_name_makes_a_brighter_floor_suspect(tmp_path):

@@ -27,7 +27,7 @@ from rsclass.model.file import write_model
 from rsclass.model.model import Model
 from rsclass.model.planning import build_chain, idle_rules, require_probabilities
 from rsclass.model.rule_files import rule_files
-from rsclass.model.units.training_images import with_training_images
+from rsclass.model.units.training_images import with_landmarks
 from rsclass.raster.opening import ImagePaths
 from rsclass.raster.options import ImageOptions
 from rsclass.samples import Samples
@@ -98,7 +98,7 @@ def train(
             model = recipe.without_learner()
         explain_shrinkage(model.signatures, model.legend, model.variables)
         model, findings = chooser.finished(model)
-        model = with_training_images(model, data.scenes, data.training.samples)
+        model = with_landmarks(model, data.scenes, data.training.samples)
         build_chain(model)  # a model that cannot classify is refused now, not later
         result = TrainResult(model, data, findings)
 

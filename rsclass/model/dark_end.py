@@ -13,7 +13,6 @@ from rsclass.model.model import Model
 from rsclass.raster.bands import Band, band_colour, band_number
 from rsclass.raster.products.baseline import FULL_REFLECTANCE, OFFSET
 
-DARK_FLOOR = 0.8  # values that come down to this share of the offset cannot have it
 _HAZY_BANDS = {"coastal", "blue", "green", "B1", "B2", "B3"}
 
 
@@ -65,17 +64,12 @@ class DarkEnd:
         ends = low[bands].min(), low[clear].min(), middle[clear].min()
         return cls(step, *(float(end) / step for end in ends))
 
-    @property
-    def may_be_lifted(self) -> bool:
-        """From any values at all."""
-        return self.is_lifted_from(DarkEnd(self.step, 0, 0, 0), is_likely=True)
-
     def is_lifted_from(self, other: "DarkEnd", *, is_likely: bool = False) -> bool:
         """Whether these values seem to have the offset, and the others cannot.
 
         Values that are brighter still are cloud or desert, unless a name or tag makes it likely.
         """
-        if self.step != other.step or other.floor > DARK_FLOOR:
+        if self.step != other.step or other.floor > 0.8:
             return False
         is_dark = self.clear_floor < 1.4 or (self.clear_floor < 1.8 and self.clear_middle < 2.5)
         is_lifted = self.floor > max(0.85, other.floor + 0.35)

@@ -17,7 +17,7 @@ from rsclass.methods import parametric
 from rsclass.methods.signatures import regularised
 from rsclass.model.dark_end import DarkEnd
 from rsclass.model.model import Model
-from rsclass.model.units.training_images import TrainingImages
+from rsclass.model.units.training_images import has_recent_training, was_trained_on
 from rsclass.model.units.values import (
     SAME,
     Values,
@@ -53,7 +53,6 @@ class _Check:
 
     def __init__(self, model: Model, trained: Values, scene: Scene, sample: np.ndarray) -> None:
         self.model, self.trained, self.scene, self.sample = model, trained, scene, sample
-        self.images = TrainingImages(model.provenance)
         self.seen = Values.of(sample, scene)
         self.is_gross = are_far_apart(self.seen, trained)
         self.ranges = f"its values run {self.seen}, and the training pixels' {trained}"
@@ -115,7 +114,7 @@ class _Check:
         tried = {c: self.distances(self.sample * c[0] + c[1]) for c in self._conversions()}
         best = min(tried, key=lambda conversion: np.median(tried[conversion]))
         remedy = self._remedy(best, tried[best])
-        if remedy and (self.is_gross or not self.images.include(self.scene)):
+        if remedy and (self.is_gross or not was_trained_on(self.model, self.scene)):
             raise self._refusal(f"{remedy}. If the units are the same, pass --trust-units.")
         if np.isfinite(self.as_it_is).all() and _resemblance(self.as_it_is) < 0.05:
             hint = "" if best == SAME else f" If it is the units, try {self._flags(best)}."
@@ -184,14 +183,13 @@ def _forgotten_conversion(model: Model, scene: Scene, ratio: float) -> Conversio
 
 def _offset_between(seen: DarkEnd, scene: Scene, trained: DarkEnd, model: Model) -> float:
     """What to add to the scene's values if only it, or only the training, seems offset; else 0."""
-    images = TrainingImages(model.provenance)
     if seen.is_lifted_from(trained, is_likely=is_recent(scene)) and not offset_is_known(scene):
         shift = -seen.step
-    elif images.lack_offset or any(band.offset for band in model.used_bands):
+    elif any(band.offset for band in model.used_bands):
         return 0
     else:
-        shift = seen.step if trained.is_lifted_from(seen, is_likely=images.are_recent) else 0
-    return shift if shift and not images.may_include(scene) else 0
+        shift = seen.step * trained.is_lifted_from(seen, is_likely=has_recent_training(model))
+    return shift if shift and not was_trained_on(model, scene) else 0
 
 
 def _distances(model: Model) -> Callable[[np.ndarray], np.ndarray]:
