@@ -144,6 +144,7 @@ def isodata(
     # Every scene has wide, thin clusters, such as cloud, that any fixed default would split again
     # and again. So by default only a cluster with several times the usual scatter splits past k.
     sparing = split is None
+    both_default, size_default = split is None and merge is None, min_size is None
     split = _SPLIT_FRACTION * radius if split is None else split
     merge = _MERGE_FRACTION * radius if merge is None else merge
     min_size = _MIN_SIZE_FRACTION / k if min_size is None else min_size
@@ -154,9 +155,17 @@ def isodata(
     for number in range(1, passes + 1):
         found = assign(centres, earlier)
         kept = found.counts >= min(min_size, found.counts.max())
+        if size_default:
+            # A few saturated pixels would wreck each cluster that they were handed to.
+            apart = ((found.means - scene.means) ** 2).sum(axis=1)
+            kept |= found.counts * apart > found.scatter.sum()
         earlier, centres = centres, found.means[kept]
         if number <= passes - min(_SETTLING_PASSES, max(passes // 3, 1)):
             too_few = kept.sum() <= k / 2
+            if too_few and both_default:
+                # Cloud or sea makes most of the scene's spread, beside which all land looks alike.
+                radius = np.sqrt(found.scatter[kept].sum() / scene.counts[0] / k)
+                split, merge = 0, _MERGE_FRACTION * radius
             wide = kept & (found.deviations.max(axis=1) > split)
             if not too_few:
                 average = np.average(found.radii[kept], weights=found.counts[kept])
