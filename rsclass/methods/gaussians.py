@@ -46,9 +46,11 @@ def fit_rule(method: Method, examples: Examples, arguments: dict[str, Any]) -> L
     parts = [
         Moments.of(examples.values[examples.classes == i]) for i in range(examples.class_count)
     ]
+    signatures = regularised([Signature.of(owner, part) for owner, part in enumerate(parts)])
     arrays = {
         "means": np.array([part.mean for part in parts]),
         "covariances": np.array([part.covariance for part in parts]),
+        "usable": np.array([signature.usable_covariance for signature in signatures]),
         "counts": np.array([part.count for part in parts], np.int64),
     }
     return Learner("gaussians", arrays, {"rule": method.name, **arguments})
@@ -72,5 +74,10 @@ def load(learner: Learner, bands: int, classes: int) -> Gaussians:
     counts = learner.array("counts", np.int64, classes)
     require(counts.min() > 0, "a count is not positive")
     signatures = [Signature(i, means[i], int(counts[i]), covariances[i]) for i in range(classes)]
+    if "usable" in learner.arrays:
+        usable = learner.array("usable", np.float64, classes, bands, bands)
+        signatures = [replace(s, shrunk=own) for s, own in zip(signatures, usable, strict=True)]
+    else:  # 0.1.0 shrank them on loading
+        signatures = list(regularised(signatures, only_singular=True))
     method = METHODS[name]
-    return Gaussians(method.function(regularised(signatures), **method.arguments(learner.settings)))
+    return Gaussians(method.function(signatures, **method.arguments(learner.settings)))

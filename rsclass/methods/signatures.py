@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 _SMALLEST_EIGENVALUE = 1e-10
 _LEAST_SHRINKAGE = 0.05
 _MOST_OVERSTATEMENT = 100
+_POOLED_FREEDOM = 3  # per band: with less, the pooled covariance is itself nearly singular
 
 
 @dataclass(frozen=True)
@@ -87,20 +88,25 @@ def informative_bands(moments: Sequence[Moments], names: Sequence[str]) -> list[
     return kept
 
 
-def regularised(signatures: Sequence[Signature]) -> tuple[Signature, ...]:
+def regularised(
+    signatures: Sequence[Signature], *, only_singular: bool = False
+) -> tuple[Signature, ...]:
     """Shrink each singular covariance towards the pooled one.
 
     A nearly singular one is then shrunk too, or it would lose every pixel to those. Where none is
-    singular, the textbook's rules are defined, and all stay untouched.
+    singular, the textbook's rules are defined, and all stay untouched. `only_singular` mends no
+    nearly singular covariance, pooled or not, as models stored by 0.1.0 expect.
     """
     singular = [
         s.covariance is not None and _is_singular(s.covariance, s.count) for s in signatures
     ]
-    pooled = pooled_covariance(signatures) if any(singular) else None
+    least_freedom = 0 if only_singular else _POOLED_FREEDOM
+    pooled = pooled_covariance(signatures, least_freedom) if any(singular) else None
     result = []
     for signature, is_singular in zip(signatures, singular, strict=True):
         shrinkage, shrunk = 0.0, None
-        if pooled is not None and (is_singular or _is_nearly_singular(signature)):
+        weak = is_singular or (not only_singular and _is_nearly_singular(signature))
+        if pooled is not None and weak:
             assert signature.covariance is not None
             # The pooled covariance weighs as much as one pixel per band.
             bands, freedom = len(pooled), (signature.count or len(pooled)) - 1
@@ -110,12 +116,16 @@ def regularised(signatures: Sequence[Signature]) -> tuple[Signature, ...]:
     return tuple(result)
 
 
-def pooled_covariance(signatures: Sequence[Signature]) -> np.ndarray:
-    """The mean covariance, weighted by pixel count, and invertible whatever the pixels."""
+def pooled_covariance(signatures: Sequence[Signature], least_freedom: int = 0) -> np.ndarray:
+    """The mean covariance, weighted by pixel count, and invertible whatever the pixels.
+
+    It counts as singular with under `least_freedom` degrees of freedom for each band.
+    """
     known = [(s.count or 1, s.covariance) for s in signatures if s.covariance is not None]
     total = sum(count for count, _ in known)
     pooled = reduce(operator.add, (count / total * covariance for count, covariance in known))
-    if not _is_singular(pooled, None):
+    freedom = sum(s.count - 1 if s.count else np.inf for s in signatures)
+    if freedom >= least_freedom * len(pooled) and not _is_singular(pooled, None):
         return pooled
     between = np.var([signature.mean for signature in signatures], axis=0)
     variances = np.where(
@@ -157,11 +167,14 @@ def _flaw(signature: Signature, names: Sequence[str]) -> str:
 
 
 def _is_nearly_singular(signature: Signature) -> bool:
-    """n pixels of p bands overstate a new pixel's squared distance by about p^2 / (n - p)."""
+    """n pixels of p bands overstate a new pixel's squared distance by about p^2 / (n - p).
+
+    Up to 2p pixels, that doubles it or worse.
+    """
     if signature.covariance is None or signature.count is None:
         return False
     bands = len(signature.mean)
-    return bands**2 >= _MOST_OVERSTATEMENT * (signature.count - bands)
+    return bands**2 >= min(bands, _MOST_OVERSTATEMENT) * (signature.count - bands)
 
 
 def _is_singular(covariance: np.ndarray, count: int | None) -> bool:
