@@ -190,7 +190,12 @@ _ROWS = (
         "AdaBoost (SAMME) on trees",
         (
             _ROUNDS,
-            whole("depth", 8, "levels of a tree, at most", high=10_000),
+            whole(
+                "depth",
+                "auto",
+                "levels of a tree, at most: 8, or fewer for few pixels",
+                high=10_000,
+            ),
             number("rate", 1, "learning rate", high=10),
         ),
     ),

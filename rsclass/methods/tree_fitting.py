@@ -11,6 +11,8 @@ from rsclass import settings
 from rsclass.methods.base import Learner
 from rsclass.methods.learners import Examples, Scaling
 
+_BOOSTED_DEPTH = 8
+
 
 @dataclass(frozen=True)
 class _Tree:
@@ -58,17 +60,22 @@ def fit_bagging(examples: Examples, *, trees: int, **shape: Any) -> Learner:
     return fit_forest(examples, trees=trees, split_bands=examples.bands, splits="best", **shape)
 
 
-def fit_adaboost(examples: Examples, *, rounds: int, depth: int, rate: float) -> Learner:
+def fit_adaboost(examples: Examples, *, rounds: int, depth: int | None, rate: float) -> Learner:
     from sklearn.ensemble import AdaBoostClassifier
     from sklearn.tree import DecisionTreeClassifier
 
-    booster = AdaBoostClassifier(
-        DecisionTreeClassifier(max_depth=depth),
-        n_estimators=rounds,
-        learning_rate=rate,
-        random_state=examples.seed,
-    )
-    return _fit(booster, examples)
+    # A tree with no errors ends the boosting, so with few pixels the trees must be shallower.
+    for levels in [depth] if depth else range(_BOOSTED_DEPTH, 0, -1):
+        booster = AdaBoostClassifier(
+            DecisionTreeClassifier(max_depth=levels),
+            n_estimators=rounds,
+            learning_rate=rate,
+            random_state=examples.seed,
+        )
+        learner = _fit(booster, examples)
+        if booster.estimator_errors_.all():
+            break
+    return learner
 
 
 def fit_boost(
