@@ -103,7 +103,7 @@ def fit_mlp(
         random_state=examples.seed,
     )
     scaling = examples.scaling()
-    network.fit(scaling(examples.values), examples.classes, sample_weight=examples.weights)
+    network.fit(scaling(examples.clipped), examples.classes, sample_weight=examples.weights)
     return replace(export_network(network, scaling), findings={"epochs": network.n_iter_})
 
 
@@ -112,7 +112,7 @@ def fit_logistic(examples: Examples, *, c: float) -> Learner:
 
     scaling = examples.scaling()
     regression = LogisticRegression(C=c, max_iter=1000)
-    regression.fit(scaling(examples.values), examples.classes, sample_weight=examples.weights)
+    regression.fit(scaling(examples.clipped), examples.classes, sample_weight=examples.weights)
     return export_linear(regression, scaling)
 
 
@@ -130,7 +130,7 @@ def fit_perceptron(examples: Examples, *, epochs: int) -> Learner:
         max_iter=epochs,
         random_state=examples.seed,
     )
-    perceptron.fit(scaling(examples.values), examples.classes, sample_weight=examples.weights)
+    perceptron.fit(scaling(examples.clipped), examples.classes, sample_weight=examples.weights)
     unit = float(np.abs(perceptron.coef_).max()) or 1.0
     sharpness = fit_sharpness(
         lambda factor: load(

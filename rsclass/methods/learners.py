@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -17,6 +18,9 @@ from rsclass.waiting import interruptibly
 
 # Each is a module here with a function `load(learner, bands, classes)`.
 FAMILIES = ("trees", "dense", "neighbours", "machines", "gaussians", "ensemble")
+
+_REACH = 5  # a stray value is this many times the span of the classes' quartiles beyond it
+_MOST_STRETCH = 1e4  # keeps scaled strays within what the kernels can square
 
 
 @dataclass(frozen=True)
@@ -75,10 +79,20 @@ class Examples:
         counts = np.bincount(self.classes)
         return (len(self.classes) / len(counts) / counts)[self.classes]
 
+    @cached_property
+    def clipped(self) -> np.ndarray:
+        """The values, with strays such as saturated pixels pulled in towards the classes."""
+        parts = (self.values[self.classes == owner] for owner in np.unique(self.classes))
+        quartiles = np.concatenate([np.percentile(part, [25, 75], axis=0) for part in parts])
+        low, high = quartiles.min(axis=0), quartiles.max(axis=0)
+        reach = np.where(high > low, _REACH * (high - low), np.inf)
+        return self.values.clip(low - reach, high + reach)
+
     def scaling(self) -> Scaling:
-        """To zero mean and unit deviation."""
-        deviation = np.where(np.ptp(self.values, axis=0) > 0, self.values.std(axis=0), 1)
-        return Scaling(self.values.mean(axis=0), deviation)
+        """To zero mean and unit deviation, but for strays, which would squeeze the classes."""
+        deviation = np.maximum(self.clipped.std(axis=0), self.values.std(axis=0) / _MOST_STRETCH)
+        varies = np.ptp(self.values, axis=0) > 0
+        return Scaling(self.clipped.mean(axis=0), np.where(varies, deviation, 1))
 
     def fit(self, method: Method, parameters: Mapping[str, str]) -> Learner:
         arguments = method.arguments(parameters)
