@@ -175,7 +175,7 @@ def isodata(
             wide &= rank < min(2 * k, limits.CLASSES) - kept.sum()
             if sparing:
                 dominant = scatter > _DOMINANT_SCATTER * np.median(found.scatter[kept])
-                wide &= (rank < k - kept.sum()) | dominant
+                wide &= (rank < k - kept.sum()) | (dominant & (split > 0))
             if wide.any() and (too_few or number % 2):
                 centres = _split(found, kept, wide)
             else:
