@@ -9,7 +9,8 @@ from support import refusal, run, run_json, synthetic_scene, write_raster
 
 from rsclass.errors import OptionError
 from rsclass.model.file import read_model
-from rsclass.raster.bands import choose_bands, same_band
+from rsclass.raster.band_names import same_band
+from rsclass.raster.bands import choose_bands
 from rsclass.raster.opening import open_image
 
 IMAGE, TRUTH = synthetic_scene()

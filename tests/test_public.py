@@ -58,3 +58,13 @@ assert not (loaded := [name for name in unused if f"rsclass.{name}" in sys.modul
 """
     files = SAMPLE / "olinda.tif", model, tmp_path / "map.tif"
     subprocess.run([sys.executable, "-c", script, *files], check=True)
+
+
+def test_work_on_a_model_alone_does_not_load_gdal():
+    script = """
+import sys
+from rsclass import edit_signatures, separability
+assert separability(sys.argv[1]).to_json() and "rasterio" not in sys.modules
+"""
+    model = next((ROOT / "tests/models").rglob("maxlike.rsc"))
+    subprocess.run([sys.executable, "-c", script, model], check=True)

@@ -11,8 +11,7 @@ from rsclass.assessment.band_ranks import (
 )
 from rsclass.errors import LabelError, OptionError
 from rsclass.labels.options import LabelOptions
-from rsclass.raster.opening import ImagePaths
-from rsclass.raster.options import ImageOptions
+from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.staging import PathLike
 
 _RANKED = 5000  # pixels of a class, at most

@@ -14,8 +14,8 @@ from rsclass.model.planning import build_chain, reconfigured, require_probabilit
 from rsclass.model.rule_files import rule_files
 from rsclass.model.units import require_same_units
 from rsclass.raster.maps import ClassAreas
-from rsclass.raster.opening import ImagePaths, open_image
-from rsclass.raster.options import ExtraOutputs, ImageOptions, OutputFormat
+from rsclass.raster.opening import open_image
+from rsclass.raster.options import ExtraOutputs, ImageOptions, ImagePaths, OutputFormat
 from rsclass.raster.scene import Scene
 from rsclass.staging import PathLike, Staging
 

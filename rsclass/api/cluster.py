@@ -28,8 +28,8 @@ from rsclass.model.model import Model
 from rsclass.model.planning import build_chain
 from rsclass.raster.engine import sweep
 from rsclass.raster.maps import ClassAreas
-from rsclass.raster.opening import ImagePaths, open_image
-from rsclass.raster.options import ImageOptions, OutputFormat
+from rsclass.raster.opening import open_image
+from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import fixed_windows, survey
 from rsclass.raster.tile import Source, Tile

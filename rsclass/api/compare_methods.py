@@ -18,8 +18,7 @@ from rsclass.methods.folds import DEFAULT_FOLDS
 from rsclass.methods.options import Rules
 from rsclass.methods.table import SAMPLING_PARAMETERS, checked_parameters
 from rsclass.model.fitting import training_parameters
-from rsclass.raster.opening import ImagePaths
-from rsclass.raster.options import ImageOptions
+from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.staging import PathLike
 
 

@@ -7,20 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from rsclass.api.info import describe_model
-from rsclass.api.signature_samples import open_for, read_labelled
 from rsclass.errors import LabelError, ModelError, OptionError, listed
 from rsclass.labels.options import LabelOptions
 from rsclass.legend import LandClass, Legend, name_key, parse_colour
 from rsclass.methods.options import Rules
+from rsclass.model.description import describe_model
 from rsclass.model.editing import rearranged, with_limits
 from rsclass.model.file import read_model, write_model
 from rsclass.model.model import Model
 from rsclass.model.planning import build_chain, idle_rules
 from rsclass.model.rule_files import find_variable, rule_files, with_rules
 from rsclass.model.signature_names import find_signatures
-from rsclass.raster.opening import ImagePaths
-from rsclass.raster.options import ImageOptions
+from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.recoding import recode_legend
 from rsclass.schemes import read_scheme
 from rsclass.staging import PathLike, Staging
@@ -198,6 +196,8 @@ def name_clusters(
 
     A cluster with none, or with a majority under `min_purity`, stays a class of its own.
     """
+    from rsclass.api.signature_samples import open_for, read_labelled
+
     clustered = read_model(model)
     if not clustered.legend.clusters:
         raise ModelError(f"{model} holds named classes. Make clusters with cluster --save-model.")

@@ -9,8 +9,8 @@ from rsclass.labels.training import gather_training
 from rsclass.model.matching import match_model
 from rsclass.model.model import Model
 from rsclass.model.units import require_same_units
-from rsclass.raster.opening import ImagePaths, open_image
-from rsclass.raster.options import ImageOptions
+from rsclass.raster.opening import open_image
+from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.raster.scene import Scene
 from rsclass.samples import TrainingSet
 from rsclass.staging import PathLike

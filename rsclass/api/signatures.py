@@ -10,21 +10,20 @@ from typing import Any
 import numpy as np
 
 from rsclass import __version__
-from rsclass.api.info import describe_model
 from rsclass.errors import OptionError, listed
 from rsclass.labels.options import LabelOptions
 from rsclass.legend import Legend, name_key
 from rsclass.methods.signatures import explain_shrinkage
 from rsclass.model import separability as measures
+from rsclass.model.description import describe_model
 from rsclass.model.exchange import arcgis, files_of, format_of, read_signatures, write_signatures
 from rsclass.model.file import is_model, read_model, write_model
 from rsclass.model.model import Model
 from rsclass.model.planning import build_chain
 from rsclass.model.rule_files import find_variable
 from rsclass.model.signature_names import signature_ids, signature_labels
-from rsclass.raster.bands import numbered_bands
-from rsclass.raster.opening import ImagePaths
-from rsclass.raster.options import ImageOptions
+from rsclass.raster.band_names import numbered_bands
+from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.samples import Samples
 from rsclass.schemes import read_scheme
 from rsclass.staging import PathLike, Staging, make_folder

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rsclass.api.info import describe_model
 from rsclass.api.model_choice import (
     Chooser,
     Findings,
@@ -23,13 +22,13 @@ from rsclass.labels.sample_table import write_sample_table
 from rsclass.methods.options import Rules
 from rsclass.methods.signatures import explain_shrinkage
 from rsclass.methods.trials import hushed
+from rsclass.model.description import describe_model
 from rsclass.model.file import write_model
 from rsclass.model.model import Model
 from rsclass.model.planning import build_chain, idle_rules, require_probabilities
 from rsclass.model.rule_files import rule_files
 from rsclass.model.units.training_images import with_landmarks
-from rsclass.raster.opening import ImagePaths
-from rsclass.raster.options import ImageOptions
+from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.samples import Samples
 from rsclass.staging import PathLike, Staging
 

@@ -20,8 +20,8 @@ from rsclass.model.matching import describe_bands, match_bands, with_ranges
 from rsclass.model.model import ModelBand
 from rsclass.model.units import require_common_units
 from rsclass.raster.bands import Band
-from rsclass.raster.opening import ImagePaths, expand_paths, open_image
-from rsclass.raster.options import ImageOptions
+from rsclass.raster.opening import expand_paths, open_image
+from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
 from rsclass.samples import Moments, TrainingSet, total_moments

@@ -22,8 +22,8 @@ from rsclass.model.signature_names import signature_labels
 from rsclass.model.units import require_same_units, sample_of
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import plan, sweep
-from rsclass.raster.opening import ImagePaths, open_image
-from rsclass.raster.options import ImageOptions, OutputFormat
+from rsclass.raster.opening import open_image
+from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat
 from rsclass.raster.tile import Tile
 from rsclass.raster.writer import create_raster
 from rsclass.staging import PathLike, Staging

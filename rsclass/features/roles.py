@@ -6,7 +6,8 @@ from pathlib import PurePath
 
 from rsclass.errors import OptionError, listed
 from rsclass.features.request import ROLES
-from rsclass.raster.bands import Band, band_colour, band_number, choose_bands
+from rsclass.raster.band_names import band_colour, band_number
+from rsclass.raster.bands import Band, choose_bands
 
 # The band numbers of ROLES.
 _SENTINEL_2 = ("B3", "B4", "B8", "B11", "B12")

@@ -24,7 +24,7 @@ from rsclass.labels.reservoir import Lottery
 from rsclass.labels.schemed import rows_in
 from rsclass.labels.training import report_empty
 from rsclass.legend import name_key
-from rsclass.raster.bands import numbered_bands
+from rsclass.raster.band_names import numbered_bands
 from rsclass.samples import Samples, TrainingSet, rows_by_class
 from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, Table, is_number, is_table, read_table, write_table

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsclass.model.model import Model
-from rsclass.raster.bands import Band, band_colour, band_number
+from rsclass.raster.band_names import band_colour, band_number
+from rsclass.raster.bands import Band
 from rsclass.raster.products.baseline import FULL_REFLECTANCE, OFFSET
 
 _HAZY_BANDS = {"coastal", "blue", "green", "B1", "B2", "B3"}

@@ -7,7 +7,8 @@ from dataclasses import replace
 from rsclass.errors import ImageError, listed
 from rsclass.model.dark_end import DarkEnd
 from rsclass.model.model import Model, ModelBand
-from rsclass.raster.bands import Band, band_number, find_bands, same_band
+from rsclass.raster.band_names import band_number, find_bands, same_band
+from rsclass.raster.bands import Band
 from rsclass.raster.opening import Image
 from rsclass.raster.products.baseline import OFFSET, has_undeclared_offset
 from rsclass.samples import Moments

@@ -16,7 +16,7 @@ from rsclass.legend import Legend
 from rsclass.methods.options import Rules
 from rsclass.methods.signatures import Region
 from rsclass.model.model import Model
-from rsclass.raster.bands import find_band
+from rsclass.raster.band_names import find_band
 from rsclass.staging import PathLike
 
 _REGION_EXAMPLE = '{"regions": [{"class": "water", "bands": [3, 4], "polygon": [[x, y], ...]}]}'

@@ -15,7 +15,8 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.errors import ImageError, listed
-from rsclass.raster.bands import Band, band_colour
+from rsclass.raster.band_names import band_colour
+from rsclass.raster.bands import Band
 from rsclass.raster.grid import Grid
 
 if TYPE_CHECKING:

@@ -4,17 +4,15 @@ import glob
 import logging
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from rsclass.errors import ImageError, listed
-from rsclass.raster.bands import band_colour, band_number, is_ancillary
+from rsclass.raster.band_names import band_colour, band_number, is_ancillary
+from rsclass.raster.options import ImagePaths
 from rsclass.raster.products import is_product_metadata, product_name
-from rsclass.staging import PathLike
 
 log = logging.getLogger(__name__)
 
-ImagePaths = PathLike | Sequence[PathLike]
 
 _RASTER_SUFFIXES = ".tif .tiff .gtif .jp2 .img .bsq .bil .bip .dat .vrt".split()
 # Sidecars and metadata. GDAL would open some as rasters, such as overviews.

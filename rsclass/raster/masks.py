@@ -8,7 +8,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.errors import ImageError, OptionError, suggest
-from rsclass.raster.bands import is_quality
+from rsclass.raster.band_names import is_quality
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
 from rsclass.raster.options import EXCLUDE_PRESETS, ImageOptions

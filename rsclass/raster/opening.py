@@ -8,16 +8,17 @@ from pathlib import Path
 
 from rsclass import limits
 from rsclass.errors import ImageError, OptionError, listed
-from rsclass.raster.bands import Band, choose_bands, is_ancillary, list_bands
+from rsclass.raster.band_names import is_ancillary
+from rsclass.raster.bands import Band, choose_bands, list_bands
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
-from rsclass.raster.listing import ImagePaths, expand_paths, raster_files
+from rsclass.raster.listing import expand_paths, raster_files
 from rsclass.raster.masks import Mask, RasterRegion, open_masks, require_overlap
-from rsclass.raster.options import ImageOptions
+from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.raster.products import open_product, product_name, read_product
 from rsclass.raster.scene import Scene
 
-__all__ = ["Image", "ImagePaths", "expand_paths", "open_image", "open_scene"]
+__all__ = ["Image", "expand_paths", "open_image", "open_scene"]
 
 log = logging.getLogger(__name__)
 

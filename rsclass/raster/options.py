@@ -1,10 +1,12 @@
 """How to read and write rasters. This module stays light, because `--help` imports it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rsclass.errors import OptionError
 from rsclass.staging import PathLike
+
+ImagePaths = PathLike | Sequence[PathLike]
 
 # The values and the bits that mean fill, cloud or shadow.
 EXCLUDE_PRESETS: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {

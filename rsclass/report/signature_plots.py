@@ -20,7 +20,7 @@ from rsclass.methods.signatures import Signature
 from rsclass.model.model import Model
 from rsclass.model.separability import signature_tree
 from rsclass.model.signature_names import signature_labels
-from rsclass.raster.bands import band_colour, band_number
+from rsclass.raster.band_names import band_colour, band_number
 from rsclass.raster.overview import Overview, read_overview
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
