@@ -66,5 +66,5 @@ import sys
 from rsclass import edit_signatures, separability
 assert separability(sys.argv[1]).to_json() and "rasterio" not in sys.modules
 """
-    model = next((ROOT / "tests/models").rglob("maxlike.rsc"))
+    model = ROOT / "tests/models/signatures.rsc"
     subprocess.run([sys.executable, "-c", script, model], check=True)

@@ -213,7 +213,9 @@ def test_the_dialog_loads_the_map_with_names_and_colours(qgis, model, shell_map)
 
 def test_the_dialog_shows_and_sends_only_the_chosen_methods_parameters(qgis):
     shown = qgis("use_dialog", "train", [("METHOD", "adaboost")])["shown"]
-    assert shown["PARAM_DEPTH"] == "Depth: levels of a tree, at most [default: 8]"
+    assert shown["PARAM_DEPTH"] == (
+        "Depth: levels of a tree, at most: 8, or fewer for few pixels [default: auto]"
+    )
     assert "PARAM_TREES" not in shown
     entries = [("IMAGE", qgis("add_raster", IMAGE)), ("PARAM_MERGES", "1"), ("METHOD", "kmeans")]
     [layer] = qgis("use_dialog", "cluster", entries, press_run=True)["loaded"]
