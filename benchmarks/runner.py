@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from datetime import date
 from functools import cache, partial
 from pathlib import Path
@@ -110,11 +111,11 @@ def _time_peer(peer: Peer, case: Case, ours: Path, document: dict) -> Rival:
 
 
 def _baseline(other: Case, data: Workload) -> Rival:
-    """Another case's time, scaled to these pixels. Its start-up does not grow with them."""
+    """Another case's time, scaled to these pixels. Its time on the small scene is start-up."""
     scale = data.pixels / workload(other.workload).pixels
     name, seconds = f"our {other.name}", _seconds_of(other)
     if scale != 1:
-        start = _seconds_of(BY_NAME["startup-classify"])
+        start = _seconds_of(replace(other, name=f"{other.name}-start", workload="small"))
         name, seconds = f"{name} x {scale:.3g}", start + max(seconds - start, 0) * scale
     return Rival(name, None, round(seconds, 3), None, None)
 
