@@ -14,6 +14,7 @@ from rsclass.methods.base import Learner, Predictor, require
 from rsclass.methods.parameters import Parameter
 from rsclass.methods.table import SAMPLING_PARAMETERS, Method, find_method, parse_parameters
 from rsclass.methods.trials import fitting
+from rsclass.samples import rows_by_class
 from rsclass.waiting import interruptibly
 
 # Each is a module here with a function `load(learner, bands, classes)`.
@@ -82,7 +83,7 @@ class Examples:
     @cached_property
     def clipped(self) -> np.ndarray:
         """The values, with strays such as saturated pixels pulled in towards the classes."""
-        parts = (self.values[self.classes == owner] for owner in np.unique(self.classes))
+        parts = (self.values[rows] for _, rows in rows_by_class(self.classes))
         quartiles = np.concatenate([np.percentile(part, [25, 75], axis=0) for part in parts])
         low, high = quartiles.min(axis=0), quartiles.max(axis=0)
         reach = np.where(high > low, _REACH * (high - low), np.inf)

@@ -17,6 +17,11 @@ from rsclass.raster.products.baseline import FULL_REFLECTANCE, OFFSET
 _HAZY_BANDS = {"coastal", "blue", "green", "B1", "B2", "B3"}
 
 
+def offset_beside(value: float) -> float:
+    """The offset in the units of `value`: counts, or reflectance from 0 to 1."""
+    return OFFSET if value > 20 else OFFSET / FULL_REFLECTANCE
+
+
 @dataclass(frozen=True)
 class DarkEnd:
     """The darkest band's values, in multiples of the offset."""
@@ -61,7 +66,7 @@ class DarkEnd:
         clear = [band for band in bands if known[band] not in _HAZY_BANDS] or bands
         if not any(known):
             clear = bands[min((len(bands) + 2) // 3, len(bands) - 1) :]
-        step = OFFSET if high[bands].max() > 20 else OFFSET / FULL_REFLECTANCE
+        step = offset_beside(high[bands].max())
         ends = low[bands].min(), low[clear].min(), middle[clear].min()
         return cls(step, *(float(end) / step for end in ends))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rsclass.errors import ImageError
-from rsclass.model.dark_end import DarkEnd
+from rsclass.model.dark_end import DarkEnd, offset_beside
 from rsclass.model.units.values import Values, are_far_apart, is_recent, offset_is_known, sample_of
 from rsclass.raster.scene import Scene
 
@@ -42,6 +42,6 @@ def _alone_has_offset(one: tuple[Scene, np.ndarray], other: tuple[Scene, np.ndar
 def _floors_differ_by_offset(first: np.ndarray, second: np.ndarray) -> bool:
     """Sentinel-2's offset lifts every band's darkest values alike; haze lifts blue the most."""
     lower, upper = sorted((np.percentile(s, 1, axis=1) for s in (first, second)), key=np.min)
-    step = 1000 if upper.min() > 20 else 0.1
+    step = offset_beside(upper.min())
     alike = np.abs((upper - lower) / step - 1) < 0.15
     return bool(lower.min() < 0.8 * step and upper.min() > 0.95 * step and alike.mean() > 0.6)
