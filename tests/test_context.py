@@ -4,6 +4,7 @@ from skimage.draw import line
 from support import read_raster, refusal, run, run_json, write_raster, write_scene
 
 from rsclass import ExtraOutputs, Rules, classify, read_model, settings, train
+from rsclass.errors import OptionError
 from rsclass.methods.context import Context
 
 FIELD, WOOD, RIVER, ROAD = 1, 2, 3, 4
@@ -162,6 +163,11 @@ def test_bad_options_are_refused(landscape, options, cause):
 @pytest.mark.parametrize("command", ["classify", "smooth", "accuracy"])
 def test_level_0_is_a_usage_error(command):
     assert "'--level': 0 is not in the range" in run(command, "--level", 0, status=2).stderr
+
+
+def test_level_0_is_refused_in_python():
+    with pytest.raises(OptionError, match="from 1"):
+        Rules(level=0)
 
 
 @pytest.mark.parametrize("context", ["--context", "--no-context"])

@@ -188,6 +188,11 @@ def test_commands_run(page, request, tmp_path, monkeypatch):
             run(*words)
 
 
+def test_the_python_page_s_examples_are_found():
+    blocks = (block for block in python_in("docs/python.md") if block.startswith(">>>"))
+    assert sum(len(doctest.DocTestParser().get_examples(block)) for block in blocks) > 30
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if python_in(page)])
 def test_python_runs(page, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
