@@ -17,7 +17,7 @@ from rsclass.errors import RsclassError
 from rsclass.methods.learners import FAMILIES
 from rsclass.model.file import read_model, write_model
 
-FROZEN = Path(__file__).with_name("models")
+FROZEN = Path(__file__).with_name("frozen")
 IMAGE = FROZEN / "image.tif"
 MODELS = sorted(path.stem for path in FROZEN.glob("*.rsc"))
 ODD_VALUES = (

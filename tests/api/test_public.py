@@ -66,5 +66,5 @@ import sys
 from rsclass import edit_signatures, separability
 assert separability(sys.argv[1]).to_json() and "rasterio" not in sys.modules
 """
-    model = ROOT / "tests/models/signatures.rsc"
+    model = ROOT / "tests/model/frozen/signatures.rsc"
     subprocess.run([sys.executable, "-c", script, model], check=True)

@@ -1,7 +1,7 @@
 """Train a frozen model for each name that has none, from a synthetic scene.
 
-Run as `python tests/models/make.py` after adding a row. Never remake a released file: they prove
-that the models which users hold still open.
+Run as `python tests/model/frozen/make.py` after adding a row. Never remake a released file: they
+prove that the models which users hold still open.
 """
 
 import sys
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 HERE = Path(__file__).parent
-sys.path.insert(0, str(HERE.parent))
+sys.path.insert(0, str(HERE.parents[1]))
 
 from support import read_raster, run, synthetic_scene, write_raster  # noqa: E402
 
@@ -25,6 +25,11 @@ OPTIONS = {
     "bayes": "-m bayes",
     "vote": "-m vote -p members=tree,logistic,maxlike",
     "features": "-m maxlike --features ndvi,mean=3",
+    "components": "-m logistic --features pca=2",
+    "spatial": "-m forest -p trees=3 --features spatial --context",
+    "context": "-m maxlike --context",
+    "auto": "-m auto -p budget=5 --cv-block 90",
+    "auto-context": "-m auto -p budget=5 --cv-block 90 --features ndvi --context",
 }
 
 values, truth = synthetic_scene(classes=3, bands=3, shape=(16, 24), dtype="uint8")
