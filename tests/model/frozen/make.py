@@ -28,8 +28,8 @@ OPTIONS = {
     "components": "-m logistic --features pca=2",
     "spatial": "-m forest -p trees=3 --features spatial --context",
     "context": "-m maxlike --context",
-    "auto": "-m auto -p budget=5 --cv-block 90",
-    "auto-context": "-m auto -p budget=5 --cv-block 90 --features ndvi --context",
+    "auto": "-m auto -p budget=5 --cv-block 150",
+    "auto-context": "-m auto -p budget=5 --cv-block 150 --features ndvi --context",
 }
 
 values, truth = synthetic_scene(classes=3, bands=3, shape=(16, 24), dtype="uint8")
