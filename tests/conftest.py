@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -9,3 +10,26 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    about = "Fail a test that would be skipped, for any reason but the lack of the real scenes."
+    parser.addoption("--no-skips", action="store_true", help=about)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return failed_if_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return failed_if_skipped((yield), collector.config)
+
+
+def failed_if_skipped(report, config):
+    lacks_data = "RSCLASS_DATA is absent" in str(report.longrepr)
+    if report.skipped and config.getoption("--no-skips") and not lacks_data:
+        report.outcome = "failed"
+        report.longrepr = f"--no-skips forbids this: {report.longrepr}"
+    return report

@@ -108,6 +108,10 @@ def _edited(model: Model, edits: Edits, deleted: set[int]) -> Model:
             raise OptionError(f"Class {model.legend[position]} is merged away or deleted.")
         return position
 
+    for option in ("renumber", "rename", "colour"):
+        named = [find(text) for text, _ in getattr(edits, option)]
+        if len(set(named)) < len(named):
+            raise OptionError(f"--{option} is given twice for one class. Give it once for each.")
     classes = list(model.legend)
     for text, class_id in edits.renumber:
         item = classes[find(text)]

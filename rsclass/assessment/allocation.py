@@ -31,6 +31,7 @@ class Plan:
 def expected_accuracies(legend: Legend, given: Sequence[str]) -> np.ndarray:
     """Each class's from "0.8" or "forest=0.9", and then that of unclassified, which is 0."""
     expected = np.append(np.full(len(legend), EXPECTED_ACCURACY), 0)
+    guessed: set[int | None] = set()
     for text in sorted(map(str, given), key=lambda text: "=" in text):
         name, _, number = text.rpartition("=")
         try:
@@ -39,7 +40,11 @@ def expected_accuracies(legend: Legend, given: Sequence[str]) -> np.ndarray:
             value = math.nan
         if not 0 < value < 1:
             raise OptionError(f"--expected-accuracy is like 0.8 or forest=0.9, not '{text}'.")
-        expected[legend.find(name) if name else slice(-1)] = value
+        position = legend.find(name) if name else None
+        if position in guessed:
+            raise OptionError(f"--expected-accuracy is given twice for {name or 'all classes'}.")
+        guessed.add(position)
+        expected[slice(-1) if position is None else position] = value
     return expected
 
 

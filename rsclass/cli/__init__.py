@@ -12,6 +12,7 @@ from importlib import import_module
 import click
 
 from rsclass import __version__
+from rsclass.cli.repeats import refuse_repeats
 
 # Each is the module of that name here, whose `command` is the click command.
 COMMANDS = {
@@ -35,6 +36,14 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"rsclass.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            refuse_repeats(command, words, ctx)
+        return name, command, words
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         # click would import every command for its first line.

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from rsclass.cli.repeats import Setting
 from rsclass.cli.sections import Decorator, section
 from rsclass.features.request import INDICES
 from rsclass.labels.options import LabelOptions
@@ -40,16 +41,6 @@ class OutputOf(click.Path):
         return super().convert(value, param, ctx)
 
 
-class _Pair(click.ParamType):
-    name = "NAME=VALUE"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        name, equals, text = value.partition("=")
-        if not (name and equals):
-            self.fail(f"'{value}' is not of the form NAME=VALUE.", param, ctx)
-        return name, text
-
-
 class _Integers(click.ParamType):
     name = "LIST"
 
@@ -63,13 +54,11 @@ class _Integers(click.ParamType):
         return tuple(numbers)
 
 
-PAIR = _Pair()
+PAIR = Setting()
 
 
 def as_dict(ctx: click.Context, param: click.Parameter, pairs: Any) -> dict[str, str]:
-    if len(result := dict(pairs)) < len(pairs):
-        raise click.BadParameter("a name is given twice.")
-    return result
+    return dict(pairs)
 
 
 def comma_separated(ctx: click.Context, param: click.Parameter, values: Any) -> tuple[str, ...]:

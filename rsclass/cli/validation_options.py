@@ -6,6 +6,7 @@ import click
 
 from rsclass.assessment.validation_options import MOST_FOLDS, ValidationOptions
 from rsclass.cli import options
+from rsclass.cli.repeats import Setting
 
 
 def _by_name(ctx: click.Context, param: click.Parameter, pairs: Any) -> dict[str, list[str]]:
@@ -37,7 +38,7 @@ validation_options = options.grouped(
     *_FOLDS,
     click.option(
         "--grid",
-        type=options.PAIR,
+        type=Setting(adds_up=True),
         multiple=True,
         callback=_by_name,
         help="A value of a -p parameter to try. Repeat it; the best combination is kept.",

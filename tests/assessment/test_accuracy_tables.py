@@ -19,10 +19,13 @@ def column(document, key):
     return list(by_name(document, key).values())
 
 
-@needs_data
-def test_olofsson_2014():
-    sizes = "--areas", EXAMPLES / "olofsson2014_map_pixels.csv", "--pixel-size", 30
-    found = run_json("accuracy", EXAMPLES / "olofsson2014_counts.csv", *sizes)
+def test_olofsson_2014(tmp_path):
+    """Table 8 of Olofsson et al., Remote Sensing of Environment 148:42-57, and its results."""
+    counts = "map\\reference,loss,gain,forest,other\n"
+    counts += "loss,66,0,5,4\ngain,0,55,8,12\nforest,1,0,153,11\nother,2,1,9,313\n"
+    pixels = "class,pixels\nloss,200000\ngain,150000\nforest,3200000\nother,6450000\n"
+    sizes = "--areas", written(tmp_path, pixels, "pixels.csv"), "--pixel-size", 30
+    found = run_json("accuracy", written(tmp_path, counts), *sizes)
     assert found["estimator"] == "olofsson"
     assert found["overall_accuracy"] == approx(0.946512, abs=5e-7)
     assert found["overall_accuracy_ci95"] == approx(0.018484, abs=5e-7)
