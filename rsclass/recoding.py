@@ -73,7 +73,8 @@ def recoded(legend: Legend, targets: dict[int, Target | None]) -> tuple[Legend, 
         else (len(classes) if position in targets else places[item.id])
         for position, item in enumerate(legend)
     ]
-    return Legend(tuple(classes)), positions
+    all_given = not staying and all(target.id is not None for target in targets.values() if target)
+    return Legend(tuple(classes), ids_given=legend.ids_given or all_given), positions
 
 
 def _target(new: str, name: str, colour: str, legend: Legend) -> Target | None:

@@ -1,5 +1,7 @@
 """The colours that classes get when the labels give none."""
 
+import pytest
+
 from rsclass.legend import Legend
 
 
@@ -17,3 +19,24 @@ def test_only_water_is_blue():
 
 def test_clusters_take_every_hue():
     assert is_blue(Legend.build([(1, "cluster 1", None)], clusters=True)[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "like"),
+    [
+        ("Água", "water"),
+        ("水体", "water"),
+        ("Nadelwald", "forest"),
+        ("Forêt", "forest"),
+        ("Built_up", "urban"),
+        ("Buildings", "urban"),
+        ("Soy_Corn", "cropland"),
+        ("flooded forest", "wetland"),
+        ("Meadows", "grass"),
+        ("non-forest", "other"),
+        ("nonforest", "other"),
+        ("season", "other"),
+    ],
+)
+def test_colours_suit_the_names(name, like):
+    assert Legend.build([(1, name, None)])[0].colour == Legend.build([(1, like, None)])[0].colour

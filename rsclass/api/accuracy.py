@@ -2,8 +2,8 @@
 
 import logging
 
-from rsclass.assessment.evidence import Evidence
-from rsclass.assessment.map_evidence import gather_evidence
+from rsclass.assessment.inputs import AssessmentInput
+from rsclass.assessment.map_input import map_inputs
 from rsclass.assessment.options import AssessmentOptions
 from rsclass.assessment.result import Assessment
 from rsclass.assessment.summary import write_summary
@@ -45,8 +45,8 @@ def accuracy(
         raise OptionError(f"--min-accuracy is a fraction such as 0.85, not {min_accuracy:g}.")
     Staging([report, csv], overwrite=overwrite)  # refuses before the reading, too
     labelling = labelling or LabelOptions()
-    evidence = read_evidence(map, labels, labelling, assessing or AssessmentOptions())
-    result = Assessment.of(evidence, seed)
+    inputs = read_input(map, labels, labelling, assessing or AssessmentOptions())
+    result = Assessment.of(inputs, seed)
     for caution in result.cautions:
         log.warning(caution)
     if min_accuracy is not None and round(result.overall_accuracy, 12) < min_accuracy:
@@ -56,7 +56,7 @@ def accuracy(
             "where it errs."
         )
     with Staging(
-        [report, csv], inputs=[*evidence.files, labelling.legend], overwrite=overwrite
+        [report, csv], inputs=[*inputs.files, labelling.legend], overwrite=overwrite
     ) as staging:
         if csv is not None:
             write_summary(staging.path(csv), [result.to_json()])
@@ -67,30 +67,30 @@ def accuracy(
     return result
 
 
-def read_evidence(
+def read_input(
     subject: PathLike,
     labels: LabelPaths | None,
     labelling: LabelOptions,
     assessing: AssessmentOptions,
     *,
     need_groups: bool = False,
-) -> Evidence:
+) -> AssessmentInput:
     if is_table(subject):
-        from rsclass.assessment.table_evidence import table_evidence
+        from rsclass.assessment.table_input import table_input
 
         if labels:
             raise OptionError(f"{subject} is a table, which holds its own reference. Leave -l out.")
         assessing.allow_only("a table", "design", "areas", "pixel_size")
         if labelling != LabelOptions(field=labelling.field):
             raise OptionError(f"{subject} is a table; of the label options it takes only --field.")
-        return table_evidence(subject, labelling.field, assessing)
+        return table_input(subject, labelling.field, assessing)
     if not labels:
         raise OptionError(f"{subject} needs a reference. Give it with -l.")
     if is_model(subject):
-        from rsclass.assessment.model_evidence import model_evidence
+        from rsclass.assessment.model_input import model_input
 
         assessing.allow_only("a model", "match", "level")
         if len(tables := expand_paths(labels)) > 1:
             raise OptionError("A model is assessed on one table. Join the tables into one.")
-        return model_evidence(subject, tables[0], labelling, assessing)
-    return gather_evidence([subject], labels, labelling, assessing, need_groups=need_groups)[0]
+        return model_input(subject, tables[0], labelling, assessing)
+    return map_inputs([subject], labels, labelling, assessing, need_groups=need_groups)[0]

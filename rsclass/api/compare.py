@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from rsclass import limits
-from rsclass.api.accuracy import read_evidence
+from rsclass.api.accuracy import read_input
 from rsclass.assessment.comparison import Comparison, compare_independent, compare_paired
-from rsclass.assessment.evidence import Evidence
 from rsclass.assessment.gathering import is_summary, read_summaries, write_gathered
-from rsclass.assessment.map_evidence import gather_evidence
+from rsclass.assessment.inputs import AssessmentInput
+from rsclass.assessment.map_input import map_inputs
 from rsclass.assessment.options import AssessmentOptions
 from rsclass.assessment.result import Assessment
 from rsclass.assessment.validation_options import ValidationOptions
@@ -122,21 +122,21 @@ def _compare_files(
     if independent and kinds != {"tables"}:
         if len(set(references)) != len(paths) or len(references) != len(paths):
             raise OptionError("With --independent, give each map its own -l, in the same order.")
-        evidence = [
-            read_evidence(path, reference, labelling, assessing, need_groups=True)
+        inputs = [
+            read_input(path, reference, labelling, assessing, need_groups=True)
             for path, reference in zip(paths, references, strict=True)
         ]
     elif kinds == {"maps"} and references:
-        evidence = gather_evidence(paths, references, labelling, assessing, need_groups=True)
+        inputs = map_inputs(paths, references, labelling, assessing, need_groups=True)
     else:
-        evidence = [read_evidence(path, references, labelling, assessing) for path in paths]
+        inputs = [read_input(path, references, labelling, assessing) for path in paths]
         if kinds == {"models"}:
-            _require_same_rows(evidence)
+            _require_same_rows(inputs)
     if len({Path(path).name for path in paths}) == len(paths):
-        evidence = [replace(item, name=Path(item.name).name) for item in evidence]
-    assessments = [Assessment.of(item, seed) for item in evidence]
+        inputs = [replace(item, name=Path(item.name).name) for item in inputs]
+    assessments = [Assessment.of(item, seed) for item in inputs]
     test = compare_independent if independent or kinds == {"tables"} else compare_paired
-    return test(assessments), [file for item in evidence for file in item.files]
+    return test(assessments), [file for item in inputs for file in item.files]
 
 
 def _kind(path: str) -> str:
@@ -145,10 +145,10 @@ def _kind(path: str) -> str:
     return "tables" if is_table(path) else "models" if is_model(path) else "maps"
 
 
-def _require_same_rows(evidence: Sequence[Evidence]) -> None:
-    first = np.asarray(evidence[0].tally.groups)
-    if any(not np.array_equal(np.asarray(item.tally.groups), first) for item in evidence):
+def _require_same_rows(inputs: Sequence[AssessmentInput]) -> None:
+    first = np.asarray(inputs[0].crosstab.groups)
+    if any(not np.array_equal(np.asarray(item.crosstab.groups), first) for item in inputs):
         raise LabelError(
-            f"The models use different rows of {evidence[0].reference_name}, since some rows lack "
+            f"The models use different rows of {inputs[0].reference_name}, since some rows lack "
             "a band's value. Remove those rows."
         )

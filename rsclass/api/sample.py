@@ -9,11 +9,11 @@ import numpy as np
 
 from rsclass.assessment.allocation import expected_accuracies, plan_sample
 from rsclass.assessment.class_map import open_map_file, read_class_map, take_census
+from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.assessment.design import Strata
 from rsclass.assessment.drawing import draw_pixels, share_at_random
 from rsclass.assessment.options import SamplingOptions
 from rsclass.assessment.sample_file import class_labels, count_labelled, write_sample
-from rsclass.assessment.tally import UNCLASSIFIED
 from rsclass.errors import ImageError, OutputError, listed
 from rsclass.staging import PathLike, Staging
 

@@ -85,7 +85,7 @@ def edit_signatures(
         if scheme:
             if edited.legend.clusters:
                 raise ModelError(f"{model} holds clusters. Name them before applying a legend.")
-            matched = scheme.match(edited.legend, str(model), has_ids=True)
+            matched = scheme.match(edited.legend, str(model))
             edited = _recoded(edited, *matched, set(), False)
         edited = with_rules(edited, rules)
         for complaint in idle_rules(edited, rules):
@@ -124,13 +124,14 @@ def _edited(model: Model, edits: Edits, deleted: set[int]) -> Model:
     for text, colour in edits.colour:
         classes[find(text)] = replace(classes[find(text)], colour=parse_colour(colour))
     keys = [name_key(classes[position].name) for position in staying]
-    for name in (name for _, name in edits.rename if keys.count(name_key(name)) > 1):
-        raise OptionError(f"Two classes would be named '{name}'. To join them, use --merge.")
+    if shared := [name for _, name in edits.rename if keys.count(name_key(name)) > 1]:
+        raise OptionError(f"Two classes would be named '{shared[0]}'. To join them, use --merge.")
 
     order = list(dict.fromkeys([*map(find, edits.order), *staying]))
     # Until every cluster has a name, some ids are only clusters' numbers.
     unnamed = model.legend.clusters and any(classes[i].name.startswith("cluster ") for i in order)
-    legend = Legend(tuple(classes[position] for position in order), unnamed)
+    ids_given = model.legend.ids_given or len(edits.renumber) >= len(order)
+    legend = Legend(tuple(classes[position] for position in order), unnamed, ids_given)
     groups = [(order.index(owner), members) for owner, members in groups]
     return rearranged(model, legend, groups, drop_learner=edits.drop_learner)
 
@@ -224,7 +225,9 @@ def name_clusters(
         samples.legend[best] if has_name else next(spare)
         for best, has_name in zip(votes.argmax(axis=1), named, strict=True)
     ]
-    legend = Legend(tuple(sorted(set(targets), key=lambda item: item.id)))
+    legend = Legend(
+        tuple(sorted(set(targets), key=lambda item: item.id)), ids_given=samples.legend.ids_given
+    )
     dropped = {i for i, s in enumerate(clustered.signatures) if drop_unnamed and not named[s.owner]}
     result = _recoded(clustered, legend, [legend.ids.index(t.id) for t in targets], dropped, False)
     # The labels shaped this model, and accuracy warns when they come back as the reference.

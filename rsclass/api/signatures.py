@@ -12,7 +12,8 @@ import numpy as np
 from rsclass import __version__
 from rsclass.errors import OptionError, listed
 from rsclass.labels.options import LabelOptions
-from rsclass.legend import Legend, name_key
+from rsclass.legend import Legend
+from rsclass.legend.matching import match
 from rsclass.methods.signatures import explain_shrinkage
 from rsclass.model import separability as measures
 from rsclass.model.description import describe_model
@@ -250,9 +251,9 @@ def _caution_few_pixels(model: Model, bands: int) -> None:
 
 def _in_colours_of(legend: Legend, samples: Samples) -> Samples:
     """So that a class which was recoloured in the model looks the same in every plot."""
-    colours = {name_key(item.name): item.colour for item in legend}
-    classes = (replace(c, colour=colours.get(name_key(c.name), c.colour)) for c in samples.legend)
-    return replace(samples, legend=Legend(tuple(classes)))
+    pairs = zip(samples.legend, match(legend, samples.legend, "name").partners, strict=True)
+    classes = tuple(replace(item, colour=(partner or item).colour) for item, partner in pairs)
+    return replace(samples, legend=replace(samples.legend, classes=classes))
 
 
 def _require_a_name_each(band_names: Sequence[str], model: Model) -> None:

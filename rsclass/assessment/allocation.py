@@ -76,7 +76,7 @@ def plan_sample(strata: Strata, expected: np.ndarray, options: SamplingOptions) 
     elif size < fewest:
         raise OptionError(
             f"{size:,} points are too few for {floor} in each of {len(pixels)} strata. "
-            f"Ask for at least {fewest:,}{', or a lower --minimum' * (floor > _FEWEST)}."
+            f"Ask for at least {fewest:,}{', or a lower --minimum' if floor > _FEWEST else ''}."
         )
     elif size > pixels.sum():
         raise OptionError(f"The map has only {pixels.sum():,} pixels with data. Ask for fewer.")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rsclass.assessment.estimates import Estimates
-from rsclass.assessment.evidence import Evidence
+from rsclass.assessment.inputs import AssessmentInput
 from rsclass.errors import listed
 
 _LOSSES = {
@@ -14,26 +14,24 @@ _LOSSES = {
 }
 
 
-def cautions(evidence: Evidence, estimates: Estimates) -> list[str]:
+def cautions(inputs: AssessmentInput, estimates: Estimates) -> list[str]:
     found = []
-    if evidence.is_training:
+    if inputs.is_training:
         found.append(
             "THE REFERENCE IS THE TRAINING DATA. These figures show how well the model remembers "
             "it, and overstate the map's accuracy. Assess with labels that training never saw."
         )
-    found += evidence.cautions
-    losses = [
-        f"{what} ({n:,})" for key, what in _LOSSES.items() if (n := evidence.left_out.get(key))
-    ]
+    found += inputs.cautions
+    losses = [f"{what} ({n:,})" for key, what in _LOSSES.items() if (n := inputs.left_out.get(key))]
     if losses:
         found.append(f"Left out: {'; '.join(losses)}.")
-    return found + _on_classes(evidence) + _on_design(evidence, estimates)
+    return found + _on_classes(inputs) + _on_design(inputs, estimates)
 
 
-def _on_classes(evidence: Evidence) -> list[str]:
-    tally, pairing, found = evidence.tally, evidence.pairing, []
-    names = np.array(tally.legend.names, object)
-    matrix = tally.matrix()
+def _on_classes(inputs: AssessmentInput) -> list[str]:
+    crosstab, pairing, found = inputs.crosstab, inputs.pairing, []
+    names = np.array(crosstab.legend.names, object)
+    matrix = crosstab.matrix()
     labelled = matrix.sum(axis=0) > 0
     offered = np.flatnonzero(matrix.sum(axis=1)) if pairing is None else pairing.map_positions
     on_map = np.isin(np.arange(len(names)), offered)
@@ -44,22 +42,22 @@ def _on_classes(evidence: Evidence) -> list[str]:
         )
     if (on_map & ~labelled).any():
         found.append(f"The reference has no sample of: {listed(names[on_map & ~labelled])}.")
-    if tally.groups is not None and tally.is_clustered:
-        owners = np.unique(tally.groups * len(names) + tally.reference) % len(names)
-        if (lone := np.bincount(owners, minlength=len(names)) == 1).any():
+    if crosstab.groups is not None and crosstab.is_clustered:
+        classes = np.unique(crosstab.groups * len(names) + crosstab.reference) % len(names)
+        if (lone := np.bincount(classes, minlength=len(names)) == 1).any():
             found.append(
-                f"These classes rest on one of the {evidence.unit} each, which cannot validate "
+                f"These classes rest on one of the {inputs.unit} each, which cannot validate "
                 f"them: {listed(names[lone])}."
             )
     return found
 
 
-def _on_design(evidence: Evidence, estimates: Estimates) -> list[str]:
-    design = evidence.design
+def _on_design(inputs: AssessmentInput, estimates: Estimates) -> list[str]:
+    design = inputs.design
     found: list[str] = []
     if design is None or estimates.areas is None:
         return found
-    if missing := evidence.left_out.get("unlabelled", 0) + evidence.left_out.get("deleted", 0):
+    if missing := inputs.left_out.get("unlabelled", 0) + inputs.left_out.get("deleted", 0):
         found.append(
             f"{missing:,} of the sample's {missing + int(design.sampled.sum()):,} points are "
             "unlabelled or deleted. The estimates take them to be like the labelled points of "
@@ -70,7 +68,7 @@ def _on_design(evidence: Evidence, estimates: Estimates) -> list[str]:
         found.append(
             f"Strata with under 10 samples make the intervals unreliable: {listed(names)}."
         )
-    legend = evidence.tally.legend
+    legend = inputs.crosstab.legend
     if exact := [c.name for c, a in zip(legend, estimates.areas, strict=True) if a.half_width == 0]:
         found.append(
             f"The sample happens to show no variation for {listed(exact)}, so an interval of ± 0 "

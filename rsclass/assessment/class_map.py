@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.assessment.tally import UNCLASSIFIED
+from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.errors import ImageError
 from rsclass.kernels import Kernel
 from rsclass.labels.categories import read_categories

@@ -9,7 +9,7 @@ import numpy as np
 
 from rsclass.assessment import significance
 from rsclass.assessment.estimates import Z95
-from rsclass.assessment.evidence import Evidence
+from rsclass.assessment.inputs import AssessmentInput
 from rsclass.assessment.result import Assessment
 from rsclass.assessment.significance import Outcome
 from rsclass.errors import listed
@@ -27,7 +27,7 @@ class Comparison:
     # Tests that are customary to quote, but do not decide: McNemar's, or Congalton's on kappa.
     customary: Mapping[Pair, Outcome] = field(default_factory=dict)
     omnibus: Outcome | None = None
-    evidence: Sequence[Evidence] = ()
+    inputs: Sequence[AssessmentInput] = ()
 
     @property
     def ranked(self) -> list[Entry]:
@@ -95,33 +95,33 @@ class Comparison:
 
 
 def compare_paired(assessments: Sequence[Assessment]) -> Comparison:
-    """The tallies have the same rows."""
-    pairs = list(combinations((item.evidence for item in assessments), 2))
+    """The crosstabs have the same rows."""
+    pairs = list(combinations((item.inputs for item in assessments), 2))
     names = [(a.name, b.name) for a, b in pairs]
     customary = {}
     if pairs[0][0].design is not None:
         customary = _adjusted(names, [_mcnemar(*pair) for pair in pairs])
     outcomes = _adjusted(names, [_paired_test(*pair) for pair in pairs])
-    evidence = [item.evidence for item in assessments]
-    return Comparison("paired", _entries(assessments), outcomes, customary, None, evidence)
+    inputs = [item.inputs for item in assessments]
+    return Comparison("paired", _entries(assessments), outcomes, customary, None, inputs)
 
 
 def compare_independent(assessments: Sequence[Assessment]) -> Comparison:
     """Each has a reference of its own."""
     pairs = list(combinations(assessments, 2))
-    names = [(a.evidence.name, b.evidence.name) for a, b in pairs]
-    evidence, omnibus, customary = [item.evidence for item in assessments], None, {}
-    if all(item.design is None and item.tally.groups is not None for item in evidence):
-        scores = [item.tally.group_scores()[0] for item in evidence]
+    names = [(a.inputs.name, b.inputs.name) for a, b in pairs]
+    inputs, omnibus, customary = [item.inputs for item in assessments], None, {}
+    if all(item.design is None and item.crosstab.groups is not None for item in inputs):
+        scores = [item.crosstab.group_scores()[0] for item in inputs]
         tests = [significance.mann_whitney(*pair) for pair in combinations(scores, 2)]
         omnibus = significance.kruskal_wallis(scores) if scores[2:] else None
     else:
         tests = [_overall_test(*pair) for pair in pairs]
     kappas = all(item.estimates.kappa is not None for item in assessments)
-    if kappas and not any(item.tally.is_clustered for item in evidence):
+    if kappas and not any(item.crosstab.is_clustered for item in inputs):
         customary = _adjusted(names, [_kappa_test(*pair) for pair in pairs])
     outcomes = _adjusted(names, tests)
-    return Comparison("independent", _entries(assessments), outcomes, customary, omnibus, evidence)
+    return Comparison("independent", _entries(assessments), outcomes, customary, omnibus, inputs)
 
 
 def class_score(item: Entry) -> float | None:
@@ -133,17 +133,20 @@ def class_score(item: Entry) -> float | None:
 
 
 def _entries(assessments: Sequence[Assessment]) -> list[Entry]:
-    return [{"name": item.evidence.name, **item.to_json()} for item in assessments]
+    return [{"name": item.inputs.name, **item.to_json()} for item in assessments]
 
 
 def _adjusted(names: list[Pair], outcomes: list[Outcome]) -> dict[Pair, Outcome]:
     return dict(zip(names, significance.holm(outcomes), strict=True))
 
 
-def _paired_test(first: Evidence, second: Evidence) -> Outcome:
+def _paired_test(first: AssessmentInput, second: AssessmentInput) -> Outcome:
     if (design := first.design) is not None:
         # Counting points would let a small, heavily sampled class outvote most of the map.
-        on_map, gaps = first.tally.on_map, first.tally.correct.astype(float) - second.tally.correct
+        on_map, gaps = (
+            first.crosstab.on_map,
+            first.crosstab.correct.astype(float) - second.crosstab.correct,
+        )
         extent = design.total(on_map)
         gap = design.total(gaps) / extent
         variance = design.variance((gaps - gap * on_map) / extent)
@@ -151,13 +154,15 @@ def _paired_test(first: Evidence, second: Evidence) -> Outcome:
         weighted = significance.z_test("area-weighted z", count, gap, variance)
         # The normal curve misjudges a handful of points, which cannot beat all falling one way.
         return replace(weighted, p=max(weighted.p, significance.sign_test(count, 0).p))
-    if first.tally.is_clustered:
-        return significance.wilcoxon(first.tally.group_scores()[0] - second.tally.group_scores()[0])
+    if first.crosstab.is_clustered:
+        return significance.wilcoxon(
+            first.crosstab.group_scores()[0] - second.crosstab.group_scores()[0]
+        )
     return _mcnemar(first, second)
 
 
-def _mcnemar(first: Evidence, second: Evidence) -> Outcome:
-    ours, theirs, counts = first.tally.correct, second.tally.correct, first.tally.counts
+def _mcnemar(first: AssessmentInput, second: AssessmentInput) -> Outcome:
+    ours, theirs, counts = first.crosstab.correct, second.crosstab.correct, first.crosstab.counts
     return significance.sign_test(counts[ours & ~theirs].sum(), counts[theirs & ~ours].sum())
 
 
@@ -177,7 +182,7 @@ def _kappa_test(first: Assessment, second: Assessment) -> Outcome:
 
 
 def _samples(*assessments: Assessment) -> int:
-    return sum(item.evidence.tally.samples for item in assessments)
+    return sum(item.inputs.crosstab.samples for item in assessments)
 
 
 def _class_rankings(*entries: Entry) -> Outcome:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rsclass.assessment.tally import Tally
+from rsclass.assessment.crosstab import CrossTab
 from rsclass.errors import LabelError, listed
 
 
@@ -45,7 +45,7 @@ class Strata:
 
 @dataclass(frozen=True)
 class Design:
-    """It goes with one tally, row by row."""
+    """It goes with one crosstab, row by row."""
 
     name: str  # "random" or "stratified"
     estimator: str  # "olofsson", "stehman" or "simple-random"
@@ -58,14 +58,14 @@ class Design:
     def of(
         cls,
         name: str,
-        tally: Tally,
+        crosstab: CrossTab,
         strata: Strata,
         members: np.ndarray,
         source: str,
         pixel_areas: np.ndarray | float = 1.0,
     ) -> "Design":
         """`pixel_areas` are those of each row's pixel, where a map's pixels differ in area."""
-        sampled = np.bincount(members, tally.counts, len(strata.names))
+        sampled = np.bincount(members, crosstab.counts, len(strata.names))
         if empty := [strata.names[i] for i in np.flatnonzero(sampled == 0)]:
             raise LabelError(
                 f"{source} has no labelled sample in the strata {listed(empty)}, so nothing can be "
@@ -77,13 +77,15 @@ class Design:
                 f"{source} has more samples than pixels in the stratum {strata.names[crowded[0]]}. "
                 "Check that the strata's sizes are in pixels, and that no sample is repeated."
             )
-        covered = np.bincount(members, tally.counts * pixel_areas)
+        covered = np.bincount(members, crosstab.counts * pixel_areas)
         weights = (strata.sizes / strata.sizes.sum() / covered)[members] * pixel_areas
         estimator = "simple-random" if len(sampled) == 1 else "stehman"
-        pairs = np.unique(members * (len(tally.legend) + 2) + tally.mapped)
-        if tally.on_map.all() and 1 < len(pairs) == len(sampled) == len(np.unique(tally.mapped)):
+        pairs = np.unique(members * (len(crosstab.legend) + 2) + crosstab.mapped)
+        if crosstab.on_map.all() and 1 < len(pairs) == len(sampled) == len(
+            np.unique(crosstab.mapped)
+        ):
             estimator = "olofsson"
-        return cls(name, estimator, strata, members, tally.counts, weights)
+        return cls(name, estimator, strata, members, crosstab.counts, weights)
 
     @property
     def sampled(self) -> np.ndarray:

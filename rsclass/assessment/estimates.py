@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rsclass.assessment.crosstab import CrossTab, disagreement, kappa
 from rsclass.assessment.design import Design
-from rsclass.assessment.tally import Tally, disagreement, kappa
 
 Z95 = 1.96
 RESAMPLES = 2000
@@ -14,7 +14,7 @@ _MOST_BUNDLES = 1000
 
 
 @dataclass(frozen=True)
-class Estimate:
+class IntervalEstimate:
     """A share from 0 to 1, or None where it is undefined."""
 
     value: float | None
@@ -26,10 +26,10 @@ class Estimate:
 class Estimates:
     intervals: str | None  # how they were made: "design", "bootstrap" or "wilson"
     shares: np.ndarray  # the error matrix, summing to 1
-    overall: Estimate
-    users: list[Estimate]
-    producers: list[Estimate]
-    areas: list[Estimate] | None  # as shares of the region that was sampled
+    overall: IntervalEstimate
+    users: list[IntervalEstimate]
+    producers: list[IntervalEstimate]
+    areas: list[IntervalEstimate] | None  # as shares of the region that was sampled
     kappa: float | None
     kappa_variance: float | None
 
@@ -44,84 +44,90 @@ class Estimates:
 
 
 def estimate(
-    tally: Tally, design: Design | None, *, independent: bool = True, seed: int = 0
+    crosstab: CrossTab, design: Design | None, *, independent: bool = True, seed: int = 0
 ) -> Estimates:
-    """`independent` says whether the samples are, where the tally has no groups to tell."""
-    size = len(tally.legend)
-    matrix = tally.matrix(None if design is None else design.weights)
+    """`independent` says whether the samples are, where the crosstab has no groups to tell."""
+    size = len(crosstab.legend)
+    matrix = crosstab.matrix(None if design is None else design.weights)
     shares = matrix / matrix.sum()
     areas = None
     if design is None:
-        intervals, (overall, *by_class) = _counted(tally, independent, seed)
+        intervals, (overall, *by_class) = _counted(crosstab, independent, seed)
     else:
         intervals = "design"
-        wholes = [tally.on_map, *(tally.mapped == i for i in range(size))]
-        wholes += [(tally.reference == i) & tally.on_map for i in range(size)]
-        overall, *by_class = (_ratio(design, tally.correct & whole, whole) for whole in wholes)
+        wholes = [crosstab.on_map, *(crosstab.mapped == i for i in range(size))]
+        wholes += [(crosstab.reference == i) & crosstab.on_map for i in range(size)]
+        overall, *by_class = (_ratio(design, crosstab.correct & whole, whole) for whole in wholes)
         areas = [_ratio(design, part, np.ones_like(part)) for part in wholes[-size:]]
     users, producers = by_class[:size], by_class[size:]
-    agreement = _kappa(tally, design, shares)
+    agreement = _kappa(crosstab, design, shares)
     return Estimates(intervals, shares, overall, users, producers, areas, *agreement)
 
 
-def _ratio(design: Design, part: np.ndarray, whole: np.ndarray) -> Estimate:
+def _ratio(design: Design, part: np.ndarray, whole: np.ndarray) -> IntervalEstimate:
     """The ratio estimator of Stehman 2014. With the map's classes as strata, it is Olofsson's."""
     if not (extent := design.total(whole)):
-        return Estimate(None)
+        return IntervalEstimate(None)
     value = min(design.total(part) / extent, 1.0)
     if design.counts[whole].sum() < 2:
-        return Estimate(value)
+        return IntervalEstimate(value)
     half = Z95 * math.sqrt(design.variance((part - value * whole) / extent))
     half = half if half > 1e-12 else 0.0
-    return Estimate(value, (max(value - half, 0.0), min(value + half, 1.0)), half)
+    return IntervalEstimate(value, (max(value - half, 0.0), min(value + half, 1.0)), half)
 
 
 def _kappa(
-    tally: Tally, design: Design | None, shares: np.ndarray
+    crosstab: CrossTab, design: Design | None, shares: np.ndarray
 ) -> tuple[float | None, float | None]:
     """Kappa, and its variance by the delta method."""
     if (found := kappa(shares)) is None:
         return None, None
     value, gradient = found
     if design is None:
-        return value, float((shares * gradient**2).sum() / tally.samples)
-    influence = np.vstack([gradient, np.zeros(len(tally.legend))])[tally.mapped, tally.reference]
-    return value, design.variance(influence / design.total(tally.on_map))
+        return value, float((shares * gradient**2).sum() / crosstab.samples)
+    influence = np.vstack([gradient, np.zeros(len(crosstab.legend))])[
+        crosstab.mapped, crosstab.reference
+    ]
+    return value, design.variance(influence / design.total(crosstab.on_map))
 
 
-def _counted(tally: Tally, independent: bool, seed: int) -> tuple[str | None, list[Estimate]]:
+def _counted(
+    crosstab: CrossTab, independent: bool, seed: int
+) -> tuple[str | None, list[IntervalEstimate]]:
     """Overall, user's and producer's accuracies, as plain shares of the samples."""
-    tally = tally.take(tally.on_map)
-    right, totals = _sums(tally, np.zeros_like(tally.counts))[:, 0]
+    crosstab = crosstab.take(crosstab.on_map)
+    right, totals = _sums(crosstab, np.zeros_like(crosstab.counts))[:, 0]
     values = [float(r / n) if n else None for r, n in zip(right, totals, strict=True)]
-    if not independent and tally.groups is None:
-        return None, [Estimate(value) for value in values]
-    if tally.groups is None or not tally.is_clustered:
-        return "wilson", [Estimate(v, _wilson(v, n)) for v, n in zip(values, totals, strict=True)]
+    if not independent and crosstab.groups is None:
+        return None, [IntervalEstimate(value) for value in values]
+    if crosstab.groups is None or not crosstab.is_clustered:
+        return "wilson", [
+            IntervalEstimate(v, _wilson(v, n)) for v, n in zip(values, totals, strict=True)
+        ]
 
-    groups = np.unique(tally.groups, return_inverse=True)[1]
+    groups = np.unique(crosstab.groups, return_inverse=True)[1]
     count, random = int(groups.max()) + 1, np.random.default_rng(seed)
     # Random bundles of whole groups vary as the groups do, and bound the work.
     bundles = min(count, _MOST_BUNDLES)
-    right, totals = _sums(tally, (random.permutation(count) % bundles)[groups])
+    right, totals = _sums(crosstab, (random.permutation(count) % bundles)[groups])
     times = random.multinomial(bundles, np.full(bundles, 1 / bundles), RESAMPLES).astype(float)
     with np.errstate(invalid="ignore"):
         resampled = (times @ right) / (times @ totals)
     witnesses = np.count_nonzero(totals, axis=0)
     return "bootstrap", [
-        Estimate(value, _percentiles(value, draws, seen))
+        IntervalEstimate(value, _percentiles(value, draws, seen))
         for value, draws, seen in zip(values, resampled.T, witnesses, strict=True)
     ]
 
 
-def _sums(tally: Tally, bundles: np.ndarray) -> np.ndarray:
+def _sums(crosstab: CrossTab, bundles: np.ndarray) -> np.ndarray:
     """(2, bundles, ratios): the numerators and denominators of the overall accuracy, then of each
     user's, then of each producer's."""
-    size = len(tally.legend)
+    size = len(crosstab.legend)
     right, rows, columns = np.zeros((3, bundles.max() + 1, size + 1))
-    np.add.at(right, (bundles, tally.reference), tally.counts * tally.correct)
-    np.add.at(rows, (bundles, tally.mapped), tally.counts)
-    np.add.at(columns, (bundles, tally.reference), tally.counts)
+    np.add.at(right, (bundles, crosstab.reference), crosstab.counts * crosstab.correct)
+    np.add.at(rows, (bundles, crosstab.mapped), crosstab.counts)
+    np.add.at(columns, (bundles, crosstab.reference), crosstab.counts)
     return np.array(
         [
             np.column_stack([by_map.sum(axis=1), by_map[:, :size], by_reference[:, :size]])

@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 
 from rsclass.assessment.cautions import cautions
-from rsclass.assessment.estimates import Estimate, Estimates, estimate
-from rsclass.assessment.evidence import Evidence
+from rsclass.assessment.estimates import Estimates, IntervalEstimate, estimate
+from rsclass.assessment.inputs import AssessmentInput
 
 
 @dataclass(frozen=True)
 class Assessment:
-    evidence: Evidence
+    inputs: AssessmentInput
     estimates: Estimates
     cautions: list[str]
 
     @classmethod
-    def of(cls, evidence: Evidence, seed: int = 0) -> "Assessment":
+    def of(cls, inputs: AssessmentInput, seed: int = 0) -> "Assessment":
         estimates = estimate(
-            evidence.tally, evidence.design, independent=evidence.unit != "pixels", seed=seed
+            inputs.crosstab, inputs.design, independent=inputs.unit != "pixels", seed=seed
         )
-        return cls(evidence, estimates, cautions(evidence, estimates))
+        return cls(inputs, estimates, cautions(inputs, estimates))
 
     @property
     def overall_accuracy(self) -> float:
@@ -29,18 +29,18 @@ class Assessment:
         return self.estimates.overall.value
 
     def to_json(self) -> dict[str, Any]:
-        evidence, estimates, tally = self.evidence, self.estimates, self.evidence.tally
-        design, matrix, ids = evidence.design, tally.matrix(), tally.legend.ids
+        inputs, estimates, crosstab = self.inputs, self.estimates, self.inputs.crosstab
+        design, matrix, ids = inputs.design, crosstab.matrix(), crosstab.legend.ids
         rows = len(ids) + bool(matrix[-1].any())
-        spare = (evidence.unclassified_id, 0, max(ids) + 1)
+        spare = (inputs.unclassified_id, 0, max(ids) + 1)
         unclassified = next(code for code in spare if code is not None and code not in ids)
         quantity, allocation = estimates.disagreement
         return {
-            "map": evidence.name,
-            "reference": evidence.reference_name,
-            "samples": tally.samples,
-            "unit": evidence.unit,
-            "groups": None if tally.groups is None else len(tally.group_scores()[0]),
+            "map": inputs.name,
+            "reference": inputs.reference_name,
+            "samples": crosstab.samples,
+            "unit": inputs.unit,
+            "groups": None if crosstab.groups is None else len(crosstab.group_scores()[0]),
             "design": design.name if design else None,
             "estimator": design.estimator if design else "counts",
             "intervals": estimates.intervals,
@@ -55,9 +55,9 @@ class Assessment:
             "matrix_shares": estimates.shares[:rows].tolist(),
             "classes": self._classes(matrix),
             "strata": self._strata(),
-            "pairing": evidence.pairing.to_json() if evidence.pairing else None,
-            "left_out": {reason: count for reason, count in evidence.left_out.items() if count},
-            "reference_is_training": evidence.is_training,
+            "pairing": inputs.pairing.to_json() if inputs.pairing else None,
+            "left_out": {reason: count for reason, count in inputs.left_out.items() if count},
+            "reference_is_training": inputs.is_training,
             "cautions": self.cautions,
         }
 
@@ -75,30 +75,30 @@ class Assessment:
                 "f1": f1[i],
                 **self._area(i),
             }
-            for i, item in enumerate(self.evidence.tally.legend)
+            for i, item in enumerate(self.inputs.crosstab.legend)
         ]
 
     def _area(self, position: int) -> dict[str, Any]:
-        design, mapped = self.evidence.design, self.evidence.mapped_hectares
+        design, mapped = self.inputs.design, self.inputs.mapped_hectares
         if design is None or self.estimates.areas is None:
             return {}
         share, strata = self.estimates.areas[position], design.strata
         entries = _entries("area_share", share)
         if strata.hectares is None:
             entries |= _entries("area_pixels", share, float(strata.sizes.sum()))
-            entries |= _entries("area_ha", Estimate(None))
+            entries |= _entries("area_ha", IntervalEstimate(None))
         else:
             entries |= _entries("area_ha", share, float(strata.hectares.sum()))
         return {**entries, "mapped_area_ha": None if mapped is None else float(mapped[position])}
 
     def _strata(self) -> list[dict[str, Any]] | None:
-        if (design := self.evidence.design) is None:
+        if (design := self.inputs.design) is None:
             return None
         strata = zip(design.strata.to_json(), design.sampled, strict=True)
         return [{**stratum, "samples": int(count)} for stratum, count in strata]
 
 
-def _entries(key: str, estimate: Estimate, scale: float = 1.0) -> dict[str, Any]:
+def _entries(key: str, estimate: IntervalEstimate, scale: float = 1.0) -> dict[str, Any]:
     value, half, interval = estimate.value, estimate.half_width, estimate.interval
     return {
         key: None if value is None else value * scale,

@@ -10,9 +10,9 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from rsclass.assessment import recorded_design as recorded
+from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.assessment.design import Strata
 from rsclass.assessment.drawing import Draw
-from rsclass.assessment.tally import UNCLASSIFIED
 from rsclass.labels.columns import REFERENCE, Column
 from rsclass.legend import Legend, name_key
 from rsclass.raster.grid import Grid

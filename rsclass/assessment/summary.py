@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from rsclass.assessment.tally import UNCLASSIFIED
+from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.staging import PathLike
 from rsclass.tables import write_table
 

@@ -33,7 +33,6 @@ NO_CLASS = -1
 class Classes:
     legend: Legend  # by ascending id
     positions: np.ndarray  # per feature or row; NO_CLASS for a null
-    has_ids: bool
     columns: tuple[str, ...]  # those that were used, the class's own first
 
 
@@ -68,7 +67,10 @@ def read_classes(
         name_of = _per_class(field, names.texts) | name_of
     colour_of = _colours(field, colours, source) if colours and colours is not field else {}
     keys = sorted(id_of, key=id_of.__getitem__)
-    legend = Legend.build((id_of[key], name_of.get(key), colour_of.get(key)) for key in keys)
+    legend = Legend.build(
+        ((id_of[key], name_of.get(key), colour_of.get(key)) for key in keys),
+        ids_given=ids is not None,
+    )
 
     position_of: dict[Key | None, int] = {key: position for position, key in enumerate(keys)}
     positions = np.array([position_of.get(key, NO_CLASS) for key in field.keys], np.int32)
@@ -78,7 +80,7 @@ def read_classes(
             f"which have no value in '{field.name}'."
         )
     used = dict.fromkeys(column.name for column in (field, ids, names, colours) if column)
-    return Classes(legend, positions, ids is not None, tuple(used))
+    return Classes(legend, positions, tuple(used))
 
 
 def _check(field: Column, source: str) -> None:
@@ -109,22 +111,24 @@ def _check(field: Column, source: str) -> None:
             log.warning(f"{where} has {' and '.join(alike)}, which are taken as different classes.")
 
 
-def _tally(field: Column, values: Sequence[Key | None]) -> dict[Key, Counter[str]]:
+def _value_counts(field: Column, values: Sequence[Key | None]) -> dict[Key, Counter[str]]:
     """How often each class has each value."""
-    tally: dict[Key, Counter[str]] = defaultdict(Counter)
+    counts: dict[Key, Counter[str]] = defaultdict(Counter)
     for (key, value), count in Counter(zip(field.keys, values, strict=True)).items():
         if key is not None and value not in (None, ""):
-            tally[key][str(value)] = count
-    return tally
+            counts[key][str(value)] = count
+    return counts
 
 
 def _per_class(field: Column, values: Sequence[Key | None]) -> dict[Key, str]:
     """Each class's commonest value; among equals, the first."""
-    return {key: counts.most_common(1)[0][0] for key, counts in _tally(field, values).items()}
+    return {
+        key: counts.most_common(1)[0][0] for key, counts in _value_counts(field, values).items()
+    }
 
 
 def _names(field: Column, names: Column, source: str) -> dict[Key, str]:
-    for key, spellings in _tally(field, names.keys).items():
+    for key, spellings in _value_counts(field, names.keys).items():
         if len(spellings) > 1:
             raise LabelError(
                 f"Class {key} of {source} has several names in '{names.name}': "

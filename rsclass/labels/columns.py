@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from rsclass.errors import LabelError, listed, suggest
-from rsclass.legend import name_key
+from rsclass.legend import name_key, parse_id
 from rsclass.tables import BLANKS, is_number
 
 REFERENCE = "reference"  # the column to fill in, in the samples that `rsclass sample` draws
@@ -24,7 +24,6 @@ _BOOKKEEPING = re.compile(
 _BAND = re.compile(r"(sr_)?b(and)?[ _]?\d+.*")
 _CLASS_WORDS = re.compile(r"class|label|cover|categor|land_?use|lulc")
 _ID_WORDS = re.compile(r"(^|[ _])id$|^value$|code$")
-_WHOLE = re.compile(r"([+-]?\d{1,18})([.,]0{0,2}|\.0{4,})?", re.ASCII)
 _MOST_UNREPEATED = 30  # more features than this are not each a class of their own
 
 Key = int | str
@@ -48,16 +47,15 @@ class Column:
     def kind(self) -> Literal["ids", "text", "fractions", "empty"]:
         if not self._spellings:
             return "empty"
-        if all(map(_WHOLE.fullmatch, self._spellings)):
+        if None not in map(parse_id, self._spellings):
             return "ids"
         return "fractions" if all(map(is_number, self._spellings)) else "text"
 
     @cached_property
     def keys(self) -> list[Key | None]:
         """Each value as an id or a folded name, or None."""
-        known: dict[str, Key] = {
-            text: int(re.split(r"[.,]", text)[0]) if self.kind == "ids" else name_key(text)
-            for text in self._spellings
+        known = {
+            text: (parse_id if self.kind == "ids" else name_key)(text) for text in self._spellings
         }
         return [known.get(text) for text in self.texts]
 
@@ -71,7 +69,8 @@ class Column:
 
     def __str__(self) -> str:
         examples = ", ".join(repr(text[:20])[1:-1] for text in self._spellings[:3])
-        return f"{self.name} ({examples or 'empty'}{', ...' * (len(self._spellings) > 3)})"
+        more = ", ..." if len(self._spellings) > 3 else ""
+        return f"{self.name} ({examples or 'empty'}{more})"
 
 
 def is_bookkeeping(name: str) -> bool:

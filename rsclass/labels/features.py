@@ -28,7 +28,6 @@ class VectorLabels:
     """A group is a feature. They are numbered from 0 through all the layers, nulls included."""
 
     legend: Legend
-    has_ids: bool
     files: list[str]
     fingerprint: str
     field: str  # the column that holds the class
@@ -37,6 +36,10 @@ class VectorLabels:
     metadata: dict[str, str]  # of the layers and their files
     shapes: Shapes  # of the features that have a class
     feature_names: tuple[FeatureNames, ...]
+
+    @property
+    def has_ids(self) -> bool:
+        return self.legend.ids_given
 
     @property
     def kind(self) -> Literal["polygons", "points"]:
@@ -60,20 +63,23 @@ class VectorLabels:
         pixels, groups = self.shapes.points_within(window)
         contested = 0
         if self.kind == "polygons":
-            covered, owners, contested = self._burn(window)
-            pixels, groups = np.concatenate([covered, pixels]), np.concatenate([owners, groups])
+            covered, first_features, contested = self._burn(window)
+            pixels, groups = (
+                np.concatenate([covered, pixels]),
+                np.concatenate([first_features, groups]),
+            )
         return LabelledPixels(pixels, self.feature_classes[groups], groups, contested)
 
     def _burn(self, window: Window) -> tuple[np.ndarray, np.ndarray, int]:
-        """Where polygons of one class overlap, the first of them owns the pixel."""
-        owners = np.full(window.height * window.width, _NOBODY)
-        contested = np.zeros(len(owners), bool)
+        """Where polygons of one class overlap, the first of them gets the pixel."""
+        first_features = np.full(window.height * window.width, _NOBODY)
+        contested = np.zeros(len(first_features), bool)
         for pixels, features in self.shapes.polygon_pixels(window):
-            np.minimum.at(owners, pixels, features)
-            differ = self.feature_classes[owners[pixels]] != self.feature_classes[features]
+            np.minimum.at(first_features, pixels, features)
+            differ = self.feature_classes[first_features[pixels]] != self.feature_classes[features]
             contested[pixels[differ]] = True
-        covered = np.flatnonzero((owners != _NOBODY) & ~contested)
-        return covered, owners[covered], int(np.count_nonzero(contested))
+        covered = np.flatnonzero((first_features != _NOBODY) & ~contested)
+        return covered, first_features[covered], int(np.count_nonzero(contested))
 
 
 def label_layers(layers: Sequence[Layer], grid: Grid, options: LabelOptions) -> VectorLabels:
@@ -85,11 +91,15 @@ def label_layers(layers: Sequence[Layer], grid: Grid, options: LabelOptions) -> 
     if options.layers_as_classes:
         names = np.array([layer.name for layer in layers], object).repeat(list(map(len, layers)))
         columns, options = [Column("layer", names)], replace(options, field="layer")
-    remedy = ", or name the classes after the files with --layers-as-classes" * (len(layers) > 1)
+    remedy = ", or name the classes after the files with --layers-as-classes" if layers[1:] else ""
     classes = read_classes(columns, options, source, remedy)
     for layer in layers:
-        own = map(name_key, layer.attributes)
-        if len(layer) and not options.layers_as_classes and name_key(classes.columns[0]) not in own:
+        headings = map(name_key, layer.attributes)
+        if (
+            len(layer)
+            and not options.layers_as_classes
+            and name_key(classes.columns[0]) not in headings
+        ):
             raise LabelError(f"{layer} has no column '{classes.columns[0]}'. Add it{remedy}.")
 
     ends = np.cumsum([len(layer) for layer in layers])
@@ -106,7 +116,6 @@ def label_layers(layers: Sequence[Layer], grid: Grid, options: LabelOptions) -> 
             digest.update(shapely.get_coordinates(layer.geometries[rows]).astype("<f8").tobytes())
     return VectorLabels(
         classes.legend,
-        classes.has_ids,
         list(dict.fromkeys(file for layer in layers for file in layer.files)),
         digest.hexdigest(),
         classes.columns[0],

@@ -7,12 +7,9 @@ that touch, even at a corner, then meet in some window, and the shared lines joi
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.kernels import Kernel
 from rsclass.labels.base import LabelledPixels
 from rsclass.labels.raster import RasterLabels
 from rsclass.raster.grid import overlap
-
-_join_pixels, _join_links = Kernel("patches.join_pixels"), Kernel("patches.join_links")
 
 _PIECE_BITS = 26  # a window has fewer pixels than this can number
 
@@ -22,9 +19,8 @@ def find_pieces(labels: RasterLabels, window: Window) -> tuple[LabelledPixels, n
     (left, top, width, height), grid = window.flatten(), labels.grid
     wider = overlap(Window(left, top, width + 1, height + 1), grid.window) or window
     classes = labels.positions(wider)
-    labelled, pieces = classes < len(labels.legend), np.empty(classes.shape, np.int32)
-    if labelled.any():
-        _join_pixels(classes.ravel(), wider.width, pieces.ravel())
+    labelled = classes < len(labels.legend)
+    pieces = _pieces(classes, len(labels.legend))
     first_piece = np.int64((top * grid.width + left) << _PIECE_BITS)
 
     seams = []
@@ -36,25 +32,44 @@ def find_pieces(labels: RasterLabels, window: Window) -> tuple[LabelledPixels, n
         row, column = line[0][starts], line[1][starts]
         seams.append([(top + row) * grid.width + left + column, first_piece + pieces[row, column]])
 
-    own = labelled[:height, :width]
-    classes, pieces = classes[:height, :width][own], pieces[:height, :width][own]
-    found = LabelledPixels(np.flatnonzero(own), classes, first_piece + pieces, 0)
+    inside = labelled[:height, :width]
+    classes, pieces = classes[:height, :width][inside], pieces[:height, :width][inside]
+    found = LabelledPixels(np.flatnonzero(inside), classes, first_piece + pieces, 0)
     return found, np.concatenate(seams, axis=1)
 
 
 def join_pieces(pieces: np.ndarray, seams: list[np.ndarray]) -> np.ndarray:
     """A number for each of `pieces`, equal for those of one patch."""
-    pixels, owners = np.concatenate(seams, axis=1)
+    pixels, met = np.concatenate(seams, axis=1)
     order = np.argsort(pixels)
-    pixels, owners = pixels[order], owners[order]
+    pixels, met = pixels[order], met[order]
     shared = np.flatnonzero(pixels[1:] == pixels[:-1])
-    return components(pieces, owners[shared], owners[shared + 1])
+    return components(pieces, met[shared], met[shared + 1])
 
 
 def components(members: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """A number for each of `members`, equal where links from `first` to `second` connect them."""
     names, nodes = np.unique(np.concatenate([first, second, members]), return_inverse=True)
     first, second, members = np.split(nodes, [len(first), 2 * len(first)])
-    parents = np.arange(len(names))
-    _join_links(first, second, parents)
-    return np.unique(parents, return_inverse=True)[1][members]
+    return _connected(len(names), first, second)[members]
+
+
+def _pieces(classes: np.ndarray, unlabelled: int) -> np.ndarray:
+    """A number for each pixel, equal where pixels of one class touch at a side or a corner."""
+    flat, width = np.pad(classes, 1, constant_values=unlabelled).ravel(), classes.shape[1] + 2
+    starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
+    # Two runs of a class touch only if the first pixel of one of them touches the other.
+    runs = np.flatnonzero(flat[starts] != unlabelled)
+    neighbours = starts[runs] + np.array([[-width - 1], [-width], [width - 1], [width]])
+    alike = flat[neighbours] == flat[starts[runs]]
+    touched = np.searchsorted(starts, neighbours[alike], "right") - 1
+    numbers = _connected(len(starts), np.broadcast_to(runs, alike.shape)[alike], touched)
+    return numbers.repeat(np.diff(starts, append=len(flat))).reshape(-1, width)[1:-1, 1:-1]
+
+
+def _connected(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    return connected_components(links, directed=False)[1]

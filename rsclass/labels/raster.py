@@ -1,7 +1,7 @@
 """Labels that are a raster of class ids."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
@@ -22,7 +22,6 @@ from rsclass.raster.lookup import Lookup, bits, every_value
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap
 from rsclass.raster.tile import Layout, Tile
-from rsclass.raster.twins import twin_windows
 from rsclass.samples import distinct_codes
 
 _count_pairs = Kernel("counting.count_pairs")
@@ -103,7 +102,8 @@ def label_raster(raster: Raster, grid: Grid) -> RasterLabels:
                 f"{raster.path} holds spectral clusters, which are not classes until they are "
                 "named. Name them, and use the map of the named classes."
             )
-        legend = codes.legend.take(np.argsort(codes.legend.ids))
+        # Whoever chose them, a raster's values are its ids.
+        legend = replace(codes.legend.take(np.argsort(codes.legend.ids)), ids_given=True)
         return RasterLabels(raster, grid, legend, (codes.unclassified, codes.nodata))
     unlabelled = (0,) if raster.nodata[0] is None else ()
     ids, occupied = _search(raster, grid, unlabelled)
@@ -117,7 +117,7 @@ def label_raster(raster: Raster, grid: Grid) -> RasterLabels:
 
 
 @dataclass(frozen=True)
-class _OwnPixels:
+class _NativePixels:
     """A label raster on its own grid, as a source for the engine."""
 
     raster: Raster
@@ -140,20 +140,20 @@ def _search(
     raster: Raster, grid: Grid, unlabelled: tuple[int, ...]
 ) -> tuple[list[int], np.ndarray]:
     """The ids in ascending order, and the boxes that hold any."""
-    source = _OwnPixels(raster)
+    source = _NativePixels(raster)
     with settings.using(tile_size=None):
         windows = plan(source).windows
     if raster.grid.height * raster.grid.width > _SMALL_RASTER:
         around = grow(grid.footprint_on(raster.grid) or raster.grid.window, 64)
         windows = [window for window in windows if overlap(window, around)]
     ids: set[int] = set()
-    occupied, twins = [], twin_windows(raster, windows)
-    firsts = [group[0] for group in twins]
-    results = sweep(source, partial(_ids_in, raster.path), firsts, task="Reading labels")
-    for (_, found), group in zip(results, twins, strict=True):
-        if own := set(found).difference(unlabelled):
-            ids |= own
-            occupied += [window.toranges() for window in group]
+    occupied = []
+    for window, found in sweep(
+        source, partial(_ids_in, raster.path), windows, task="Reading labels"
+    ):
+        if classes := set(found).difference(unlabelled):
+            ids |= classes
+            occupied.append(window.toranges())
         limits.require_within(
             len(ids),
             limits.CLASSES,

@@ -14,28 +14,28 @@ _LAST = np.iinfo(np.uint64).max
 class Batch:
     """Some pixels of one class."""
 
-    places: np.ndarray  # unique numbers, which give the samples their order
+    keys: np.ndarray  # unique numbers, which give the samples their order
     groups: np.ndarray
     values: np.ndarray  # (pixels, bands)
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
         return cls(
-            np.concatenate([batch.places for batch in batches]),
+            np.concatenate([batch.keys for batch in batches]),
             np.concatenate([batch.groups for batch in batches]),
             np.concatenate([batch.values for batch in batches]),
         )
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.keys)
 
     def take(self, rows: np.ndarray) -> "Batch":
-        return Batch(self.places[rows], self.groups[rows], self.values[rows])
+        return Batch(self.keys[rows], self.groups[rows], self.values[rows])
 
 
 @dataclass(frozen=True)
-class Lottery:
-    """Every place draws a different ticket, and the `cap` lowest tickets win."""
+class PrioritySampler:
+    """Every key has a different pseudo-random priority, and the `cap` lowest are the sample."""
 
     cap: int | None
     seed: int
@@ -44,24 +44,24 @@ class Lottery:
         if self.cap is not None and self.cap < 1:
             raise OptionError(f"The most samples per class must be 1 or more, not {self.cap}.")
 
-    def tickets(self, places: np.ndarray) -> np.ndarray:
-        return scramble(places.astype(np.uint64) + scramble(np.array([self.seed % 2**64], "u8")))
+    def priorities(self, keys: np.ndarray) -> np.ndarray:
+        return scramble(keys.astype(np.uint64) + scramble(np.array([self.seed % 2**64], "u8")))
 
-    def winners(self, places: np.ndarray, bar: int = _LAST) -> np.ndarray:
-        """Which of `places` win, ascending. Tickets above `bar` are known to lose."""
-        tickets = self.tickets(places)
-        rows = np.flatnonzero(tickets <= bar)
+    def select(self, keys: np.ndarray, threshold: int = _LAST) -> np.ndarray:
+        """The rows of the sample, ascending. Priorities above `threshold` are known to be out."""
+        priorities = self.priorities(keys)
+        rows = np.flatnonzero(priorities <= threshold)
         if self.cap is None or len(rows) <= self.cap:
             return rows
-        return np.sort(rows[np.argpartition(tickets[rows], self.cap - 1)[: self.cap]])
+        return np.sort(rows[np.argpartition(priorities[rows], self.cap - 1)[: self.cap]])
 
 
 class Reservoir:
-    """The winners so far of one class. It holds little more than twice the cap."""
+    """The sample so far of one class. It holds little more than twice the cap."""
 
-    def __init__(self, lottery: Lottery) -> None:
-        self.bar = _LAST  # it only spares work, so other threads may read it at any time
-        self._lottery = lottery
+    def __init__(self, sampler: PrioritySampler) -> None:
+        self.threshold = _LAST  # it only spares work, so other threads may read it at any time
+        self._sampler = sampler
         self._batches: list[Batch] = []
         self._held = 0
 
@@ -70,14 +70,14 @@ class Reservoir:
             return
         self._batches.append(batch)
         self._held += len(batch)
-        if self._lottery.cap is not None and self._held > 2 * self._lottery.cap:
-            kept = self.winners()
+        if self._sampler.cap is not None and self._held > 2 * self._sampler.cap:
+            kept = self.select()
             self._batches, self._held = [kept], len(kept)
-            self.bar = int(self._lottery.tickets(kept.places).max())
+            self.threshold = int(self._sampler.priorities(kept.keys).max())
 
-    def winners(self) -> Batch:
+    def select(self) -> Batch:
         everything = Batch.joined(self._batches)
-        return everything.take(self._lottery.winners(everything.places))
+        return everything.take(self._sampler.select(everything.keys))
 
 
 def scramble(numbers: np.ndarray) -> np.ndarray:

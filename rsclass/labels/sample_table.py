@@ -20,7 +20,7 @@ from rsclass.labels.columns import (
     sounds_like_id,
 )
 from rsclass.labels.options import LabelOptions
-from rsclass.labels.reservoir import Lottery
+from rsclass.labels.reservoir import PrioritySampler
 from rsclass.labels.schemed import rows_in
 from rsclass.labels.training import report_empty
 from rsclass.legend import name_key
@@ -90,8 +90,8 @@ def read_sample_table(
         None if coordinates is None else coordinates[usable],
         scenes[usable],
     )
-    lottery = Lottery(cap, seed)
-    kept = np.concatenate([rows[lottery.winners(rows)] for _, rows in rows_by_class(positions)])
+    sampler = PrioritySampler(cap, seed)
+    kept = np.concatenate([rows[sampler.select(rows)] for _, rows in rows_by_class(positions)])
     digest = hashlib.sha256(samples.values.tobytes() + positions.tobytes()).hexdigest()
     empty = report_empty(classes.legend, present.tolist())
     training = TrainingSet(samples.take(np.sort(kept)), samples.moments(), empty, digest)

@@ -18,21 +18,18 @@ if TYPE_CHECKING:
 
 def features_in(legend: PathLike, labels: "VectorLabels") -> "VectorLabels":
     scheme = read_scheme(legend)
-    matched, places = scheme.match(labels.legend, labels.files[0], has_ids=labels.has_ids)
+    matched, positions = scheme.match(labels.legend, labels.files[0])
     return replace(
         labels,
         legend=matched,
-        has_ids=True,
-        feature_classes=_moved(labels.feature_classes, places),
+        feature_classes=_moved(labels.feature_classes, positions),
         files=[*labels.files, scheme.path],
     )
 
 
 def rows_in(legend: PathLike, classes: Classes, source: str) -> Classes:
-    matched, places = read_scheme(legend).match(classes.legend, source, has_ids=classes.has_ids)
-    return replace(
-        classes, legend=matched, has_ids=True, positions=_moved(classes.positions, places)
-    )
+    matched, positions = read_scheme(legend).match(classes.legend, source)
+    return replace(classes, legend=matched, positions=_moved(classes.positions, positions))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,17 +45,17 @@ class _SchemedRaster(RasterLabels):
 
 def raster_in(legend: PathLike, labels: RasterLabels) -> RasterLabels:
     scheme, source = read_scheme(legend), labels.raster.path
-    matched, places = scheme.match(labels.legend, source, has_ids=True)
-    twins = [matched[place] for place in places]
-    pairs = zip(labels.legend, twins, strict=True)
-    if moved := [f"{own} is {twin}" for own, twin in pairs if own.id != twin.id]:
+    matched, positions = scheme.match(labels.legend, source)
+    partners = [matched[position] for position in positions]
+    pairs = zip(labels.legend, partners, strict=True)
+    if moved := [f"{item} is {partner}" for item, partner in pairs if item.id != partner.id]:
         raise LabelError(
             f"The values of {source} are not the ids of the legend {scheme.name}, where "
             f"{listed(moved)}. Recode the raster first, with rsclass smooth."
         )
-    own = {field.name: getattr(labels, field.name) for field in fields(labels)}
-    return replace(_SchemedRaster(**own, legend_file=scheme.path), legend=Legend(tuple(twins)))
+    parts = {field.name: getattr(labels, field.name) for field in fields(labels)}
+    return replace(_SchemedRaster(**parts, legend_file=scheme.path), legend=Legend(tuple(partners)))
 
 
-def _moved(positions: np.ndarray, places: list[int]) -> np.ndarray:
-    return np.where(positions == NO_CLASS, NO_CLASS, np.array(places, np.int32)[positions])
+def _moved(positions: np.ndarray, moves: list[int]) -> np.ndarray:
+    return np.where(positions == NO_CLASS, NO_CLASS, np.array(moves, np.int32)[positions])

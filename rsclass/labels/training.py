@@ -13,7 +13,7 @@ from rsclass.errors import LabelError, listed
 from rsclass.labels.base import Labels
 from rsclass.labels.joining import join_legends
 from rsclass.labels.patches import join_pieces
-from rsclass.labels.reservoir import Batch, Lottery, Reservoir
+from rsclass.labels.reservoir import Batch, PrioritySampler, Reservoir
 from rsclass.labels.sketch import sketch
 from rsclass.labels.sparse import LabelledSource, LabelledTile
 from rsclass.legend import Legend
@@ -24,13 +24,13 @@ from rsclass.samples import Moments, Samples, TrainingSet, rows_by_class, total_
 
 log = logging.getLogger(__name__)
 
-_SCENE_STEP = 1 << 44  # a sample's place is its scene times this, plus its flat index there
+_SCENE_STEP = 1 << 44  # a sample's key is its scene times this, plus its flat index there
 _WORKING_BYTES = 48  # per labelled pixel, besides its values
 _MOMENT_VALUES = 1 << 18  # converted to float64 at a time
 
 
 @dataclass(frozen=True)
-class _Harvest:
+class WindowSamples:
     """What one window gave."""
 
     classes: dict[int, tuple[Moments, Batch]]
@@ -48,14 +48,16 @@ def gather_training(
     Samples are in the order of scenes, rows and columns, and a pixel counts once however many
     features lie on it. `fingerprint` holds that of each scene's labels, parted by spaces.
     """
-    legend, placings = join_legends([labels for _, labels in scenes])
-    lottery = Lottery(cap, seed)
-    reservoirs = [Reservoir(lottery) for _ in legend]
+    legend, all_positions = join_legends([labels for _, labels in scenes])
+    sampler = PrioritySampler(cap, seed)
+    reservoirs = [Reservoir(sampler) for _ in legend]
     moments: dict[int, Moments] = {}
     seams, used = [], []
-    for number, ((image, labels), placing) in enumerate(zip(scenes, placings, strict=True)):
-        own, features = _gather_scene(image, labels, number, placing, lottery, reservoirs, moments)
-        seams.append(own)
+    for number, ((image, labels), positions) in enumerate(zip(scenes, all_positions, strict=True)):
+        scene_seams, features = _gather_scene(
+            image, labels, number, positions, sampler, reservoirs, moments
+        )
+        seams.append(scene_seams)
         used.append((labels, image.grid, features))
     if not moments:
         raise LabelError(
@@ -63,7 +65,7 @@ def gather_training(
             "of the image. Check the masks and nodata, and that polygons hold a pixel's centre."
         )
     present = sorted(moments)
-    batches = [reservoirs[position].winners() for position in present]
+    batches = [reservoirs[position].select() for position in present]
     return TrainingSet(
         _as_samples(legend.take(present), batches, scenes, seams),
         [moments[position] for position in present],
@@ -88,8 +90,8 @@ def _gather_scene(
     image: Source,
     labels: Labels,
     number: int,
-    placing: np.ndarray,
-    lottery: Lottery,
+    positions: np.ndarray,
+    sampler: PrioritySampler,
     reservoirs: list[Reservoir],
     moments: dict[int, Moments],
 ) -> tuple[list[np.ndarray], np.ndarray]:
@@ -100,25 +102,27 @@ def _gather_scene(
     with settings.using(tile_size=None):
         tiling = plan(source, extra_bytes=_WORKING_BYTES + image.layout.pixel_bytes)
     windows = [window for window in tiling.windows if labels.touches(grow(window, 1))]
-    bars = [reservoirs[position].bar for position in placing]
-    reap = partial(_reap, image.grid.width, number, lottery, bars)
+    thresholds = [reservoirs[position].threshold for position in positions]
+    extract = partial(extract_samples, image.grid.width, number, sampler, thresholds)
     used, seams, contested, on_nodata = [np.empty(0, np.int64)], [], 0, 0
-    for _, harvest in sweep(source, reap, windows, task="Reading samples"):
-        for own, (part, batch) in harvest.classes.items():
-            position = int(placing[own])
+    for _, found in sweep(source, extract, windows, task="Reading samples"):
+        for class_index, (part, batch) in found.classes.items():
+            position = int(positions[class_index])
             moments[position] = moments[position] + part if position in moments else part
             reservoirs[position].add(batch)
-            bars[own] = reservoirs[position].bar
-        used.append(harvest.features)
-        seams += [] if harvest.seams is None else [harvest.seams]
-        contested += harvest.contested
-        on_nodata += harvest.on_nodata
+            thresholds[class_index] = reservoirs[position].threshold
+        used.append(found.features)
+        seams += [] if found.seams is None else [found.seams]
+        contested += found.contested
+        on_nodata += found.on_nodata
     features = np.concatenate(used)
     _report_losses(labels, features, contested, on_nodata)
     return seams, features
 
 
-def _reap(width: int, scene: int, lottery: Lottery, bars: list[int], tile: Tile) -> _Harvest:
+def extract_samples(
+    width: int, scene: int, sampler: PrioritySampler, thresholds: list[int], tile: Tile
+) -> WindowSamples:
     tile = cast(LabelledTile, tile)
     labelled, window = tile.labelled, tile.window
     valid = tile.valid.ravel()[labelled.pixels]
@@ -135,12 +139,12 @@ def _reap(width: int, scene: int, lottery: Lottery, bars: list[int], tile: Tile)
     corner = scene * _SCENE_STEP + window.row_off * width + window.col_off
     found = {}
     for position, rows in rows_by_class(classes):
-        own = pixels[rows]
-        places = corner + own + own // window.width * (width - window.width)
-        won = lottery.winners(places, bars[position])
-        batch = Batch(places[won], groups[rows[won]], flat[:, own[won]].T)
-        found[position] = _moments(flat, own), batch
-    return _Harvest(found, features, tile.seams, contested, int(np.count_nonzero(~valid)))
+        members = pixels[rows]
+        keys = corner + members + members // window.width * (width - window.width)
+        chosen = sampler.select(keys, thresholds[position])
+        batch = Batch(keys[chosen], groups[rows[chosen]], flat[:, members[chosen]].T)
+        found[position] = _moments(flat, members), batch
+    return WindowSamples(found, features, tile.seams, contested, int(np.count_nonzero(~valid)))
 
 
 def _settle_repeats(pixels: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -180,24 +184,24 @@ def _as_samples(
     seams: list[list[np.ndarray]],
 ) -> Samples:
     everything = Batch.joined(batches)
-    order = np.argsort(everything.places)
+    order = np.argsort(everything.keys)
     everything = everything.take(order)
     classes = np.arange(len(batches)).repeat([len(batch) for batch in batches])[order]
-    scene_numbers, pixels = np.divmod(everything.places, _SCENE_STEP)
+    scene_numbers, pixels = np.divmod(everything.keys, _SCENE_STEP)
     groups, coordinates = np.empty(len(order), np.int64), np.empty((len(order), 2))
     names: list[str] = []
     for number, (image, labels) in enumerate(scenes):
-        own = slice(*np.searchsorted(scene_numbers, [number, number + 1]))
-        rows, columns = np.divmod(pixels[own], image.grid.width)
-        coordinates[own] = np.column_stack(image.grid.coordinates(rows + 0.5, columns + 0.5))
-        found = everything.groups[own]
+        in_scene = slice(*np.searchsorted(scene_numbers, [number, number + 1]))
+        rows, columns = np.divmod(pixels[in_scene], image.grid.width)
+        coordinates[in_scene] = np.column_stack(image.grid.coordinates(rows + 0.5, columns + 0.5))
+        found = everything.groups[in_scene]
         if labels.kind == "raster" and len(found):
             # A patch goes by the first of its samples.
             patches = join_pieces(found, seams[number])
             _, first, which = np.unique(patches, return_index=True, return_inverse=True)
-            found = pixels[own][first][which]
+            found = pixels[in_scene][first][which]
         distinct, which = np.unique(found, return_inverse=True)
-        groups[own] = len(names) + which
+        groups[in_scene] = len(names) + which
         names += map(labels.group_name, distinct.tolist())
     values = np.ascontiguousarray(everything.values, np.float64)
     return Samples(

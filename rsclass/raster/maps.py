@@ -20,6 +20,7 @@ from rsclass.raster.engine import Tiling
 from rsclass.raster.file import Raster
 from rsclass.raster.libtiff import WriteWatch
 from rsclass.raster.options import OutputFormat
+from rsclass.raster.provenance import read_provenance
 from rsclass.raster.styles import write_styles
 from rsclass.raster.writer import create_raster
 
@@ -57,8 +58,11 @@ class MapCodes:
         if "RSCLASS_LEGEND" not in raster.tags:
             return None
         try:
-            return cls.of(Legend.from_json(json.loads(raster.tags["RSCLASS_LEGEND"])))
-        except (ValueError, KeyError, TypeError, RsclassError) as error:
+            # Maps of 0.2.0 say in their provenance whether the ids were given.
+            given = (read_provenance(raster).get("training") or {}).get("ids_from_labels", True)
+            document = {"ids_given": given} | json.loads(raster.tags["RSCLASS_LEGEND"])
+            return cls.of(Legend.from_json(document))
+        except (ValueError, KeyError, TypeError, AttributeError, RsclassError) as error:
             raise ImageError(f"The legend in the tags of {raster.path} is damaged.") from error
 
     @cached_property

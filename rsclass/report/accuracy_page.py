@@ -25,9 +25,9 @@ _MOST_IN_MATRIX = 100
 
 
 def write_accuracy_page(path: Path, assessment: Assessment, command: str | None) -> None:
-    document, evidence = assessment.to_json(), assessment.evidence
+    document, inputs = assessment.to_json(), assessment.inputs
     with plot_style():
-        pictures = map_plots(evidence.geography, evidence.tally) if evidence.geography else []
+        pictures = map_plots(inputs.geography, inputs.crosstab) if inputs.geography else []
         sections = [
             Section("Summary", _summary(document)),
             Section("The map", pictures[:1]),
@@ -139,7 +139,7 @@ def _heat_map(document: Document, key: str, pattern: str, caption: str) -> HeatM
 
 def _method(document: Document, assessment: Assessment) -> list[Block]:
     pairs: list[tuple[str, object]] = []
-    if geography := assessment.evidence.geography:
+    if geography := assessment.inputs.geography:
         grid, made = geography.class_map.grid, geography.class_map.provenance
         pairs += [
             ("Map", f"{grid.width:,} x {grid.height:,} pixels, {crs_name(grid.crs)}"),

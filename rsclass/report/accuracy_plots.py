@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from rsclass.assessment.class_map import ClassMap
-from rsclass.assessment.evidence import Geography
-from rsclass.assessment.tally import UNCLASSIFIED, Tally
+from rsclass.assessment.crosstab import UNCLASSIFIED, CrossTab
+from rsclass.assessment.inputs import Geography
 from rsclass.labels.raster import RasterLabels
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.grid import Grid
@@ -29,15 +29,15 @@ _MOST_KEYED = 60
 _RIGHT, _WRONG, _ORANGE = "#1f5f8b", "#e4401b", "#d98a00"
 
 
-def map_plots(geography: Geography, tally: Tally) -> list[Plot]:
+def map_plots(geography: Geography, crosstab: CrossTab) -> list[Plot]:
     """The map, and the places where the reference agrees and disagrees with it."""
-    class_map, legend = geography.class_map, tally.legend
+    class_map, legend = geography.class_map, crosstab.legend
     grid = _thinned(class_map.grid)
     mapped = geography.pairing.of_map(_read_thinned(class_map, grid))
     key = [*((item.name, item.colour) for item in legend), (UNCLASSIFIED, "#000000")]
     picture = _painted(mapped, [colour for _, colour in key])
     amounts = np.bincount(mapped.ravel(), minlength=len(key))[: len(key)]
-    amounts += tally.matrix().sum(axis=1) > 0
+    amounts += crosstab.matrix().sum(axis=1) > 0
     shown = sorted(i for i in np.argsort(-amounts, kind="stable")[:_MOST_KEYED] if amounts[i])
     figure, _ = _map_figure(picture, class_map.grid)
     overview = Plot(figure, "The map that was assessed.", [key[i] for i in shown])
@@ -52,12 +52,12 @@ def map_plots(geography: Geography, tally: Tally) -> list[Plot]:
         figure, _ = _map_figure(_painted(verdicts, [c for _, c in agreement]), class_map.grid)
         return [overview, Plot(figure, "Where the map and the reference differ.", agreement)]
 
-    assert centres is not None and tally.groups is not None
+    assert centres is not None and crosstab.groups is not None
     picture[..., 3] //= 4
     figure, axes = _map_figure(picture, class_map.grid)
-    scores, sizes = tally.group_scores()
-    groups = np.unique(tally.groups, return_inverse=True)[1]
-    sums = [np.bincount(groups, axis * tally.counts * tally.on_map) for axis in centres + 0.5]
+    scores, sizes = crosstab.group_scores()
+    groups = np.unique(crosstab.groups, return_inverse=True)[1]
+    sums = [np.bincount(groups, axis * crosstab.counts * crosstab.on_map) for axis in centres + 0.5]
     rows, columns = (total[total > 0] / sizes for total in sums)
     marks = ((scores >= 0.5, _RIGHT, "o", 14), (scores < 0.5, _WRONG, "X", 42))
     for chosen, colour, marker, size in marks:
@@ -65,7 +65,7 @@ def map_plots(geography: Geography, tally: Tally) -> list[Plot]:
         many = len(scores) > _MOST_MARKS
         axes.scatter(columns[chosen], rows[chosen], size, colour, rasterized=many, **look)
     caption = "The reference on the map: dots where they agree, and crosses where they do not."
-    if tally.is_clustered:
+    if crosstab.is_clustered:
         caption += " Each mark is one labelled area, judged by most of its pixels."
     return [overview, Plot(figure, caption, agreement)]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from textwrap import fill
 from typing import Any
 
-from rsclass.assessment.tally import UNCLASSIFIED
+from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.report.tables import facts, figure, plain, table
 
 Document = Mapping[str, Any]

@@ -38,8 +38,8 @@ def write_comparison_page(path: Path, comparison: Comparison, command: str | Non
             Section("Are the differences real?", _tests(document)),
             Section("Class by class", [_classes(document)]),
             *(
-                Section(item.name, map_plots(item.geography, item.tally))
-                for item in comparison.evidence
+                Section(item.name, map_plots(item.geography, item.crosstab))
+                for item in comparison.inputs
                 if item.geography and len(entries) <= _MOST_PICTURED
             ),
         ]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rsclass.errors import LabelError, listed, suggest
 from rsclass.legend import MOST_LEVELS, LandClass, Legend, name_key, parse_colour, parse_id
+from rsclass.legend.matching import match
 from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, read_table
 
@@ -15,8 +16,11 @@ log = logging.getLogger(__name__)
 
 BUILT_IN = ("anderson", "ccap", "cowardin")
 
-# A wetlands inventory code goes on after the class, with a subclass and modifiers: E2EM1P.
-_WETLAND_CODE = re.compile(r"([MERL][1-4]|P)[A-Z]{2}(?=[0-9/]|[A-Z][a-z]*$)")
+# A wetlands inventory code goes on after the class, with a subclass, a second class and modifiers:
+# E2EM1P, PFO1/SS1A, E1UBL6. Farmed wetland, Pf, has a modifier and no class.
+_WETLAND_CODE = re.compile(
+    r"([MERL][1-5]|P)([A-Z]{2}(?=\d?(/[A-Z]{0,2}\d?)?([A-Z](/\w+|\w{0,3}))?[a-z]?$)|(?=[bdfhrsx]{1,2}$))"
+)
 
 
 @dataclass(frozen=True)
@@ -26,60 +30,66 @@ class Scheme:
     legend: Legend  # the classes of every level
     codes: dict[int, str]  # by position: another spelling that labels may use
 
-    def match(self, legend: Legend, source: str, *, has_ids: bool) -> tuple[Legend, list[int]]:
-        """The scheme's classes that `legend` uses, and each of its own classes' position in them.
+    def match(self, legend: Legend, source: str) -> tuple[Legend, list[int]]:
+        """The scheme's classes that `legend` uses, and each of its classes' position in them.
 
         A class is matched by its name or code, or else by its id.
         """
-        found = [self._class_for(item, source, has_ids) for item in legend]
-        pairs = list(zip(legend, found, strict=True))
-        if has_ids and any(twin and twin.id != own.id for own, twin in pairs):
-            # The labels are numbered otherwise than the legend, so an id alone proves nothing.
-            pairs = [(own, twin if self._named(own.name) else None) for own, twin in pairs]
-        if strays := [own if has_ids else own.name for own, twin in pairs if twin is None]:
+        partners = self._by_name(legend, source)
+        if legend.ids_given:
+            partners = self._or_by_id(legend, partners, source)
+        pairs = list(zip(legend, partners, strict=True))
+        if unmatched := [item if legend.ids_given else item.name for item, p in pairs if not p]:
             raise LabelError(
-                f"{source} has classes that the legend {self.name} lacks: {listed(strays)}. Give "
-                f"each an id or a name of the legend; rsclass signatures legend {self.name} "
+                f"{source} has classes that the legend {self.name} lacks: {listed(unmatched)}. "
+                f"Give each an id or a name of the legend; rsclass signatures legend {self.name} "
                 "lists them."
             )
-        twins = [twin for twin in found if twin]
-        if changed := [
-            f"{own} is {twin}"
-            for own, twin in zip(legend, twins, strict=True)
-            if has_ids and (own.id != twin.id or (own.is_named and not _agree(own, twin)))
-        ]:
+        changed = [
+            f"{item} is {partner}"
+            for item, partner in pairs
+            if partner and (item.id != partner.id or not _abbreviates(item, partner))
+        ]
+        if changed and legend.ids_given:
             log.warning(f"In the legend {self.name}, {listed(changed)}.")
-        matched = Legend(tuple(sorted(set(twins), key=lambda item: item.id)))
-        return matched, [matched.ids.index(twin.id) for twin in twins]
+        matched = Legend(tuple(sorted(set(filter(None, partners)), key=lambda item: item.id)))
+        return matched, [matched.ids.index(partner.id) for partner in partners if partner]
 
-    def _class_for(self, own: LandClass, source: str, has_ids: bool) -> LandClass | None:
-        class_id = own.id if has_ids else parse_id(own.name)
-        by_id = next((item for item in self.legend if item.id == class_id), None)
-        named = self._named(own.name) if own.is_named or not has_ids else []
-        if by_id and by_id in named:
-            return by_id
-        if len(named) > 1:
-            raise LabelError(
-                f"'{own.name}' in {source} may be {listed(named)} of the legend {self.name}. "
-                "Give it one of these ids."
-            )
-        if named:
-            return named[0]
-        # A user's own legend may rename a class, but a standard's ids meet others' by chance.
-        if by_id and has_ids and own.is_named and self.name in BUILT_IN and not _agree(own, by_id):
-            raise LabelError(
-                f"{source} has the class {own}, but in the legend {self.name} that id is {by_id}. "
-                "Use the legend's ids or names. If the ids are right, pass their column as "
-                "--name-field too."
-            )
-        return by_id
+    def _by_name(self, legend: Legend, source: str) -> list[LandClass | None]:
+        coded = {
+            replace(self.legend[i], name=code): self.legend[i] for i, code in self.codes.items()
+        }
+        if self.name == "cowardin":
+            legend = replace(legend, classes=tuple(map(_without_modifiers, legend)))
+        by_name, by_code = (
+            match(known, legend, "name").candidates for known in (self.legend, coded)
+        )
+        partners = []
+        for item, named, codes in zip(legend, by_name, by_code, strict=True):
+            if len(found := named or [coded[code] for code in codes]) > 1:
+                raise LabelError(
+                    f"'{item.name}' in {source} may be {listed(found)} of the legend {self.name}. "
+                    "Give it one of these ids."
+                )
+            partners.append(found[0] if found else None)
+        return partners
 
-    def _named(self, name: str) -> list[LandClass]:
-        if self.name == "cowardin" and (code := _WETLAND_CODE.match(name)):
-            name = code[0]
-        key = name_key(name)
-        named = [item for item in self.legend if name_key(item.name) == key]
-        return named or [self.legend[i] for i, code in self.codes.items() if name_key(code) == key]
+    def _or_by_id(
+        self, legend: Legend, by_name: list[LandClass | None], source: str
+    ) -> list[LandClass | None]:
+        rows = list(zip(legend, by_name, match(self.legend, legend, "id").partners, strict=True))
+        for item, named, same_id in rows:
+            # A user's own legend may rename a class, but a standard's ids meet others' by chance.
+            if self.name in BUILT_IN and same_id and not (named or _abbreviates(item, same_id)):
+                raise LabelError(
+                    f"{source} has the class {item}, but in the legend {self.name} that id is "
+                    f"{same_id}. Use the legend's ids or names. If the ids are right, pass their "
+                    "column as --name-field too."
+                )
+        if any(named and named.id != item.id for item, named, _ in rows):
+            # The labels are numbered otherwise than the legend, so an id alone proves nothing.
+            return [named if item.is_named else None for item, named, _ in rows]
+        return [named or same_id for _, named, same_id in rows]
 
 
 def read_scheme(source: PathLike) -> Scheme:
@@ -139,7 +149,11 @@ def _with_parents(flat: Legend, cells: list[str]) -> Legend:
     return Legend(tuple(linked(position, MOST_LEVELS) for position in range(len(flat))))
 
 
-def _agree(own: LandClass, twin: LandClass) -> bool:
-    """Whether each word of a name starts a word of the other, as "decid. forest" does."""
-    ours, theirs = (re.findall(r"[^\W_]+", name_key(item.name)) for item in (own, twin))
-    return all(any(word.startswith(start) for word in theirs) for start in ours)
+def _without_modifiers(item: LandClass) -> LandClass:
+    return replace(item, name=code[0]) if (code := _WETLAND_CODE.match(item.name)) else item
+
+
+def _abbreviates(item: LandClass, full: LandClass) -> bool:
+    """Whether each word of a name, if it has one, starts a word of the other: "decid. forest"."""
+    starts, words = (re.findall(r"[^\W_]+", name_key(one.name)) for one in (item, full))
+    return not item.is_named or all(any(w.startswith(start) for w in words) for start in starts)

@@ -24,7 +24,7 @@ from support import SAMPLE, UTM, refusal, run, run_json, write_raster
 
 from rsclass import settings
 from rsclass.api.accuracy import accuracy
-from rsclass.assessment import crossing
+from rsclass.assessment import overlay
 from rsclass.legend import LandClass, Legend
 
 
@@ -68,7 +68,7 @@ def test_a_patch_across_windows_is_one_group_whatever_the_settings(tmp_path):
 
 
 def test_many_labelled_pixels_are_counted_without_groups(tmp_path, monkeypatch):
-    monkeypatch.setattr(crossing, "MOST_PATCH_PIXELS", 1)
+    monkeypatch.setattr(overlay, "MOST_PATCH_PIXELS", 1)
     mapped = own_map(tmp_path / "m.tif", [[1, 2, 1, 1, 1]])
     truth = write_raster(tmp_path / "t.tif", np.array([[1, 1, 0, 0, 0]], np.uint8))
     found = accuracy(mapped, truth).to_json()

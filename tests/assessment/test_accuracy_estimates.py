@@ -7,23 +7,23 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.stats import binomtest
 
+from rsclass.assessment.crosstab import CrossTab
 from rsclass.assessment.design import Design, Strata
 from rsclass.assessment.estimates import estimate
-from rsclass.assessment.tally import Tally
 from rsclass.legend import Legend
 
 LEGEND = Legend.build((i, None, None) for i in (1, 2, 3))
 matrices = st.lists(st.integers(1, 90), min_size=9, max_size=9).map(lambda v: np.reshape(v, (3, 3)))
 
 
-def tally_of(matrix):
+def crosstab_of(matrix):
     mapped, reference = np.indices(matrix.shape).reshape(2, -1)
-    return Tally(LEGEND, mapped, reference, matrix.ravel())
+    return CrossTab(LEGEND, mapped, reference, matrix.ravel())
 
 
-def design_of(tally, pixels, members):
+def design_of(crosstab, pixels, members):
     strata = Strata(list(map(str, range(len(pixels)))), np.array(pixels), None)
-    return Design.of("stratified", tally, strata, members, "sample")
+    return Design.of("stratified", crosstab, strata, members, "sample")
 
 
 @given(matrices)
@@ -37,7 +37,7 @@ def test_kappa_and_its_variance_by_the_four_thetas(matrix):
         + 2 * (1 - t1) * (2 * t1 * t2 - t3) / (1 - t2) ** 3
         + (1 - t1) ** 2 * (t4 - 4 * t2**2) / (1 - t2) ** 4
     ) / matrix.sum()
-    found = estimate(tally_of(matrix), None)
+    found = estimate(crosstab_of(matrix), None)
     assert (found.kappa, found.kappa_variance) == approx(((t1 - t2) / (1 - t2), variance))
     wilson = binomtest(int(np.trace(matrix)), int(matrix.sum())).proportion_ci(method="wilson")
     assert found.overall.interval == approx(tuple(wilson), abs=1e-4)
@@ -47,8 +47,8 @@ def test_kappa_and_its_variance_by_the_four_thetas(matrix):
 
 @given(matrices)
 def test_the_equations_of_olofsson(matrix):
-    pixels, tally = np.array([1000, 30_000, 700_000]), tally_of(matrix)
-    found = estimate(tally, design_of(tally, pixels, tally.mapped))
+    pixels, crosstab = np.array([1000, 30_000, 700_000]), crosstab_of(matrix)
+    found = estimate(crosstab, design_of(crosstab, pixels, crosstab.mapped))
     weights, n = pixels / pixels.sum(), matrix.sum(axis=1)
     within = matrix / n[:, None]
     spread = within * (1 - within) / (n - 1)[:, None]
@@ -82,8 +82,8 @@ def test_area_intervals_cover_the_truth_95_times_in_100(strata):
     covered, kappas = [], []
     for _ in range(trials):
         rows = np.concatenate([random.choice(p, 600 // len(pools), replace=False) for p in pools])
-        tally = Tally(LEGEND, mapped[rows], truth[rows], np.ones(len(rows), int))
-        found = estimate(tally, design_of(tally, list(map(len, pools)), members[rows]))
+        crosstab = CrossTab(LEGEND, mapped[rows], truth[rows], np.ones(len(rows), int))
+        found = estimate(crosstab, design_of(crosstab, list(map(len, pools)), members[rows]))
         pairs = zip([*found.areas, found.overall], real, strict=True)
         covered.append([item.interval[0] <= value <= item.interval[1] for item, value in pairs])
         kappas.append((found.kappa, found.kappa_variance))
@@ -95,7 +95,7 @@ def polygons(right, pixels):
     """Each polygon is wholly right or wholly wrong."""
     count = len(right)
     mapped = np.where(right, 0, 1)
-    return Tally(LEGEND, mapped, np.zeros(count, int), np.full(count, pixels), np.arange(count))
+    return CrossTab(LEGEND, mapped, np.zeros(count, int), np.full(count, pixels), np.arange(count))
 
 
 def test_larger_polygons_do_not_narrow_the_interval():

@@ -9,7 +9,7 @@ from scipy import stats
 from support import UTM, refusal, run, run_json, write_raster, write_scene
 
 from rsclass.assessment.class_map import read_class_map
-from rsclass.assessment.crossing import cross
+from rsclass.assessment.overlay import overlay_labels
 from rsclass.labels.raster import label_raster
 from rsclass.raster.file import Raster
 
@@ -79,7 +79,7 @@ def test_blocks_count_every_labelled_pixel(tmp_path, classes):
     names = dict.fromkeys(range(1, classes + 1))
     rasters = [Raster(own_map(tmp_path / f"{i}.tif", own, names)) for i, own in enumerate(values)]
     labels = label_raster(Raster(write_raster(tmp_path / "t.tif", truth)), rasters[0].grid)
-    found = cross([read_class_map(raster, raster.grid) for raster in rasters], labels)
+    found = overlay_labels([read_class_map(raster, raster.grid) for raster in rasters], labels)
     down, across = np.indices(truth.shape) // 38
     keys = np.array([down * 16 + across, truth - 1, *(own - 1 for own in values)])[:, truth > 0]
     expected, counts = np.unique(keys, axis=1, return_counts=True)
@@ -110,7 +110,7 @@ def test_independent_references_get_mann_whitney_and_kruskal_wallis(tmp_path):
     assert "its own -l" in refusal("compare", *files, *labels[:2], "--independent")
 
 
-def test_methods_are_cross_validated(tmp_path):
+def test_methods_are_overlay_validated(tmp_path):
     image, _ = write_scene(tmp_path, classes=2, shape=(12, 40))
     truth = np.repeat([[1, 2]], 20, axis=1).repeat(12, axis=0).astype(np.uint8)
     truth[1::2] = 0

@@ -105,7 +105,7 @@ FORMATS = {
 def test_every_format_gives_the_same_labels(tmp_path, form):
     labels = pickle.loads(pickle.dumps(labels_of(FORMATS[form](tmp_path))))
     assert classes_of(labels) == {7: "água", 300: "forest"}
-    assert labels.has_ids
+    assert labels.legend.ids_given
     assert (burnt(labels) == EXPECTED).all()
 
 
@@ -202,7 +202,7 @@ def test_spellings_are_one_class_and_nulls_are_counted(with_columns, caplog):
     names = ["FOREST", "Forest", "forest ", "Forest", "Pâturage", "Pa\u0302turage", None, " "]
     labels = with_columns({"class": names})
     assert classes_of(labels) == {1: "Forest", 2: "Pâturage"}
-    assert not labels.has_ids
+    assert not labels.legend.ids_given
     assert burnt(labels)[0, :16:2].tolist() == [1, 1, 1, 1, 2, 2, -1, -1]
     assert "Skipped 2 of 8" in caplog.text
 

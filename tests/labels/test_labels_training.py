@@ -202,8 +202,8 @@ def test_scenes_are_joined(scene, tmp_path, first, second, classes, pixels):
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        ({"id": [7, 2], "class": ["x", "c"]}, r"7 \(x\), but earlier labels have 7 \(b\)"),
-        ({"id": [8, 2], "class": ["b", "c"]}, r"8 \(b\), but earlier labels have 7 \(b\)"),
+        ({"id": [7, 2], "class": ["x", "c"]}, "7 is 'b' and 'x'"),
+        ({"id": [8, 2], "class": ["b", "c"]}, "'b' is 7 and 8"),
         ({"class": ["x", "c"]}, "'x' in .* has no id"),
     ],
 )

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ def labelled(*classes):
 
 
 @pytest.mark.parametrize(
-    ("name", "counts"), [("anderson", [9, 37]), ("C-CAP", [9, 24]), ("cowardin", [5, 11, 56])]
+    ("name", "counts"), [("anderson", [9, 37]), ("C-CAP", [9, 24]), ("cowardin", [5, 12, 61])]
 )
 def test_built_in_schemes_are_whole(name, counts):
     legend = read_scheme(name).legend
@@ -40,7 +41,7 @@ def test_built_in_schemes_are_whole(name, counts):
 
 def test_levels_coarsen_and_leave_coarse_classes_alone():
     fine, _ = read_scheme("anderson").match(
-        labelled((42, None), (5, None), (41, None), (52, None), (11, None)), "a.shp", has_ids=True
+        labelled((42, None), (5, None), (41, None), (52, None), (11, None)), "a.shp"
     )
     assert fine.ids == [5, 11, 41, 42, 52]
     coarse, positions = fine.at_level(1)
@@ -57,7 +58,7 @@ def test_levels_coarsen_and_leave_coarse_classes_alone():
 
 def test_wetland_codes_match_with_their_modifiers():
     codes = labelled((1, "PFO1A"), (2, "pfo"), (3, "E2EM1P"), (4, "PUBHx"), (5, "L1"))
-    legend, positions = read_scheme("cowardin").match(codes, "a.shp", has_ids=False)
+    legend, positions = read_scheme("cowardin").match(replace(codes, ids_given=False), "a.shp")
     assert [legend[position].name for position in positions] == [
         "Palustrine Forested Wetland",
         "Palustrine Forested Wetland",
@@ -68,18 +69,27 @@ def test_wetland_codes_match_with_their_modifiers():
     assert legend.at_level(1)[0].names == ["Estuarine", "Lacustrine", "Palustrine"]
 
 
+@pytest.mark.parametrize(
+    ("code", "class_id"),
+    [("E1UBL6", 2102), ("R5UBH", 3502), ("Pf", 5), ("PEM1/SS1Cd", 5009), ("PSS/EM1C", 5010)],
+)
+def test_wetland_codes_as_the_inventory_writes_them(code, class_id):
+    text = replace(labelled((1, code)), ids_given=False)
+    assert read_scheme("cowardin").match(text, "a.shp")[0].ids == [class_id]
+
+
 def test_an_id_that_meets_a_standards_by_chance_is_refused():
     anderson = read_scheme("anderson")
     with pytest.raises(LabelError, match=r"2 \(forest\), but .* 2 \(Agricultural Land\)"):
-        anderson.match(labelled((2, "forest")), "a.shp", has_ids=True)
+        anderson.match(labelled((2, "forest")), "a.shp")
     with pytest.raises(LabelError, match=r"lacks: 2 \(scrub\)"):
         read_scheme(table("id,name\n2,water\n")).match(
-            labelled((1, "water"), (2, "scrub")), "a.shp", has_ids=True
+            labelled((1, "water"), (2, "scrub")), "a.shp"
         )
     agreeing = labelled((5, "WATER"), (41, "decid. forest"))
-    assert anderson.match(agreeing, "a.shp", has_ids=True)[0].ids == [5, 41]
+    assert anderson.match(agreeing, "a.shp")[0].ids == [5, 41]
     with pytest.raises(LabelError, match="lacks: moor"):
-        anderson.match(labelled((1, "moor")), "a.shp", has_ids=False)
+        anderson.match(replace(labelled((1, "moor")), ids_given=False), "a.shp")
 
 
 def test_a_legend_file_as_a_spreadsheet_saves_it():

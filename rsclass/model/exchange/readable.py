@@ -23,7 +23,7 @@ _OPTIONAL = ("image_band_count", "features", "method", "parameters", "rules", "p
 
 def read(path: Path) -> Model:
     document = json.loads(path.read_text(encoding="utf-8-sig"))
-    _require_keys(document, "bands", "classes", "format", "clusters", *_OPTIONAL)
+    _require_keys(document, "bands", "classes", "format", "clusters", "ids_given", *_OPTIONAL)
     classes = document["classes"]
     for item in classes:
         _require_keys(item, "id", "name", "colour", "parent", "signatures")
@@ -48,11 +48,15 @@ def read(path: Path) -> Model:
     rules = Rules(**stated)
     stored = isinstance(rules.priors, dict) or rules.priors in (None, "equal", "sample")
     require(stored and rules.regions is None, "its rules name a file")
+    # Files of 0.2.0 say it in their provenance.
+    ids_given = document.get(
+        "ids_given", document.get("provenance", {}).get("ids_from_labels", True)
+    )
     gaussian = all(signature.covariance is not None for signature in signatures)
     model = Model(
         bands,
         int(document.get("image_band_count", len(bands))),
-        Legend(tuple(linked), bool(document.get("clusters"))),
+        Legend(tuple(linked), bool(document.get("clusters")), bool(ids_given)),
         signatures,
         document.get("method", "maxlike" if gaussian else "mindist"),
         document.get("parameters", {}),
@@ -80,6 +84,7 @@ def write(model: Model, path: Path, band_names: list[str]) -> None:
         "parameters": dict(model.parameters),
         "rules": model.stated_rules,
         "clusters": model.legend.clusters,
+        "ids_given": model.legend.ids_given,
         "classes": classes,
         "provenance": dict(model.provenance),
     }

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rsclass.assessment.class_map import ClassMap
+from rsclass.assessment.crosstab import CrossTab
 from rsclass.assessment.design import Design
 from rsclass.assessment.pairing import Pairing
-from rsclass.assessment.tally import Tally
 from rsclass.labels.base import Labels
 
 
@@ -18,17 +18,17 @@ class Geography:
     class_map: ClassMap
     labels: Labels
     pairing: Pairing
-    centres: np.ndarray | None  # (2, rows of the tally): rows and columns of the grid
+    centres: np.ndarray | None  # (2, rows of the crosstab): rows and columns of the grid
 
 
 @dataclass(frozen=True)
-class Evidence:
+class AssessmentInput:
     name: str  # of the map, the model or the table
     reference_name: str | None
     # What one independent observation is: "points", "polygons", "patches", "blocks" or "rows";
     # "pixels" where there is none.
     unit: str
-    tally: Tally
+    crosstab: CrossTab
     files: list[str]
     pairing: Pairing | None = None
     design: Design | None = None

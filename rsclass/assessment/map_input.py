@@ -1,4 +1,4 @@
-"""Evidence from maps and the reference labels that lie on them."""
+"""An assessment's input from maps and the reference labels that lie on them."""
 
 import logging
 from collections.abc import Sequence
@@ -14,10 +14,11 @@ from rsclass.assessment.class_map import (
     read_class_map,
     take_census,
 )
-from rsclass.assessment.crossing import Crossing, cross
+from rsclass.assessment.crosstab import UNCLASSIFIED, CrossTab
 from rsclass.assessment.design import Design, Strata
-from rsclass.assessment.evidence import Evidence, Geography, is_training_data
+from rsclass.assessment.inputs import AssessmentInput, Geography, is_training_data
 from rsclass.assessment.options import DESIGNS, AssessmentOptions
+from rsclass.assessment.overlay import Overlay, overlay_labels
 from rsclass.assessment.pairing import Pairing, pair_classes
 from rsclass.assessment.recorded_design import (
     STRATUM,
@@ -25,7 +26,6 @@ from rsclass.assessment.recorded_design import (
     design_in_attributes,
     unsized_strata,
 )
-from rsclass.assessment.tally import UNCLASSIFIED, Tally
 from rsclass.errors import ImageError, LabelError, OptionError, listed
 from rsclass.labels.base import Labels
 from rsclass.labels.opening import LabelPaths, open_labels
@@ -40,10 +40,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Sample:
-    """The reference, crossed with every map."""
+    """The reference, laid over every map."""
 
     labels: Labels
-    crossing: Crossing
+    overlay: Overlay
     asked: str | None  # --design
     recorded: RecordedDesign | None
     left_out: dict[str, int]
@@ -54,15 +54,15 @@ class _Sample:
         return self.labels.files[0]
 
 
-def gather_evidence(
+def map_inputs(
     paths: Sequence[PathLike],
     reference: LabelPaths,
     labelling: LabelOptions,
     options: AssessmentOptions,
     *,
     need_groups: bool = False,
-) -> list[Evidence]:
-    """Each map's evidence. Their tallies have the same rows, on pixels that all the maps cover.
+) -> list[AssessmentInput]:
+    """One for each map, all with the same rows, on pixels that all the maps cover.
 
     With --design stratified, the strata are the first map's classes.
     """
@@ -70,33 +70,35 @@ def gather_evidence(
     rasters = [open_map_file(path, options.nodata) for path in paths]
     grid = min(rasters, key=lambda r: round(r.grid.pixel_size_on(rasters[0].grid), 3)).grid
     labels = open_labels(reference, grid, labelling)
-    zero = labels.has_ids and 0 in labels.legend.ids
+    zero = 0 in labels.legend.ids
     maps = [read_class_map(raster, grid, zero_is_class=zero) for raster in rasters]
     pairings = [_pair(class_map, labels, options, labelling.legend) for class_map in maps]
     sample = _sample(maps, labels, options.design, need_groups)
-    crossing = sample.crossing
-    groups = crossing.groups if crossing.unit != "points" else np.arange(len(crossing.counts))
-    tallies = [
-        Tally(
+    overlay = sample.overlay
+    groups = overlay.groups if overlay.unit != "points" else np.arange(len(overlay.counts))
+    crosstabs = [
+        CrossTab(
             pairing.legend,
             pairing.of_map(mapped),
-            pairing.reference_positions[crossing.reference],
-            crossing.counts,
+            pairing.reference_positions[overlay.reference],
+            overlay.counts,
             groups,
         )
-        for pairing, mapped in zip(pairings, crossing.mapped, strict=True)
+        for pairing, mapped in zip(pairings, overlay.mapped, strict=True)
     ]
     weighted = sample.recorded is not None or options.design in DESIGNS
     censuses = [take_census(class_map) if weighted else None for class_map in maps]
     reference_name = listed(Path(file).name for file in expand_paths(reference))
     found = []
-    for class_map, pairing, tally, census in zip(maps, pairings, tallies, censuses, strict=True):
+    for class_map, pairing, crosstab, census in zip(
+        maps, pairings, crosstabs, censuses, strict=True
+    ):
         if options.match is None and labelling.legend is None:
-            _doubt_invented_ids(class_map, labels, tally)
+            _doubt_invented_ids(class_map, labels, crosstab)
         cautions = list(sample.cautions)
         plan = hectares = None
         if census is not None and censuses[0] is not None:
-            plan = _design(sample, tally, maps, censuses[0], cautions)
+            plan = _design(sample, crosstab, maps, censuses[0], cautions)
             if census.hectares is not None:
                 hectares = np.bincount(
                     pairing.map_positions, census.hectares[:-1], len(pairing.legend)
@@ -112,11 +114,11 @@ def gather_evidence(
                 "accuracy. Assess with labels that training never saw."
             )
         found.append(
-            Evidence(
+            AssessmentInput(
                 str(class_map),
                 reference_name,
-                crossing.unit,
-                tally,
+                overlay.unit,
+                crosstab,
                 [*class_map.raster.files, *labels.files],
                 pairing,
                 plan,
@@ -125,7 +127,7 @@ def gather_evidence(
                 is_training,
                 sample.left_out,
                 cautions,
-                Geography(class_map, labels, pairing, crossing.centres),
+                Geography(class_map, labels, pairing, overlay.centres),
             )
         )
     return found
@@ -140,14 +142,12 @@ def _pair(
             "Name them with rsclass signatures name, classify with that model, and assess its map."
         )
     names = str(class_map), labels.files[0]
-    return pair_classes(class_map.legend, labels.legend, labels.has_ids, options, names, scheme)
+    return pair_classes(class_map.legend, labels.legend, options, names, scheme)
 
 
-def _doubt_invented_ids(class_map: ClassMap, labels: Labels, tally: Tally) -> None:
+def _doubt_invented_ids(class_map: ClassMap, labels: Labels, crosstab: CrossTab) -> None:
     """Text labels got their ids from us, which a reference's own numbers need not share."""
-    training = class_map.provenance.get("training")
-    invented = isinstance(training, dict) and training.get("ids_from_labels") is False
-    if not invented or not labels.has_ids or any(item.is_named for item in labels.legend):
+    if class_map.legend.ids_given or not labels.legend.ids_given or labels.legend.names_given:
         return
     from scipy.optimize import linear_sum_assignment
 
@@ -156,7 +156,7 @@ def _doubt_invented_ids(class_map: ClassMap, labels: Labels, tally: Tally) -> No
         f"{listed(class_map.legend)}, and {labels.files[0]} has only numbers: "
         f"{listed(labels.legend)}."
     )
-    matrix = tally.matrix()[:-1]
+    matrix = crosstab.matrix()[:-1]
     fits_otherwise = matrix[linear_sum_assignment(matrix, maximize=True)].sum() > matrix.trace()
     if fits_otherwise or not set(labels.legend.ids) <= set(class_map.legend.ids):
         raise LabelError(
@@ -182,66 +182,66 @@ def _sample(maps: list[ClassMap], labels: Labels, asked: str | None, need_groups
     if recorded and asked not in (None, recorded.name):
         raise OptionError(f"{source} records a {recorded.name} design. Leave --design out.")
 
-    crossing = cross(maps, labels, need_groups=need_groups)
+    overlay = overlay_labels(maps, labels, need_groups=need_groups)
     nodata = np.array([[len(class_map.legend) + 1] for class_map in maps])
-    uncovered = (crossing.mapped == nodata).any(axis=0)
-    crossing = replace(crossing, mapped=np.where(uncovered, nodata, crossing.mapped))
+    uncovered = (overlay.mapped == nodata).any(axis=0)
+    overlay = replace(overlay, mapped=np.where(uncovered, nodata, overlay.mapped))
     if uncovered.all():
         raise LabelError(
             f"No label of {source} lies on a pixel with data in {' and '.join(map(str, maps))}. "
             "Check the map's nodata, and that polygons hold a pixel's centre."
         )
     missed = np.setdiff1d(
-        labels.labelled_features, [] if crossing.groups is None else crossing.groups
+        labels.labelled_features, [] if overlay.groups is None else overlay.groups
     )
     left_out = {
         "unlabelled": len(getattr(labels, "feature_classes", ())) - len(labels.labelled_features),
         "off_map": len(missed),
-        "nodata": int(crossing.counts[uncovered].sum()),
-        "contested": crossing.contested,
+        "nodata": int(overlay.counts[uncovered].sum()),
+        "contested": overlay.contested,
     }
     if recorded is None:
         kept = ~uncovered
     else:
         # Points off this map still count in their stratum: they measure the part that it lacks.
-        crossing = _with_missed(crossing, missed, nodata)
-        assert crossing.groups is not None
-        kept = recorded.members[crossing.groups] >= 0
+        overlay = _with_missed(overlay, missed, nodata)
+        assert overlay.groups is not None
+        kept = recorded.members[overlay.groups] >= 0
         left_out |= {"deleted": recorded.deleted, "added": int(np.count_nonzero(~kept))}
     cautions = []
     if any(class_map.raster.grid.offset_on(class_map.grid) is None for class_map in maps):
         cautions.append("The maps' grids differ. All are read at the pixels of the finest.")
-    return _Sample(labels, _rows(crossing, kept), asked, recorded, left_out, cautions)
+    return _Sample(labels, _rows(overlay, kept), asked, recorded, left_out, cautions)
 
 
-def _with_missed(crossing: Crossing, missed: np.ndarray, nodata: np.ndarray) -> Crossing:
-    assert crossing.groups is not None and crossing.centres is not None
+def _with_missed(overlay: Overlay, missed: np.ndarray, nodata: np.ndarray) -> Overlay:
+    assert overlay.groups is not None and overlay.centres is not None
     return replace(
-        crossing,
-        mapped=np.hstack([crossing.mapped, nodata.repeat(len(missed), axis=1)]),
-        reference=np.append(crossing.reference, np.zeros_like(missed)),
-        counts=np.append(crossing.counts, np.ones_like(missed)),
-        groups=np.append(crossing.groups, missed),
-        centres=np.hstack([crossing.centres, np.zeros((2, len(missed)))]),
+        overlay,
+        mapped=np.hstack([overlay.mapped, nodata.repeat(len(missed), axis=1)]),
+        reference=np.append(overlay.reference, np.zeros_like(missed)),
+        counts=np.append(overlay.counts, np.ones_like(missed)),
+        groups=np.append(overlay.groups, missed),
+        centres=np.hstack([overlay.centres, np.zeros((2, len(missed)))]),
     )
 
 
-def _rows(crossing: Crossing, kept: np.ndarray) -> Crossing:
-    arrays = {name: v for name, v in vars(crossing).items() if isinstance(v, np.ndarray)}
-    return replace(crossing, **{name: array[..., kept] for name, array in arrays.items()})  # type: ignore[arg-type]
+def _rows(overlay: Overlay, kept: np.ndarray) -> Overlay:
+    arrays = {name: v for name, v in vars(overlay).items() if isinstance(v, np.ndarray)}
+    return replace(overlay, **{name: array[..., kept] for name, array in arrays.items()})  # type: ignore[arg-type]
 
 
 def _design(
-    sample: _Sample, tally: Tally, maps: list[ClassMap], census: Census, cautions: list[str]
+    sample: _Sample, crosstab: CrossTab, maps: list[ClassMap], census: Census, cautions: list[str]
 ) -> Design:
     """`census` is that of the first map."""
     recorded, source = sample.recorded, sample.source
     by_class = Strata([*maps[0].legend.names, UNCLASSIFIED], census.pixels, census.hectares)
-    classes, areas = sample.crossing.mapped[0], np.ones(len(tally.counts))
-    sampled = np.bincount(classes, tally.counts, len(by_class.names))[: len(by_class.names)]
+    classes, areas = sample.overlay.mapped[0], np.ones(len(crosstab.counts))
+    sampled = np.bincount(classes, crosstab.counts, len(by_class.names))[: len(by_class.names)]
     present = census.pixels > 0
     if recorded is not None:
-        features = sample.crossing.groups
+        features = sample.overlay.groups
         areas, frame = recorded.pixel_areas[features], recorded.strata
         ours = census.pixels if frame.hectares is None else census.hectares
         ratio = 1.0 if ours is None else ours.sum() / frame.sizes.sum()
@@ -250,9 +250,9 @@ def _design(
                 f"The map covers {ratio:.0%} as much land as the sample was drawn from. The "
                 "estimates hold for the land that both cover."
             )
-        if recorded.name == "stratified" or abs(ratio - 1) > 1e-9 or not tally.on_map.all():
+        if recorded.name == "stratified" or abs(ratio - 1) > 1e-9 or not crosstab.on_map.all():
             members = recorded.members[features]
-            return Design.of(recorded.name, tally, frame, members, source, areas)
+            return Design.of(recorded.name, crosstab, frame, members, source, areas)
     elif maps[1:] and sample.left_out["nodata"]:
         raise OptionError(
             f"Some points of {source} lie outside one of the maps, so --design cannot tell what "
@@ -261,7 +261,7 @@ def _design(
 
     name = sample.asked or "random"
     if name == "random" and (maps[1:] or sampled[present].min() < 2):
-        return Design.of(name, tally, by_class.merged(), np.zeros_like(classes), source, areas)
+        return Design.of(name, crosstab, by_class.merged(), np.zeros_like(classes), source, areas)
     if present[-1] and not sampled[-1]:
         present[-1] = False
         cautions.append(
@@ -270,4 +270,4 @@ def _design(
         )
     # A simple random sample is stratified afterwards, as Olofsson and others advise.
     members = (np.cumsum(present) - 1)[classes]
-    return Design.of(name, tally, by_class.take(present), members, source, areas)
+    return Design.of(name, crosstab, by_class.take(present), members, source, areas)

@@ -11,7 +11,7 @@ UNCLASSIFIED = "unclassified"
 
 
 @dataclass(frozen=True)
-class Tally:
+class CrossTab:
     """Each row stands for `counts` samples that are alike.
 
     Classes are positions in the legend. As in a map, `mapped` may also be len(legend) for
@@ -41,7 +41,7 @@ class Tally:
         """Whether any group holds more than one sample."""
         return self.groups is not None and bool(self.group_scores()[1].max() > 1)
 
-    def take(self, rows: np.ndarray) -> "Tally":
+    def take(self, rows: np.ndarray) -> "CrossTab":
         groups = None if self.groups is None else self.groups[rows]
         return replace(
             self,

@@ -1,15 +1,16 @@
 """The classes of a model or a map: ids, names, colours, parents and order."""
 
-import colorsys
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unicodedata import normalize
 
 from rsclass import limits
 from rsclass.errors import LabelError, OptionError, listed
+from rsclass.legend.colours import cover_colours, distinct_colours, looks_like_water
+from rsclass.legend.colours import parse_colour as parse_colour
 
 log = logging.getLogger(__name__)
 
@@ -17,23 +18,8 @@ log = logging.getLogger(__name__)
 LARGEST_ID = 2**31 - 3
 MOST_LEVELS = 10
 
-_PALETTE = (
-    "#4e79a7 #f28e2b #59a14f #e15759 #edc948 #76b7b2 #b07aa1 #9c755f #ff9da7 #bab0ac "
-    "#1f3d7a #a85400 #1e5e2e #8c1c2b #c7e27a #a0cbe8 #5b3a82 #ffd9a8 #00857a #5c5c5c"
-).split()
-
-# Shades for the commonest cover types, so that water is not orange on a first map.
-_COVER_COLOURS = {
-    r"water|river|lake|sea|ocean": ("#2c7fb8", "#7fb8e0", "#174a7e"),
-    r"forest|woodland|trees?": ("#1b7837", "#0f4d24", "#4c9a52"),
-    r"urban|built|developed|village|artificial|settlement": ("#c8322b", "#e8837a", "#7d1a17"),
-    r"crops?|cropland|agricultur\w+|cultivated": ("#e6c229", "#c99a1c"),
-    r"grass|grassland|herbaceous|pasture": ("#a6d96a", "#d3eca0"),
-    r"shrubs?|sc?hrubland|scrub": ("#8c9440",),
-    r"wetland|marsh|mangrove|swamp": ("#5ab4ac", "#2b7a74"),
-    r"roads?|asphalt|paved": ("#6b6b6b", "#a3a3a3"),
-    r"bare|barren|soil|sand|sediment|beach": ("#d8b98a", "#a6835a", "#f1e3c3"),
-}
+# In a cell, "1.000" may be a thousand; databases pad with more zeros than that.
+_WHOLE = re.compile(r"([+-]?[0-9]{1,18})([.,]0{0,2}|\.0{4,})?")
 
 
 @dataclass(frozen=True)
@@ -51,8 +37,8 @@ class LandClass:
         return cls(document["id"], document["name"], document["colour"], parent)
 
     def to_json(self) -> dict[str, Any]:
-        own = {"id": self.id, "name": self.name, "colour": self.colour}
-        return own if self.parent is None else {**own, "parent": self.parent.to_json()}
+        entry = {"id": self.id, "name": self.name, "colour": self.colour}
+        return entry if self.parent is None else {**entry, "parent": self.parent.to_json()}
 
     def __str__(self) -> str:
         return f"{self.id} ({self.name})" if self.is_named else str(self.id)
@@ -78,6 +64,7 @@ class Legend:
 
     classes: tuple[LandClass, ...]
     clusters: bool = False  # spectral clusters that nobody has named yet
+    ids_given: bool = True  # False where the classes came as text, and rsclass numbered them
 
     def __post_init__(self) -> None:
         limits.require_within(
@@ -85,7 +72,7 @@ class Legend:
         )
         if len(set(self.ids)) < len(self):
             raise LabelError(f"Class ids must differ, but they are {listed(self.ids)}.")
-        for item in (ancestor for own in self for ancestor in own.lineage):
+        for item in (ancestor for leaf in self for ancestor in leaf.lineage):
             if type(item.id) is not int or abs(item.id) > LARGEST_ID:
                 raise LabelError(f"Class id {item.id} is not a whole number within ±{LARGEST_ID}.")
             if not isinstance(item.name, str):
@@ -95,28 +82,33 @@ class Legend:
 
     @classmethod
     def build(
-        cls, entries: Iterable[tuple[int, str | None, str | None]], *, clusters: bool = False
+        cls,
+        entries: Iterable[tuple[int, str | None, str | None]],
+        *,
+        clusters: bool = False,
+        ids_given: bool = True,
     ) -> "Legend":
         """A legend from (id, name, colour), with defaults for the names and colours missing."""
         entries = list(entries)
         taken = {colour for _, _, colour in entries}
-        spare = (c for c in _distinct_colours() if clusters or not _looks_like_water(c))
+        spare = (c for c in distinct_colours() if clusters or not looks_like_water(c))
         classes = []
         for class_id, name, colour in entries:
             if not colour:
-                colour = next((c for c in _natural_colours(name or "") if c not in taken), None)
+                colour = next((c for c in cover_colours(name or "") if c not in taken), None)
                 colour = colour or next(c for c in spare if c not in taken)
                 taken.add(colour)
             classes.append(LandClass(int(class_id), name or str(class_id), colour))
-        return cls(tuple(classes), clusters)
+        return cls(tuple(classes), clusters, ids_given)
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Legend":
         classes = tuple(LandClass.from_json(item) for item in document["classes"])
-        return cls(classes, bool(document["clusters"]))
+        return cls(classes, bool(document["clusters"]), bool(document.get("ids_given", True)))
 
     def to_json(self) -> dict[str, Any]:
-        return {"classes": [item.to_json() for item in self], "clusters": self.clusters}
+        classes = [item.to_json() for item in self]
+        return {"classes": classes, "clusters": self.clusters, "ids_given": self.ids_given}
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -135,8 +127,12 @@ class Legend:
     def names(self) -> list[str]:
         return [item.name for item in self]
 
+    @property
+    def names_given(self) -> bool:
+        return not self.clusters and any(item.is_named for item in self)
+
     def take(self, positions: Iterable[int]) -> "Legend":
-        return Legend(tuple(self[position] for position in positions), self.clusters)
+        return replace(self, classes=tuple(self[position] for position in positions))
 
     @property
     def levels(self) -> int:
@@ -155,7 +151,7 @@ class Legend:
             log.warning(f"The classes have no parents, so level 1 changes nothing. {remedy}")
         coarse = [item.lineage[:level][-1] for item in self]
         by_id = {item.id: item for item in coarse}
-        legend = Legend(tuple(by_id[class_id] for class_id in sorted(by_id)), self.clusters)
+        legend = replace(self, classes=tuple(by_id[class_id] for class_id in sorted(by_id)))
         return legend, [legend.ids.index(item.id) for item in coarse]
 
     def find(self, text: str) -> int:
@@ -173,40 +169,7 @@ def name_key(name: str) -> str:
     return " ".join(normalize("NFKC", name).casefold().split())
 
 
-def parse_colour(text: str) -> str:
-    """As "#rrggbb", from that or from a CSS name such as "darkgreen"."""
-    if re.fullmatch(r"#?[0-9a-fA-F]{6}", text):
-        return "#" + text.removeprefix("#").lower()
-    from matplotlib.colors import CSS4_COLORS
-
-    if (named := CSS4_COLORS.get(text.lower().replace(" ", ""))) is None:
-        raise LabelError(f"'{text}' is not a colour. Write #rrggbb, or a name such as darkgreen.")
-    return str(named).lower()
-
-
 def parse_id(text: str) -> int | None:
     """The id in a cell such as "41" or "41.0", or None if it holds anything else."""
-    whole = re.fullmatch(r"([+-]?[0-9]{1,18})([.,]0{1,2})?", text.strip())
+    whole = _WHOLE.fullmatch(text.strip())
     return int(whole[1]) if whole else None
-
-
-def _natural_colours(name: str) -> tuple[str, ...]:
-    for words, colours in _COVER_COLOURS.items():
-        if re.search(rf"(?<![a-z])(?<!non.)({words})(?![a-z])", name.lower()):
-            return colours
-    return ()
-
-
-def _looks_like_water(colour: str) -> bool:
-    hue, _, _ = colorsys.rgb_to_hsv(*bytes.fromhex(colour[1:]))
-    return 170 <= hue * 360 <= 250
-
-
-def _distinct_colours() -> Iterator[str]:
-    yield from _PALETTE
-    step = 0
-    while True:
-        # Irrational steps never revisit a hue or a lightness.
-        step += 1
-        rgb = colorsys.hls_to_rgb(step * 0.618034 % 1, 0.3 + step * 0.414214 % 1 * 0.45, 0.65)
-        yield "#" + bytes(round(255 * part) for part in rgb).hex()

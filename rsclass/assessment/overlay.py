@@ -25,7 +25,7 @@ _MOST_CELLS = 1 << 20  # a larger table of every combination of classes costs mo
 
 
 @dataclass(frozen=True)
-class Crossing:
+class Overlay:
     """Each row stands for `counts` pixels that are alike. Positions are each file's own."""
 
     unit: str  # what a group is: "points", "polygons", "patches", "blocks", or "pixels" for none
@@ -45,19 +45,23 @@ class _Piece:
     contested: int
 
 
-def cross(maps: Sequence[ClassMap], labels: Labels, *, need_groups: bool = False) -> Crossing:
+def overlay_labels(
+    maps: Sequence[ClassMap], labels: Labels, *, need_groups: bool = False
+) -> Overlay:
     """The maps and the labels share one grid."""
     beside = [other.raster for other in maps[1:]]
     if not isinstance(labels, RasterLabels):
-        return _cross_groups(replace(maps[0], beside=tuple(beside)), maps[1:], labels, labels.kind)
+        return _overlay_groups(
+            replace(maps[0], beside=tuple(beside)), maps[1:], labels, labels.kind
+        )
     first = replace(maps[0], beside=(*beside, labels.raster))
-    whole = _cross_whole(first, labels)
+    whole = _overlay_whole(first, labels)
     if whole.counts.sum() <= min(MOST_PATCH_PIXELS, first.grid.height * first.grid.width / 2):
-        return _cross_groups(first, maps[1:], labels, "patches")
-    return _cross_blocks(first, maps[1:], labels) if need_groups or beside else whole
+        return _overlay_groups(first, maps[1:], labels, "patches")
+    return _overlay_blocks(first, maps[1:], labels) if need_groups or beside else whole
 
 
-def _cross_whole(class_map: ClassMap, labels: RasterLabels) -> Crossing:
+def _overlay_whole(class_map: ClassMap, labels: RasterLabels) -> Overlay:
     shape = len(class_map.legend) + 2, len(labels.legend) + 1
     # Counting is so quick that small windows would cost more to fetch.
     windows = list(filter(labels.touches, Tiling(class_map.grid, 512, 2048).windows))
@@ -65,19 +69,19 @@ def _cross_whole(class_map: ClassMap, labels: RasterLabels) -> Crossing:
     for _, counts in sweep(class_map, partial(_count, labels, shape), windows, task="Assessing"):
         total += counts
     mapped, reference = np.nonzero(total[:, :-1])
-    return Crossing("pixels", mapped[None], reference, total[mapped, reference])
+    return Overlay("pixels", mapped[None], reference, total[mapped, reference])
 
 
 def _count(labels: RasterLabels, shape: tuple[int, int], tile: Tile) -> np.ndarray:
     return count_pairs(tile.values, labels.positions(tile.window), shape)
 
 
-def _cross_blocks(first: ClassMap, others: Sequence[ClassMap], labels: RasterLabels) -> Crossing:
+def _overlay_blocks(first: ClassMap, others: Sequence[ClassMap], labels: RasterLabels) -> Overlay:
     windows = list(filter(labels.touches, first.windows))
     count = partial(_count_blocks, first, others, labels)
     parts = [part for _, part in sweep(first, count, windows, task="Assessing")]
     keys, (counts,) = _distinct(*(np.hstack(column) for column in zip(*parts, strict=True)))
-    return Crossing("blocks", keys[2:], keys[1], counts, keys[0])
+    return Overlay("blocks", keys[2:], keys[1], counts, keys[0])
 
 
 def _count_blocks(
@@ -108,9 +112,9 @@ def _combinations(layers: list[np.ndarray], shape: list[int]) -> tuple[np.ndarra
     return np.argwhere(counts).T, counts[counts > 0][None]
 
 
-def _cross_groups(
+def _overlay_groups(
     first: ClassMap, others: Sequence[ClassMap], labels: Labels, unit: str
-) -> Crossing:
+) -> Overlay:
     windows = [window for window in first.windows if labels.touches(grow(window, 1))]
     gather = partial(_gather, others, unit)
     pieces = [
@@ -125,7 +129,7 @@ def _cross_groups(
         keys, sums = _distinct(keys, sums)
     contested = sum(piece.contested for piece in pieces)
     counts = sums[0].astype(np.int64)
-    return Crossing(unit, keys[2:], keys[1], counts, keys[0], sums[1:] / counts, contested)
+    return Overlay(unit, keys[2:], keys[1], counts, keys[0], sums[1:] / counts, contested)
 
 
 def _gather(others: Sequence[ClassMap], unit: str, tile: Tile) -> _Piece:

@@ -1,4 +1,4 @@
-"""Evidence from a table: an error matrix, or a row per sample with its map and reference class."""
+"""An assessment's input from an error matrix, or from a table with a row for each sample."""
 
 import logging
 import re
@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from rsclass import limits
+from rsclass.assessment.crosstab import UNCLASSIFIED, CrossTab
 from rsclass.assessment.design import Design, Strata
-from rsclass.assessment.evidence import Evidence
+from rsclass.assessment.inputs import AssessmentInput
 from rsclass.assessment.options import AssessmentOptions
 from rsclass.assessment.recorded_design import STRATUM, design_in_table, unsized_strata
-from rsclass.assessment.tally import UNCLASSIFIED, Tally
 from rsclass.errors import LabelError, OptionError, listed, suggest
 from rsclass.labels.columns import REFERENCE
 from rsclass.legend import Legend, name_key, parse_id
@@ -26,7 +26,7 @@ _REFERENCE_COLUMNS = (REFERENCE, "reference_class", "ref", "truth", "observed", 
 _ACCURACY = re.compile(r"(user|producer).*|[up]a")
 
 
-def table_evidence(path: PathLike, field: str | None, options: AssessmentOptions) -> Evidence:
+def table_input(path: PathLike, field: str | None, options: AssessmentOptions) -> AssessmentInput:
     """`field` is the column of the reference, in a table with a row per sample."""
     design, areas, pixel_size = options.design, options.areas, options.pixel_size
     table = read_table(path)
@@ -34,15 +34,15 @@ def table_evidence(path: PathLike, field: str | None, options: AssessmentOptions
         raise LabelError(f"{table.path} has no rows below its header.")
     reference = table.position(field) if field else table.find(*_REFERENCE_COLUMNS)
     if reference is not None and (mapped := table.find(*_MAP_COLUMNS)) is not None:
-        evidence, rows = _from_pairs(table, mapped, reference)
+        inputs, rows = _from_pairs(table, mapped, reference)
     else:
-        evidence, rows = _from_matrix(table), None
-    if not evidence.tally.samples:
+        inputs, rows = _from_matrix(table), None
+    if not inputs.crosstab.samples:
         raise LabelError(f"{table.path} holds no sample with a class on both sides.")
     if design == "none":
-        return evidence
+        return inputs
 
-    tally, recorded = evidence.tally, None if rows is None else design_in_table(table)
+    crosstab, recorded = inputs.crosstab, None if rows is None else design_in_table(table)
     pixel_areas: np.ndarray | float = 1.0
     if recorded is not None:
         if areas is not None or design not in (None, recorded.name):
@@ -52,15 +52,15 @@ def table_evidence(path: PathLike, field: str | None, options: AssessmentOptions
             line = table.lines[rows[members < 0][0]]
             raise LabelError(f"{table.path}, line {line}: the stratum is empty. Fill it in.")
         pixel_areas = recorded.pixel_areas[rows]
-        evidence.left_out["deleted"] = recorded.deleted
+        inputs.left_out["deleted"] = recorded.deleted
     elif areas is not None:
         if rows is not None and table.find(STRATUM) is not None:
             names = np.array(table.column(STRATUM), object)[rows]
         else:
-            evidence = replace(evidence, tally=(tally := tally.take(tally.on_map)))
-            names = np.array([*tally.legend.names, UNCLASSIFIED], object)[tally.mapped]
+            inputs = replace(inputs, crosstab=(crosstab := crosstab.take(crosstab.on_map)))
+            names = np.array([*crosstab.legend.names, UNCLASSIFIED], object)[crosstab.mapped]
         strata, members = _read_strata(read_table(areas), names.tolist(), table.path)
-        evidence.files.append(str(areas))
+        inputs.files.append(str(areas))
     elif design or pixel_size:
         raise OptionError(
             f"Give the size of each of the map's classes in {path} with --areas FILE."
@@ -68,18 +68,18 @@ def table_evidence(path: PathLike, field: str | None, options: AssessmentOptions
     else:
         if rows is not None and table.find(STRATUM) is not None:
             raise unsized_strata(table.path)
-        return evidence
+        return inputs
 
     if pixel_size and strata.pixels is not None:
         strata = replace(strata, hectares=strata.pixels * pixel_size**2 / 1e4)
-    plan = Design.of(design or "stratified", tally, strata, members, table.path, pixel_areas)
+    plan = Design.of(design or "stratified", crosstab, strata, members, table.path, pixel_areas)
     hectares = None
     if plan.estimator == "olofsson" and strata.hectares is not None:
-        hectares = tally.matrix(plan.weights).sum(axis=1)[:-1] * strata.hectares.sum()
-    return replace(evidence, design=plan, mapped_hectares=hectares)
+        hectares = crosstab.matrix(plan.weights).sum(axis=1)[:-1] * strata.hectares.sum()
+    return replace(inputs, design=plan, mapped_hectares=hectares)
 
 
-def _from_pairs(table: Table, mapped: int, reference: int) -> tuple[Evidence, np.ndarray]:
+def _from_pairs(table: Table, mapped: int, reference: int) -> tuple[AssessmentInput, np.ndarray]:
     """Also returns the rows of the table that have a reference."""
     truth = np.array(table.column(reference), object)
     rows = np.flatnonzero([cell not in BLANKS for cell in truth])
@@ -88,15 +88,19 @@ def _from_pairs(table: Table, mapped: int, reference: int) -> tuple[Evidence, np
         counts = _counts(table, column)
         rows = rows[counts[rows] > 0]
     cells = np.array(table.column(mapped), object)[rows]
-    tally = _tally(table.path, cells.tolist(), truth[rows].tolist(), counts[rows], ordered=False)
+    crosstab = _crosstab(
+        table.path, cells.tolist(), truth[rows].tolist(), counts[rows], ordered=False
+    )
     left_out = {
-        "unlabelled": int(counts.sum() - tally.counts.sum()),
-        "nodata": int(tally.counts.sum() - tally.samples),
+        "unlabelled": int(counts.sum() - crosstab.counts.sum()),
+        "nodata": int(crosstab.counts.sum() - crosstab.samples),
     }
-    return Evidence(table.path, None, "rows", tally, [table.path], left_out=left_out), rows
+    return AssessmentInput(
+        table.path, None, "rows", crosstab, [table.path], left_out=left_out
+    ), rows
 
 
-def _from_matrix(table: Table) -> Evidence:
+def _from_matrix(table: Table) -> AssessmentInput:
     both = set(map(name_key, table.column(0))) & set(map(name_key, table.header))
 
     def is_class(name: str) -> bool:
@@ -126,8 +130,10 @@ def _from_matrix(table: Table) -> Evidence:
             "Write map\\reference or reference\\map in its first cell to say which."
         )
     mapped = [name for name in down for _ in across]
-    tally = _tally(table.path, mapped, across * len(down), counts.ravel(), ordered=True)
-    return Evidence(table.path, None, "rows", tally.take(tally.counts > 0), [table.path])
+    crosstab = _crosstab(table.path, mapped, across * len(down), counts.ravel(), ordered=True)
+    return AssessmentInput(
+        table.path, None, "rows", crosstab.take(crosstab.counts > 0), [table.path]
+    )
 
 
 def _require_same_classes(table: Table, down: list[str], across: list[str]) -> None:
@@ -140,11 +146,11 @@ def _require_same_classes(table: Table, down: list[str], across: list[str]) -> N
             f"are: {listed(table.header)}."
         )
     shared = (rows & columns) | {UNCLASSIFIED}
-    strays = [[name for name in side if _key(name) not in shared] for side in (down, across)]
-    if all(strays):
+    unmatched = [[name for name in side if _key(name) not in shared] for side in (down, across)]
+    if all(unmatched):
         raise LabelError(
-            f"In {table.path}, the rows {listed(strays[0])} have no column, and the columns "
-            f"{listed(strays[1])} have no row. Give each class both, under one spelling."
+            f"In {table.path}, the rows {listed(unmatched[0])} have no column, and the columns "
+            f"{listed(unmatched[1])} have no row. Give each class both, under one spelling."
         )
 
 
@@ -164,9 +170,9 @@ def _key(cell: str) -> int | str:
     return name_key(cell) if (class_id := parse_id(cell)) is None else class_id
 
 
-def _tally(
+def _crosstab(
     path: str, mapped: list[str], reference: list[str], counts: np.ndarray, *, ordered: bool
-) -> Tally:
+) -> CrossTab:
     """Classes that are text get ids from 1: as they come if `ordered`, else sorted."""
     spellings: dict[int | str, str] = {}
     for cell in dict.fromkeys(reference + mapped):
@@ -180,7 +186,8 @@ def _tally(
         legend = Legend.build((int(key), None, None) for key in keys)
     else:
         keys = list(spellings) if ordered else sorted(spellings, key=str)
-        legend = Legend.build((n, spellings[key], None) for n, key in enumerate(keys, 1))
+        entries = ((n, spellings[key], None) for n, key in enumerate(keys, 1))
+        legend = Legend.build(entries, ids_given=False)
     known = {key: position for position, key in enumerate(keys)}
     position_of = {cell: known.get(_key(cell), len(keys)) for cell in {*mapped, *reference}}
     position_of |= dict.fromkeys(BLANKS, len(keys) + 1)
@@ -193,7 +200,7 @@ def _tally(
             f"reference has {listed(dict.fromkeys(reference), 5)}. Write the classes the same way "
             "in both."
         )
-    return Tally(legend, ours, theirs, counts)
+    return CrossTab(legend, ours, theirs, counts)
 
 
 def _read_strata(table: Table, wanted: Sequence[str], source: str) -> tuple[Strata, np.ndarray]:

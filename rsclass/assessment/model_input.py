@@ -1,13 +1,14 @@
-"""Evidence from a model and a table of labelled band values."""
+"""An assessment's input from a model and a table of labelled band values."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from rsclass.assessment.evidence import Evidence, is_training_data
+from rsclass.assessment.crosstab import CrossTab
+from rsclass.assessment.inputs import AssessmentInput, is_training_data
 from rsclass.assessment.options import AssessmentOptions
 from rsclass.assessment.pairing import pair_classes
-from rsclass.assessment.tally import Tally
 from rsclass.errors import LabelError, ModelError, listed
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import read_sample_table
@@ -21,9 +22,9 @@ from rsclass.tables import is_table, read_table
 _BATCH = 1 << 16
 
 
-def model_evidence(
+def model_input(
     path: PathLike, table: PathLike, labelling: LabelOptions, options: AssessmentOptions
-) -> Evidence:
+) -> AssessmentInput:
     """The table's columns are matched with the model's bands by name."""
     model = read_model(path)
     if model.legend.clusters:
@@ -50,26 +51,28 @@ def model_evidence(
     samples = found.samples
     values = samples.values[:, [names.index(name) for name in model.variables]]
 
-    has_ids = not _may_be_numbered_by_us(samples.legend) or options.match == "id"
+    legend = samples.legend
+    if options.match is None and _may_be_numbered_by_us(legend):
+        legend = replace(legend, ids_given=False)
     files = str(path), str(table)
-    pairing = pair_classes(model.legend, samples.legend, has_ids, options, files, labelling.legend)
+    pairing = pair_classes(model.legend, legend, options, files, labelling.legend)
     chain = build_chain(model)
     decided = [
         chain.decide(np.ascontiguousarray(values[at : at + _BATCH].T)).classes
         for at in range(0, len(values), _BATCH)
     ]
-    tally = Tally(
+    crosstab = CrossTab(
         pairing.legend,
         pairing.of_map(np.concatenate(decided)),
         pairing.reference_positions[samples.classes],
         np.ones(len(samples), np.int64),
         samples.groups,
     )
-    return Evidence(
+    return AssessmentInput(
         str(path),
         Path(table).name,
-        "groups" if tally.is_clustered else "rows",
-        tally,
+        "groups" if crosstab.is_clustered else "rows",
+        crosstab,
         list(files),
         pairing,
         unclassified_id=MapCodes.of(model.legend).unclassified,
@@ -78,6 +81,6 @@ def model_evidence(
 
 
 def _may_be_numbered_by_us(legend: Legend) -> bool:
-    """Text labels get ids from 1 in sorted order, which say nothing about the model's."""
+    """Samples saved from text labels have ids from 1 in sorted order, whatever the model's are."""
     keys = [name_key(item.name) for item in legend if item.is_named]
     return keys == sorted(keys) and legend.ids == list(range(1, len(keys) + 1))
