@@ -19,7 +19,7 @@ from benchmarks.process import Command, Timing, measure, run
 from benchmarks.results import Result, Rival, hardware
 from benchmarks.sources import ORIGIN
 from benchmarks.workloads import FOLDER, Workload, workload
-from rsclass.kernels.loader import cache_folder
+from rsclass.kernels.cache import cache_folder
 
 _MAP_WORDS = ("MAP", "RIVAL", "SPECKLED")
 _own_seconds: dict[str, float] = {}  # of this run only, for baselines

@@ -32,6 +32,10 @@ class LimitError(RsclassError):
     """An input is past one of the stated limits."""
 
 
+class KernelError(RsclassError):
+    """A kernel cannot be compiled on this computer."""
+
+
 class SchedulerError(RsclassError):
     """A Dask cluster cannot be reached, or cannot finish the job."""
 

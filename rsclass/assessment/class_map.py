@@ -9,7 +9,7 @@ from rasterio.windows import Window
 
 from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.errors import ImageError
-from rsclass.kernels import Kernel
+from rsclass.kernels.counting import count_pairs
 from rsclass.labels.categories import read_categories
 from rsclass.labels.raster import label_raster
 from rsclass.legend import Legend, name_key
@@ -23,8 +23,6 @@ from rsclass.raster.masks import require_overlap
 from rsclass.raster.provenance import read_provenance
 from rsclass.raster.tile import Layout, Tile
 from rsclass.staging import PathLike
-
-_count_pairs = Kernel("counting.count_pairs")
 
 _SIDE = 512
 _MOST_CACHE_BYTES = 96 << 20
@@ -137,7 +135,7 @@ def take_census(class_map: ClassMap) -> Census:
 def count_pairs(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """How often each pair of unsigned positions occurs. Every position must lie within `shape`."""
     counts = np.zeros((4 if shape[0] * shape[1] < 4096 else 1, *shape), np.int64)
-    _count_pairs(first.ravel(), second.ravel(), counts)
+    count_pairs(first.ravel(), second.ravel(), counts)
     return counts.sum(axis=0)
 
 

@@ -12,15 +12,13 @@ from rsclass.features.rasters import Overlay, reopen
 from rsclass.features.recipe import RASTER_KINDS, Feature, Recipe
 from rsclass.features.request import PATCH_KINDS, WINDOW_KINDS
 from rsclass.features.windows import fill_patches, fill_squares
-from rsclass.kernels import Kernel
+from rsclass.kernels.features import normalised_difference
 from rsclass.raster.grid import Grid, grow
 from rsclass.raster.scene import Scene
 from rsclass.raster.tile import Layout, Source, Tile
 from rsclass.staging import PathLike
 
 log = logging.getLogger(__name__)
-
-_normalised_difference = Kernel("features.normalised_difference")
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,7 @@ def _fill_from_raster(feature: Feature, values: np.ndarray, target: np.ndarray) 
 
 def _fill_from_pixel(feature: Feature, layers: np.ndarray, target: np.ndarray) -> None:
     if feature.kind == "index":
-        pair = (np.ascontiguousarray(layers[band], np.float32) for band in feature.inputs)
-        _normalised_difference(*pair, target)
+        first, second = (np.ascontiguousarray(layers[band], np.float32) for band in feature.inputs)
+        normalised_difference(first, second, target)
     else:
         target[:] = layers[feature.inputs[0]]

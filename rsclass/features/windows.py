@@ -10,11 +10,10 @@ import numpy as np
 
 from rsclass.features.recipe import Recipe
 from rsclass.features.request import PATCH_KINDS, SQUARE_KINDS
-from rsclass.kernels import Kernel
+from rsclass.kernels.features import window_statistics
 from rsclass.methods.edge_filter import edge_keeping_mean
 from rsclass.raster.tile import Tile
 
-_window_statistics = Kernel("features.window_statistics")
 _LAYERS_AT_ONCE = 12  # each takes two copies; more would share the weights better
 
 
@@ -32,7 +31,7 @@ def fill_squares(recipe: Recipe, layers: np.ndarray, around: Tile, out: np.ndarr
 
     def measure(width: int, counts: np.ndarray, targets: Mapping[str, np.ndarray]) -> None:
         skip = around.halo - width // 2
-        _window_statistics(padded, width, skip, counts, scratch, *map(targets.get, SQUARE_KINDS))
+        window_statistics(padded, width, skip, counts, scratch, *map(targets.get, SQUARE_KINDS))
 
     padded[:, :columns] = around.valid
     counts = {}

@@ -1,13 +1,21 @@
-"""Numba kernels, and the means to call them without importing numba.
+"""Compiled loops, which are called as plain, typed functions.
 
-Importing numba and waking its own cache takes longer than classifying a small scene. So a kernel
-is compiled once for each set of argument types, and later runs load its machine code directly.
+Importing numba takes longer than classifying a small scene. So `@kernel` and `@jit` only mark a
+function; `compiler` turns it into machine code once for each set of argument types, and later runs
+load that code directly.
 
-The other modules here hold the kernels; only `compiler` imports them. A kernel takes contiguous
-arrays, numbers and None, allocates nothing, raises nothing, returns nothing, and runs without
-the GIL.
+A kernel takes contiguous arrays, numbers, None, and named tuples of these. It allocates nothing,
+returns nothing, and runs without the GIL.
 """
 
-from rsclass.kernels.loader import Kernel, aligned
+from importlib import import_module
+from typing import Any
 
-__all__ = ["Kernel", "aligned"]
+from rsclass.kernels.loader import aligned, jit, kernel
+
+__all__ = ["aligned", "jit", "kernel"]
+
+
+def Kernel(name: str) -> Any:
+    module, function = name.split(".")
+    return getattr(import_module(f"rsclass.kernels.{module}"), function)

@@ -8,23 +8,32 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 from numpy import ndarray
+from numpy.typing import DTypeLike
 
-from rsclass.kernels.compiler import jit
+from rsclass.kernels import aligned, jit, kernel
 from rsclass.kernels.simd import (
     absolute,
     convert,
     load,
     maximum,
     multiply_add,
-    reinterpret,
+    polynomial,
+    power_of_two,
     spread,
     store,
     where,
 )
 
 LOG2_E = math.log2(math.e)
+# float32 does twice the pixels at a time. This bit marks a winner that its rounding may have
+# decided, and those few pixels are done again in float64.
+UNSURE = 0x8000
+
+
+def batch_for(bands: int, dtype: DTypeLike = np.float64) -> ndarray:
+    """Scratch for as many pixels as stay in the first-level cache; few bands take more."""
+    return aligned((bands, 128 // np.dtype(dtype).itemsize * min(max(48 // bands, 1), 8)), dtype)
 
 
 @jit
@@ -42,43 +51,6 @@ def load_batch(pixels: ndarray, start: int, batch: ndarray) -> None:
             target[i] = source[i]
         for i in range(source.size, target.size):
             target[i] = source[source.size - 1]
-
-
-@jit
-def polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
-    """Horner's rule, with the highest power's coefficient first."""
-    total = spread(coefficients[0], x)
-    for i in range(1, len(coefficients)):
-        total = multiply_add(total, x, coefficients[i])
-    return total
-
-
-def power_of_two(x: Any) -> Any:
-    """2 ** x for x up to the type's largest exponent, to the type's own precision."""
-    raise NotImplementedError("Only kernels can call this.")
-
-
-@overload(power_of_two, jit_options={"forceinline": True})
-def _power_of_two(x: Any) -> Any:
-    real = np.dtype(str(x.dtype)).type
-    whole = np.dtype(f"i{x.dtype.bitwidth // 8}").type
-    fraction_bits, bias = np.finfo(real).nmant, np.finfo(real).maxexp - 1
-    # Adding this rounds x, and leaves the biased exponent in the lowest bits.
-    rounder = 1.5 * 2.0**fraction_bits + bias
-    if real is np.float32:
-        fit = np.polynomial.Chebyshev.interpolate(np.exp2, 5, domain=(-0.5, 0.5))
-        terms = tuple(fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
-    else:
-        terms = tuple(math.log(2) ** n / math.factorial(n) for n in range(12, -1, -1))
-
-    def power(x: Any) -> Any:
-        # At -bias the exponent field is zero, and so is the result.
-        x = maximum(x, -bias)
-        shifted = x + rounder
-        scale = reinterpret(reinterpret(shifted, whole) << fraction_bits, real)
-        return polynomial(x - (shifted - rounder), terms) * scale
-
-    return power
 
 
 @jit
@@ -112,12 +84,11 @@ def best_row(scores: ndarray, rows: int, at: int) -> tuple[Any, Any, Any]:
 
 @jit
 def store_winners(winner: Any, sure: Any, winners: ndarray, at: int) -> None:
-    """An unsure winner is marked by its top bit."""
-    store(winners, at, convert(convert(where(sure, winner, winner + 0x8000), np.int32), np.uint16))
+    store(winners, at, convert(convert(where(sure, winner, winner + UNSURE), np.int32), np.uint16))
 
 
-@jit
-def softmax(scores: ndarray) -> None:
+@kernel
+def softmax_in_place(scores: ndarray) -> None:
     """Turn float64 log scores, (classes, padded pixels), into probabilities in place."""
     classes = scores.shape[0]
     for at in range(0, scores.shape[1], 8):

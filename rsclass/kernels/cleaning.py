@@ -2,18 +2,18 @@
 
 from numpy import ndarray
 
-from rsclass.kernels.compiler import jit
+from rsclass.kernels import kernel
 from rsclass.kernels.simd import load, maximum, spread, store, where
 
 
-@jit
+@kernel
 def mark_present(classes: ndarray, present: ndarray) -> None:
     for position in classes:
         present[position] = 1
 
 
-@jit
-def majority(
+@kernel
+def vote_in_windows(
     classes: ndarray, size: int, voters: ndarray, nodata: int, scratch: ndarray, out: ndarray
 ) -> None:
     """The commonest of `voters` in each window. The centre wins a tie, or else the first voter.

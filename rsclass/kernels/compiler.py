@@ -1,39 +1,51 @@
 """Compile a kernel with numba into machine code that needs no numba to run."""
 
-from importlib import import_module
-from typing import Any
+import itertools
+import sys
+from collections.abc import Iterator
+from functools import cache
+from types import FunctionType
+from typing import Any, cast
 
 import numba
 import numpy as np
 from llvmlite import binding as llvm
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from rsclass.kernels.loader import ENTRY_SYMBOL, Signature, target_machine
+from rsclass.kernels.intrinsics import WORD, contiguous_array
+from rsclass.kernels.loader import (
+    CHECK_BOUNDS,
+    ENTRY_SYMBOL,
+    Intrinsic,
+    Jitted,
+    Kind,
+    target_machine,
+)
 
 # Without numba's runtime there is no allocation and no reference counting to link against.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "boundscheck": CHECK_BOUNDS}
+_INLINED: dict[str, Any] = dict.fromkeys(
+    ("forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"), True
+)
 _SCALARS = {"int": types.int64, "float": types.float64, "none": types.none}
 _C_LIBRARY = {"exp", "expm1", "log", "log1p", "pow", "sqrt", "tanh", "asin", "acos", "fabs"}
 
-# Decorates kernels and the functions that they call.
-jit = numba.njit(forceinline=True, **_OPTIONS, **_NO_WRAPPERS)
 
+def compile_kernel(kernel: Jitted, arguments: Kind) -> bytes:
+    function, unpack = _for_numba(kernel), _unpacker(_numba_type(arguments))
 
-def compile_kernel(name: str, signature: Signature) -> bytes:
-    module_name, function_name = name.split(".")
-    function = getattr(import_module(f"rsclass.kernels.{module_name}"), function_name)
-    unpack = _unpacker(signature)
-
-    def call(words: Any) -> None:
-        function(*unpack(words))
+    def call(words: Any) -> int:
+        try:
+            function(*unpack(words))
+        except Exception:
+            return 1
+        return 0
 
     # These loops are short and already wide: unrolling them only adds remainders and compile time.
     llvm.set_option("", "-unroll-runtime=false")
     try:
-        entry = numba.cfunc(types.void(types.CPointer(types.int64)), **_OPTIONS)(call)
+        entry = numba.cfunc(types.int64(types.CPointer(types.int64)), **_OPTIONS)(call)
     finally:
         llvm.set_option("", "-unroll-runtime=true")
 
@@ -53,48 +65,52 @@ def compile_kernel(name: str, signature: Signature) -> bytes:
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     needed = {f.name for f in module.functions if f.is_declaration and "llvm." not in f.name}
     if needed - _C_LIBRARY:
-        raise TypeError(f"Kernel {name} may raise, allocate or call Python: {sorted(needed)}")
+        raise TypeError(f"it would allocate or call Python ({', '.join(sorted(needed))})")
     return machine.emit_object(module)
 
 
-def _unpacker(signature: Signature) -> Any:
+@cache
+def _for_numba(marked: Jitted | Intrinsic) -> Any:
+    """What a mark stands for. A function is copied, with its marked globals replaced likewise."""
+    if isinstance(marked, Intrinsic):
+        return getattr(sys.modules["rsclass.kernels.intrinsics"], marked.name)
+    function = marked.function
+    names = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        if isinstance(names.get(name), Jitted | Intrinsic):
+            names[name] = _for_numba(names[name])
+    # numba passes every argument by position.
+    code = function.__code__
+    code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+    copy = FunctionType(code, names, argdefs=function.__defaults__)
+    return numba.njit(**_OPTIONS, **_INLINED)(copy)
+
+
+def _numba_type(kind: Any) -> Any:
+    if isinstance(kind, str):
+        return _SCALARS[kind]
+    if isinstance(kind[0], str):
+        return types.Array(numba.from_dtype(np.dtype(kind[0])), kind[1], "C")
+    return types.BaseTuple.from_types([_numba_type(member) for member in kind[1]], kind[0])
+
+
+def _unpacker(arguments: Any) -> Any:
     """The inverse of the loader's packing: from a pointer to words, a tuple of arguments."""
-    kinds = [
-        _SCALARS[kind]
-        if isinstance(kind, str)
-        else types.Array(numba.from_dtype(np.dtype(kind[0])), kind[1], "C")
-        for kind in signature
-    ]
-    result = types.Tuple(kinds)
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        words = (builder.load(builder.gep(arguments[0], [_word(i)])) for i in range(1 << 16))
-        values = []
-        for kind in kinds:
-            if kind == types.none:
-                values.append(context.get_dummy_value())
-            elif isinstance(kind, types.Array):
-                data, shape = next(words), [next(words) for _ in range(kind.ndim)]
-                pointer = builder.inttoptr(data, context.get_data_type(kind.dtype).as_pointer())
-                values.append(contiguous_array(context, builder, kind, pointer, shape))
-            else:
-                values.append(builder.bitcast(next(words), context.get_value_type(kind)))
-        return context.make_tuple(builder, result, values)
+    def value(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
+        if kind == types.none:
+            return context.get_dummy_value()
+        if isinstance(kind, types.BaseTuple):
+            members = [value(context, builder, member, words) for member in cast(Any, kind)]
+            return context.make_tuple(builder, kind, members)
+        if isinstance(kind, types.Array):
+            data = builder.inttoptr(next(words), context.get_data_type(kind.dtype).as_pointer())
+            shape = [next(words) for _ in range(kind.ndim)]
+            return contiguous_array(context, builder, kind, data, shape)
+        return builder.bitcast(next(words), context.get_value_type(kind))
 
-    return intrinsic(lambda _, words: (result(words), generate))
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        words = (builder.load(builder.gep(given[0], [WORD(i)])) for i in itertools.count())
+        return value(context, builder, arguments, words)
 
-
-def contiguous_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
-    array = context.make_array(kind)(context, builder)
-    item_size = _word(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-    strides = [item_size]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=item_size, meminfo=None
-    )
-    return array._getvalue()
-
-
-def _word(value: int) -> Any:
-    return ir.Constant(ir.IntType(64), value)
+    return intrinsic(lambda _, words: (arguments(words), generate))

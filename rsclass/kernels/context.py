@@ -10,16 +10,26 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from rsclass.kernels.batches import batch_starts, power_of_two
-from rsclass.kernels.compiler import jit
-from rsclass.kernels.simd import convert, load, maximum, multiply_add, spread, store, where
+from rsclass.kernels import jit, kernel
+from rsclass.kernels.batches import batch_starts
+from rsclass.kernels.simd import (
+    convert,
+    load,
+    maximum,
+    multiply_add,
+    power_of_two,
+    spread,
+    store,
+    where,
+)
 
 # Smaller weights count for nothing, and their products would be slow subnormal numbers.
 _LEAST_EXPONENT = -24.0
+LANES = 16  # the fewest pixels that `contest` and `strongest` take
 _TAPS, _CENTRE = 9, 4  # of a 3 x 3 window, row by row
 
 
-@jit
+@kernel
 def weigh(guide: ndarray, steps: ndarray, stop: int, links: ndarray) -> None:
     """The weight between each pixel and the one a step on, which serves both ways.
 
@@ -53,7 +63,7 @@ def _gather(links: ndarray, steps: ndarray, first: int, count: int, weights: nda
         store(weights, (_TAPS, i), 1.0 / total)
 
 
-@jit
+@kernel
 def blend(
     links: ndarray,
     steps: ndarray,
@@ -101,7 +111,7 @@ def _bits_from(bits: ndarray, word: int, step: int) -> Any:
     return bits[at] >> within | above << (np.uint64(63) - within)
 
 
-@jit
+@kernel
 def mark_paths(links: ndarray, cone: ndarray, margin: int, paths: ndarray, found: ndarray) -> None:
     """Add to `found` the pixels on a path that keeps to a cone of three steps. A pixel is a bit.
 
@@ -140,29 +150,29 @@ def _strongest_at(scores: ndarray, others: ndarray, at: int) -> tuple[Any, Any, 
     return best, convert(convert(winner, np.int32), np.uint16), other
 
 
-@jit
+@kernel
 def contest(
     own: ndarray, revised: ndarray, share: float, classes: ndarray, rejects: ndarray
 ) -> None:
     """Each pixel's own class, from 1, or 0 for none; and 1 where it finds its revised class under
     `share` as likely."""
-    for start in range(0, classes.size, 16):
-        at = min(start, classes.size - 16)
+    for start in range(0, classes.size, LANES):
+        at = min(start, classes.size - LANES)
         best, winner, _ = _strongest_at(own, own, at)
         imposed = _strongest_at(revised, own, at)[2]
         store(classes, at, where(best > 0, winner + 1, 0))
         store(rejects, at, where(imposed < best * share, spread(1, winner), 0))
 
 
-@jit
+@kernel
 def strongest(scores: ndarray, winners: ndarray) -> None:
-    """The first row with each pixel's highest score, for 16 pixels or more."""
-    for start in range(0, winners.size, 16):
-        at = min(start, winners.size - 16)
+    """The first row with each pixel's highest score."""
+    for start in range(0, winners.size, LANES):
+        at = min(start, winners.size - LANES)
         store(winners, at, _strongest_at(scores, scores, at)[1])
 
 
-@jit
+@kernel
 def restore(original: ndarray, kept: ndarray, smoothed: ndarray) -> None:
     """Copy the pixels that are `kept`. By bits, since a choice would become a slow masked store."""
     for layer in range(original.shape[0]):

@@ -3,17 +3,17 @@
 import numpy as np
 from numpy import ndarray
 
-from rsclass.kernels.compiler import jit
+from rsclass.kernels import kernel
 
 
-@jit
+@kernel
 def look_up(values: ndarray, known: ndarray, table: ndarray, missing: int, out: ndarray) -> None:
     for i in range(values.size):
         found = table[values[i]]
         out[i] = found if known[i] else np.uint16(missing)
 
 
-@jit
+@kernel
 def count_pairs(first: ndarray, second: ndarray, counts: ndarray) -> None:
     """Add each pair to `counts`, (lanes, first's classes, second's classes).
 
@@ -24,7 +24,7 @@ def count_pairs(first: ndarray, second: ndarray, counts: ndarray) -> None:
         counts[np.uint64(i) & last, first[i], second[i]] += 1
 
 
-@jit
+@kernel
 def add_areas(
     positions: ndarray, knots: ndarray, lefts: ndarray, shares: ndarray, totals: ndarray
 ) -> None:

@@ -1,15 +1,15 @@
 """Dense layers on one 64-byte vector of pixels, in float32 or float64.
 
-Kernel machines and nearest neighbours build on the same layer.
+SVMs and nearest neighbours build on the same layer.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from rsclass.kernels import jit, kernel
 from rsclass.kernels.batches import batch_starts, best_row, exponential, load_batch, store_winners
-from rsclass.kernels.compiler import jit
 from rsclass.kernels.simd import (
     absolute,
     convert,
@@ -23,17 +23,32 @@ from rsclass.kernels.simd import (
     viewed,
 )
 
-IDENTITY, RELU, TANH, LOGISTIC = range(4)
+ACTIVATIONS = ("identity", "relu", "tanh", "logistic")
+IDENTITY, RELU, TANH, LOGISTIC = range(len(ACTIVATIONS))
+BLOCK = 6  # rows of a layer that are taken at once, which fills AVX2's registers
+
+
+class Network(NamedTuple):
+    scaling: ndarray  # per band, the mean to subtract and the factor to apply
+    weights: ndarray  # packed layers, end to end
+    layers: ndarray  # a row is where a layer's weights start, its blocks, and its inputs
+    activation: int
+    classes: int
+    tolerance: float  # a winner is unsure where its lead is within this times the pixel's size
+
+
+def pack_layer(weights: ndarray, biases: ndarray | float = 0.0) -> ndarray:
+    """From (outputs, inputs) to (blocks, 1 + inputs, BLOCK), biases first."""
+    rows = np.zeros((-(-len(weights) // BLOCK) * BLOCK, 1 + weights.shape[1]))
+    rows[: len(weights), 0], rows[: len(weights), 1:] = biases, weights
+    return np.ascontiguousarray(rows.reshape(-1, BLOCK, rows.shape[1]).transpose(0, 2, 1))
 
 
 @jit
 def layer(weights: ndarray, inputs: ndarray, outputs: ndarray, at: int, activation: int) -> None:
-    """outputs = activation(W inputs + b), for the pixels from `at`.
-
-    `weights` is (blocks, 1 + inputs, 6), biases first: six rows at once fill AVX2's registers.
-    """
+    """outputs = activation(W inputs + b), for the pixels from `at` and packed `weights`."""
     pattern = load(inputs, (0, at), 64)
-    weights = viewed(weights, (weights.shape[0], weights.shape[1], 6))  # a constant stride
+    weights = viewed(weights, (weights.shape[0], weights.shape[1], BLOCK))  # a constant stride
     for block in range(weights.shape[0]):
         w = weights[block]
         a, b, c = spread(w[0, 0], pattern), spread(w[0, 1], pattern), spread(w[0, 2], pattern)
@@ -53,12 +68,12 @@ def layer(weights: ndarray, inputs: ndarray, outputs: ndarray, at: int, activati
         if activation == RELU:
             a, b, c = maximum(a, 0), maximum(b, 0), maximum(c, 0)
             d, e, f = maximum(d, 0), maximum(e, 0), maximum(f, 0)
-        store(outputs, (6 * block, at), a)
-        store(outputs, (6 * block + 1, at), b)
-        store(outputs, (6 * block + 2, at), c)
-        store(outputs, (6 * block + 3, at), d)
-        store(outputs, (6 * block + 4, at), e)
-        store(outputs, (6 * block + 5, at), f)
+        store(outputs, (BLOCK * block, at), a)
+        store(outputs, (BLOCK * block + 1, at), b)
+        store(outputs, (BLOCK * block + 2, at), c)
+        store(outputs, (BLOCK * block + 3, at), d)
+        store(outputs, (BLOCK * block + 4, at), e)
+        store(outputs, (BLOCK * block + 5, at), f)
 
 
 @jit
@@ -82,24 +97,17 @@ def _squash(units: ndarray, count: int, activation: int) -> None:
         store(units, (unit, 0), stretch / (falling + 1) - (stretch - 1))
 
 
-@jit
+@kernel
 def run_network(
     pixels: ndarray,
-    scaling: ndarray,
-    weights: ndarray,
-    layers: ndarray,
-    activation: int,
-    classes: int,
-    tolerance: float,
+    network: Network,
     batch: ndarray,
     units: ndarray,
     winners: ndarray,
     scores: ndarray | None,
 ) -> None:
-    """A row of `layers` is where its weights start, its blocks, and its inputs.
-
-    A winner is unsure where its lead is within `tolerance` times the size of the pixel.
-    """
+    """`units` is (2, the widest layer, 64 bytes)."""
+    scaling, weights, layers, activation, classes, tolerance = network
     lanes, depth = units.shape[2], layers.shape[0]
     for start in batch_starts(pixels.shape[1], batch.shape[1]):
         load_batch(pixels, start, batch)
@@ -107,16 +115,18 @@ def run_network(
             size = standardise(batch, at, scaling, units[0])
             for level in range(depth):
                 first, blocks, inputs = layers[level, 0], layers[level, 1], layers[level, 2]
-                own = viewed(weights[first:], (blocks, 1 + inputs, 6))
+                packed = viewed(weights[first:], (blocks, 1 + inputs, BLOCK))
                 outputs, hidden = units[1 - level % 2], level < depth - 1
-                layer(own, units[level % 2], outputs, 0, activation if hidden else IDENTITY)
+                layer(packed, units[level % 2], outputs, 0, activation if hidden else IDENTITY)
                 if hidden and activation > RELU:
-                    _squash(outputs, 6 * blocks, activation)
+                    _squash(outputs, BLOCK * blocks, activation)
             outputs = units[depth % 2]
             winner, best, second = best_row(outputs, classes, 0)
             store_winners(winner, best - second > maximum(size, 1) * tolerance, winners, start + at)
             if scores is not None:
-                for owner in range(classes):
+                for class_index in range(classes):
                     store(
-                        scores, (owner, start + at), convert(load(outputs, (owner, 0), 64), scores)
+                        scores,
+                        (class_index, start + at),
+                        convert(load(outputs, (class_index, 0), 64), scores),
                     )

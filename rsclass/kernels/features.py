@@ -7,16 +7,18 @@ does not depend on where a tile starts.
 import numpy as np
 from numpy import ndarray
 
-from rsclass.kernels.compiler import jit
+from rsclass.kernels import jit, kernel
 from rsclass.kernels.simd import convert, load, load_like, multiply_add, spread, store
 
+LANES = 16
 
-@jit
+
+@kernel
 def project(pixels: ndarray, weights: ndarray, biases: ndarray, out: ndarray) -> None:
-    """out = weights @ pixels + biases, summed in float64, for 16 pixels or more."""
+    """out = weights @ pixels + biases, summed in float64, for `LANES` pixels or more."""
     count, last = pixels.shape[1], weights.shape[0] - 1
-    for start in range(0, count, 16):
-        at = min(start, count - 16)
+    for start in range(0, count, LANES):
+        at = min(start, count - LANES)
         lanes = convert(load(out, (0, at), 64), np.float64)  # only its type counts
         # Three axes fill the registers, and share the cost of converting a band.
         for a in range(0, last + 1, 3):
@@ -42,7 +44,7 @@ def _sum_across(sums: ndarray, size: int, columns: int) -> None:
         store(sums, at, total)
 
 
-@jit
+@kernel
 def window_statistics(
     layer: ndarray,
     size: int,
@@ -84,7 +86,7 @@ def window_statistics(
                 target[i] = np.sqrt(scatter) / count[i]
 
 
-@jit
+@kernel
 def normalised_difference(first: ndarray, second: ndarray, out: ndarray) -> None:
     """(a - b) / (a + b). Dark pixels can have negative reflectance, so divide by |a| + |b|."""
     for row in range(out.shape[0]):

@@ -1,49 +1,96 @@
-"""Find a kernel's machine code in the cache, link it and call it."""
+"""Mark functions for compiling, link their machine code, and call it."""
 
 import ctypes
 import hashlib
-import logging
+import inspect
 import math
 import os
 import re
 import struct
-import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from functools import cache, update_wrapper
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-log = logging.getLogger(__name__)
+from rsclass.errors import KernelError
+from rsclass.kernels.cache import cached
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 ENTRY_SYMBOL = "rsclass_entry"
+# For tests: an index outside its array then raises, instead of reaching other memory.
+CHECK_BOUNDS = os.environ.get("RSCLASS_CHECK_BOUNDS") == "1"
 
-# Per argument: an array's (dtype, dimensions), or "int", "float" or "none".
-Signature = tuple[tuple[str, int] | str, ...]
+# An argument's type: "int", "float", "none", an array's (dtype, dimensions), or a tuple's
+# (class, its members' types).
+Kind = str | tuple[str, int] | tuple[type, tuple["Kind", ...]]
 
 _linking = threading.Lock()
 _engines: list[Any] = []  # each owns the memory of one kernel's code
-_linked: dict[tuple[str, Signature], Callable[[bytes], None]] = {}
 
 
-class Kernel:
-    """A handle on `Kernel("module.function")` of this package."""
+class Intrinsic(NamedTuple):
+    """Stands for a name of `intrinsics`."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    name: str
 
-    def __call__(self, *arguments: np.ndarray | int | float | None) -> None:
-        signature, packed = _pack(arguments)
-        key = self.name, signature
-        if key not in _linked:
+
+class Jitted(Generic[Parameters, Result]):
+    """A function that only kernels call."""
+
+    def __init__(self, function: Callable[Parameters, Result]) -> None:
+        update_wrapper(self, function)
+        self.function = function
+
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        raise TypeError(f"Only kernels can call {self.function.__name__}. Mark it with @kernel.")
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+
+class Kernel(Jitted[Parameters, None]):
+    """A function that Python and other kernels call."""
+
+    def __init__(self, function: Callable[Parameters, None]) -> None:
+        super().__init__(function)
+        self._linked: dict[Kind, Callable[[bytes], int]] = {}
+        self._parameters = inspect.signature(function)
+        self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
+        bound = self._parameters.bind(*args, **kwargs)
+        bound.apply_defaults()
+        words: list[bytes] = []
+        kind = _pack(tuple(bound.arguments.values()), words)
+        if kind not in self._linked:
             with _linking:
-                if key not in _linked:
-                    _linked[key] = _link(_machine_code(*key))
-        _linked[key](packed)
+                if kind not in self._linked:
+                    key = repr((kind, _platform(), _source_digest(self.function.__module__)))
+                    self._linked[kind] = _link(cached(self._name, key, lambda: self._compile(kind)))
+        if self._linked[kind](b"".join(words)):
+            raise IndexError(f"The kernel {self._name} met an index or a step out of range.")
+
+    def _compile(self, kind: Kind) -> bytes:
+        try:
+            from rsclass.kernels.compiler import compile_kernel
+
+            return compile_kernel(self, kind)
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise KernelError(
+                f"Cannot compile the kernel {self._name} with {_versions()}: {cause.rstrip('.')}. "
+                "Install rsclass in a new virtual environment, so that pip picks versions that fit."
+            ) from error
+
+
+jit, kernel = Jitted, Kernel
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -52,12 +99,6 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
-
-
-def cache_folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("RSCLASS_CACHE_DIR") or user_cache_path("rsclass", False))
 
 
 def target_machine() -> Any:
@@ -77,81 +118,55 @@ def target_machine() -> Any:
     )
 
 
-def _pack(arguments: tuple[np.ndarray | int | float | None, ...]) -> tuple[Signature, bytes]:
-    """The arguments as 8-byte words: a number's value, or an array's address and shape."""
-    signature: list[tuple[str, int] | str] = []
-    layout = "="
-    words: list[int | float] = []
-    for argument in arguments:
-        if isinstance(argument, np.ndarray):
-            if not (argument.flags.c_contiguous and argument.dtype.isnative):
-                raise TypeError("Kernels take C-contiguous arrays in native byte order.")
-            signature.append((argument.dtype.str, argument.ndim))
-            layout += "Q" * (1 + argument.ndim)
-            words += (argument.ctypes.data, *argument.shape)
-        elif argument is None:
-            signature.append("none")
-        else:
-            is_float = isinstance(argument, float | np.floating)
-            signature.append("float" if is_float else "int")
-            layout += "d" if is_float else "q"
-            words.append(argument)
-    return tuple(signature), struct.pack(layout, *words)
+def _pack(argument: Any, words: list[bytes]) -> Kind:
+    """Add an argument to 8-byte `words`: a number's value, or an array's address and shape."""
+    if isinstance(argument, np.ndarray):
+        if not (argument.flags.c_contiguous and argument.dtype.isnative):
+            raise TypeError("Kernels take C-contiguous arrays in native byte order.")
+        words.append(struct.pack(f"={1 + argument.ndim}Q", argument.ctypes.data, *argument.shape))
+        return argument.dtype.str, argument.ndim
+    if isinstance(argument, tuple):
+        return type(argument), tuple([_pack(member, words) for member in argument])
+    if argument is None:
+        return "none"
+    is_float = isinstance(argument, float | np.floating)
+    words.append(struct.pack("=d", argument) if is_float else struct.pack("=q", int(argument)))
+    return "float" if is_float else "int"
 
 
-def _machine_code(name: str, signature: Signature) -> bytes:
-    module = name.partition(".")[0]
-    key = repr((name, signature, _platform(), _source_digest(module), _source_digest("compiler")))
-    path = cache_folder() / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.bin"
-    with suppress(OSError):
-        stored = path.read_bytes()
-        if hashlib.sha256(stored[32:]).digest() == stored[:32]:
-            return stored[32:]
-
-    _announce_compilation()
-    from rsclass.kernels.compiler import compile_kernel
-
-    code = compile_kernel(name, signature)
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            staged = Path(folder, path.name)
-            staged.write_bytes(hashlib.sha256(code).digest() + code)
-            staged.replace(path)
-    except OSError as error:
-        log.warning(
-            f"Cannot keep compiled code in {path.parent} ({error.strerror}), so each run compiles "
-            "again. Set RSCLASS_CACHE_DIR to a writable folder."
-        )
-    return code
-
-
-def _link(code: bytes) -> Callable[[bytes], None]:
+def _link(code: bytes) -> Callable[[bytes], int]:
     from llvmlite import binding as llvm
 
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     _engines.append(engine)
-    return ctypes.CFUNCTYPE(None, ctypes.c_char_p)(engine.get_function_address(ENTRY_SYMBOL))
+    address = engine.get_function_address(ENTRY_SYMBOL)
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(address)
 
 
 @cache
-def _announce_compilation() -> None:
-    log.info("Compiling kernels for this processor. Later runs reuse them.")
+def _versions() -> str:
+    from importlib.metadata import version
+
+    return f"numba {version('numba')} and llvmlite {version('llvmlite')}"
 
 
 @cache
-def _platform() -> tuple[str, ...]:
+def _platform() -> tuple[object, ...]:
+    """All that decides a kernel's code, besides its own source and its arguments' types."""
     from llvmlite import binding as llvm
 
-    features = llvm.get_host_cpu_features().flatten()
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+    processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    compiler = _versions(), _source_digest("rsclass.kernels.compiler"), CHECK_BOUNDS
+    return llvm.get_process_triple(), *processor, *compiler
 
 
 @cache
 def _source_digest(module: str) -> str:
-    """A digest of a kernel module and of those that it imports, so that any edit recompiles."""
-    source = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
-    imported = re.findall(r"^from rsclass\.kernels\.(\w+) import", source, re.MULTILINE)
+    """A digest of a module and of the kernels' modules that it imports, so that edits recompile."""
+    spec = find_spec(module)
+    assert spec and spec.origin
+    source = Path(spec.origin).read_text(encoding="utf-8")
+    imported = re.findall(r"^from (rsclass\.kernels\.\w+) import", source, re.MULTILINE)
     return hashlib.sha256("".join([source, *map(_source_digest, imported)]).encode()).hexdigest()

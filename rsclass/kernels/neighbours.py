@@ -4,14 +4,14 @@ A neighbour is one float64: its distance, with its class in place of the lowest 
 minimum and maximum alone keep the k best in order, and a tie goes to the earlier class.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from rsclass.kernels import aligned, jit, kernel
 from rsclass.kernels.batches import best_row, load_batch
-from rsclass.kernels.compiler import jit
-from rsclass.kernels.dense import IDENTITY, layer
+from rsclass.kernels.dense import BLOCK, IDENTITY, layer
 from rsclass.kernels.simd import (
     absolute,
     any_lane,
@@ -33,6 +33,42 @@ LANES, BYTES = 16, 128
 CLASS_BITS = 0x3FF
 NEARLY_ZERO = 1e-200  # keeps a distance of zero from being a slow, denormal number
 EPSILON = 2.0**-22  # float32's rounding of a pixel and of a sample, twice over
+LEAF_SAMPLES = 12  # under 64, as there is a bit for each
+
+
+class SampleTree(NamedTuple):
+    mean: ndarray
+    projection: ndarray  # a packed layer, from centred bands to the samples' axes
+    samples: ndarray  # projected, in the tree's order
+    rough_samples: ndarray  # as float32
+    labels: ndarray
+    # A row is its first sample, its end, its first child (0 in a leaf) and its dividing axis.
+    nodes: ndarray
+    boxes: ndarray  # (nodes, leading axes, 2)
+    class_weights: ndarray
+    by_distance: bool
+
+
+class Scratch(NamedTuple):
+    batch: ndarray
+    points: ndarray
+    best: ndarray
+    votes: ndarray
+    rough: ndarray
+    partial: ndarray
+    stack: ndarray
+
+    @classmethod
+    def of(cls, bands: int, k: int, classes: int) -> "Scratch":
+        return cls(
+            batch=aligned((bands, LANES), np.float64),
+            points=aligned((bands + BLOCK, LANES), np.float64),
+            best=aligned((k, LANES), np.float64),
+            votes=aligned((classes, LANES), np.float64),
+            rough=aligned((bands, LANES), np.float32),
+            partial=aligned((LEAF_SAMPLES, LANES), np.float32),
+            stack=np.empty(64, np.int64),
+        )
 
 
 @jit
@@ -43,20 +79,20 @@ def _project(batch: ndarray, mean: ndarray, projection: ndarray, points: ndarray
         layer(projection, batch, points, at, IDENTITY)
 
 
-@jit
+@kernel
 def locate(
     pixels: ndarray,
     mean: ndarray,
     projection: ndarray,
     codes: ndarray,
-    batch: ndarray,
-    points: ndarray,
+    scratch: Scratch,
     keys: ndarray,
 ) -> None:
     """Key each pixel by its cell along a Z-order curve, above its own index.
 
     `projection` gives cell numbers on a few axes, and `codes` their share of the key's bits.
     """
+    batch, points = scratch.batch, scratch.points
     for start in range(0, pixels.shape[1], LANES):
         load_batch(pixels, start, batch)
         _project(batch, mean, projection, points)
@@ -126,24 +162,10 @@ def _roughen(points: ndarray, rough: ndarray, manhattan: bool | None) -> Any:
 
 
 @jit
-def _search(
-    points: ndarray,
-    samples: ndarray,
-    rough_samples: ndarray,
-    labels: ndarray,
-    nodes: ndarray,
-    boxes: ndarray,
-    stack: ndarray,
-    rough: ndarray,
-    partial: ndarray,
-    best: ndarray,
-    manhattan: bool | None,
-) -> None:
-    """Rule samples out in float32, with room to spare, and measure the rest in float64.
-
-    A row of `nodes` is its first sample, its end, its first child (0 in a leaf) and the axis that
-    divides it. `boxes` is (nodes, leading axes, 2).
-    """
+def _search(tree: SampleTree, scratch: Scratch, manhattan: bool | None) -> None:
+    """Rule samples out in float32, with room to spare, and measure the rest in float64."""
+    _, _, samples, rough_samples, labels, nodes, boxes, _, _ = tree
+    _, points, best, _, rough, partial, stack = scratch
     margin = _roughen(points, rough, manhattan)
     bound = spread(np.inf, load(rough, (0, 0), 64))
     for rank in range(best.shape[0]):
@@ -175,65 +197,42 @@ def _search(
         bound = convert(multiply_add(worst, 1.002, margin), rough)
 
 
-@jit
+@kernel
 def vote_by_neighbours(
     pixels: ndarray,
     keys: ndarray,
-    mean: ndarray,
-    projection: ndarray,
-    samples: ndarray,
-    rough_samples: ndarray,
-    labels: ndarray,
-    nodes: ndarray,
-    boxes: ndarray,
-    class_weights: ndarray,
-    by_distance: int,
+    tree: SampleTree,
     manhattan: bool | None,
-    batch: ndarray,
-    points: ndarray,
-    stack: ndarray,
-    rough: ndarray,
-    partial: ndarray,
-    best: ndarray,
-    votes: ndarray,
+    scratch: Scratch,
     winners: ndarray,
     scores: ndarray | None,
 ) -> None:
     """`pixels` are sorted, and `keys` say where each one's result belongs."""
-    classes = class_weights.size
+    batch, points, best, votes, _, _, stack = scratch
+    class_weights, classes = tree.class_weights, tree.class_weights.size
     for start in range(0, keys.size, LANES):
         group = keys[start : start + LANES]
         load_batch(pixels, start, batch)
-        _project(batch, mean, projection, points)
-        _search(
-            points,
-            samples,
-            rough_samples,
-            labels,
-            nodes,
-            boxes,
-            stack,
-            rough,
-            partial,
-            best,
-            manhattan,
-        )
+        _project(batch, tree.mean, tree.projection, points)
+        _search(tree, scratch, manhattan)
 
-        for owner in range(classes):
-            store(votes, (owner, 0), spread(0, load(votes, (0, 0), BYTES)))
+        for class_index in range(classes):
+            store(votes, (class_index, 0), spread(0, load(votes, (0, 0), BYTES)))
         for rank in range(best.shape[0]):
             bits = reinterpret(load(best, (rank, 0), BYTES), np.int64)
             distance = reinterpret(bits & ~CLASS_BITS, np.float64)
             weight = spread(1, distance)
-            if by_distance:
+            if tree.by_distance:
                 weight /= square_root(distance) if manhattan is None else distance
-            for owner in range(classes):
-                gained = where(bits & CLASS_BITS == owner, weight * class_weights[owner], 0)
-                store(votes, (owner, 0), load(votes, (owner, 0), BYTES) + gained)
+            for class_index in range(classes):
+                gained = where(
+                    bits & CLASS_BITS == class_index, weight * class_weights[class_index], 0
+                )
+                store(votes, (class_index, 0), load(votes, (class_index, 0), BYTES) + gained)
         for at in range(0, LANES, 8):
             store(stack, at, convert(convert(best_row(votes, classes, at)[0], np.int32), stack))
         for lane in range(group.size):
             winners[group[lane]] = stack[lane]
             if scores is not None:
-                for owner in range(classes):
-                    scores[owner, group[lane]] = votes[owner, lane]
+                for class_index in range(classes):
+                    scores[class_index, group[lane]] = votes[class_index, lane]

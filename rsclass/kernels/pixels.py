@@ -7,7 +7,7 @@ it matters, which spares numba's test for negative indexes and lets LLVM vectori
 import numpy as np
 from numpy import ndarray
 
-from rsclass.kernels.compiler import jit
+from rsclass.kernels import jit, kernel
 
 INVALID, VALID, MAYBE_FILL, PARTLY_FILL = 0, 1, 2, 4
 
@@ -16,7 +16,7 @@ LARGEST_VALUE = 9e18
 _WHITES = 255, 32767, 65535
 
 
-@jit
+@kernel
 def screen(
     values: ndarray, nodata: ndarray, declared: ndarray, fills: ndarray, state: ndarray
 ) -> None:
@@ -113,7 +113,7 @@ def _mark_run(values: ndarray, last: int, start: int, state: ndarray) -> None:
         state[i] |= np.uint8(is_run * PARTLY_FILL)
 
 
-@jit
+@kernel
 def rescale(values: ndarray, scales: ndarray, offsets: ndarray, out: ndarray) -> None:
     for band in range(values.shape[0]):
         row, target, scale, offset = values[band], out[band], scales[band], offsets[band]
@@ -121,7 +121,7 @@ def rescale(values: ndarray, scales: ndarray, offsets: ndarray, out: ndarray) ->
             target[i] = row[i] * scale + offset
 
 
-@jit
+@kernel
 def find_runs(valid: ndarray, edges: ndarray, count: ndarray) -> None:
     """Write where each run of valid pixels starts and stops, and how many edges that makes."""
     found, inside = 0, False
@@ -140,7 +140,7 @@ def _copy(source: ndarray, target: ndarray) -> None:
         target[i] = source[i]
 
 
-@jit
+@kernel
 def pack(values: ndarray, runs: ndarray, packed: ndarray) -> None:
     for band in range(values.shape[0]):
         at = 0
@@ -150,7 +150,7 @@ def pack(values: ndarray, runs: ndarray, packed: ndarray) -> None:
             at += stop - start
 
 
-@jit
+@kernel
 def unpack(packed: ndarray, runs: ndarray, values: ndarray) -> None:
     for band in range(values.shape[0]):
         at = 0
@@ -160,15 +160,15 @@ def unpack(packed: ndarray, runs: ndarray, values: ndarray) -> None:
             at += stop - start
 
 
-@jit
+@kernel
 def pick(table: ndarray, rows: ndarray, picked: ndarray) -> None:
     """Each pixel's entry in its own row of `table`, or NaN where the table has no such row."""
     for i in range(rows.size):
         picked[i] = table[rows[i], i] if rows[i] < table.shape[0] else np.nan
 
 
-@jit
-def encode(positions: ndarray, table: ndarray, codes: ndarray, counts: ndarray) -> None:
+@kernel
+def encode_classes(positions: ndarray, table: ndarray, codes: ndarray, counts: ndarray) -> None:
     """Look up each class position's map code, and count the positions.
 
     `counts` has four rows, so that a run of one class does not wait on one counter.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from rsclass.kernels import jit, kernel
 from rsclass.kernels.batches import batch_starts, load_batch
-from rsclass.kernels.compiler import jit
 from rsclass.kernels.simd import (
     absolute,
     convert,
@@ -26,7 +26,7 @@ PARAMETRIC, ORDER, UNCLASSIFIED = 0, 1, 2
 SINGLE_HIT, OVERLAP_SETTLED, FALLBACK, OVERLAP_LEFT, OUTSIDE_LEFT = 0, 1, 2, 4, 5
 
 
-@jit
+@kernel
 def in_boxes(pixels: ndarray, lows: ndarray, highs: ndarray, hits: ndarray) -> None:
     """Limits are in the pixels' own type, which packs the most pixels in a register."""
     for start in range(0, pixels.shape[1], 2048):
@@ -43,7 +43,7 @@ def in_boxes(pixels: ndarray, lows: ndarray, highs: ndarray, hits: ndarray) -> N
                     inside[i] &= np.uint8((values[i] >= low) & (values[i] <= high))
 
 
-@jit
+@kernel
 def in_polygons(
     pixels: ndarray,
     polygons: ndarray,
@@ -84,7 +84,7 @@ def _mark(hits: ndarray, row: int, at: int, mask: Any) -> None:
     store(hits, (row, at), load_like(hits, (row, at), mask) | convert(mask, hits))
 
 
-@jit
+@kernel
 def settle(
     hits: ndarray, firsts: ndarray, overlap: int, outside: int, decided: ndarray, reasons: ndarray
 ) -> None:
@@ -96,11 +96,11 @@ def settle(
     for at in range(0, decided.size, 32):
         first = spread(classes, load(decided, at, 64))
         count = spread(0, first)
-        for owner in range(classes):
+        for class_index in range(classes):
             hit = spread(0, load(hits, (0, at), 32))
-            for signature in range(firsts[owner], firsts[owner + 1]):
+            for signature in range(firsts[class_index], firsts[class_index + 1]):
                 hit |= load(hits, (signature, at), 32)
-            first = where(hit != 0, minimum(first, owner), first)
+            first = where(hit != 0, minimum(first, class_index), first)
             count += convert(hit, np.uint16)
 
         choice, reason = first, spread(SINGLE_HIT, first)
@@ -115,14 +115,14 @@ def settle(
         store(reasons, at, reason)
 
         asked = choice == ASK
-        for owner in range(classes):
-            granted = (choice == owner) | (asked & (count == 0))
-            for signature in range(firsts[owner], firsts[owner + 1]):
+        for class_index in range(classes):
+            granted = (choice == class_index) | (asked & (count == 0))
+            for signature in range(firsts[class_index], firsts[class_index + 1]):
                 hit = where(asked, load(hits, (signature, at), 32), 0)
                 store(hits, (signature, at), where(granted, 1, hit))
 
 
-@jit
+@kernel
 def reject(failed: ndarray, classes: int, reason: int, winners: ndarray, reasons: ndarray) -> None:
     """Leave the pixels that `failed` a threshold unclassified."""
     for i in range(failed.size):

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray, uint64
 
-from rsclass.kernels.compiler import jit
-from rsclass.kernels.patches import join
+from rsclass.kernels import jit, kernel
 
 # The rows of `work`, uint32. RUN is each pixel's, QUEUE is a list, and the rest are each run's.
-RUN, START, CLASS, REGION, NEXT, ROUND, QUEUE = range(7)
+RUN, START, CLASS, REGION, NEXT, ROUND, QUEUE, WORK_ROWS = range(8)
 _NEVER, _WAITING = 2**31 - 1, 2**31 - 2
 
 
@@ -28,6 +27,20 @@ def _find_runs(classes: ndarray, work: ndarray) -> int:
         runs[before + 1] = run
     starts[run + 1] = classes.size
     return run + 1
+
+
+@jit
+def _root(parents: ndarray, member: int) -> int:
+    while parents[member] != member:
+        parents[member] = parents[parents[member]]
+        member = parents[member]
+    return member
+
+
+@jit
+def _union(parents: ndarray, first: int, second: int) -> None:
+    first, second = _root(parents, first), _root(parents, second)
+    parents[max(first, second)] = min(first, second)
 
 
 @jit
@@ -46,7 +59,7 @@ def _join_runs(
             under = classes[uint64(start + width)] == own
             merges += (classes[uint64(start + width - 1)] == own) & (under | corners)
     for run in merging[:merges]:
-        join(parents, run, runs[uint64(work[START, run] + width - 1)])
+        _union(parents, run, runs[uint64(work[START, run] + width - 1)])
 
 
 @jit
@@ -122,7 +135,7 @@ def _round_one(work: ndarray, count: int, width: int, corners: int) -> int:
 
 @jit
 def _meet(
-    work: ndarray, run: int, contacts: int, now: int, ballots: ndarray, cast: int, queued: int
+    work: ndarray, run: Any, contacts: int, now: int, ballots: ndarray, cast: int, queued: int
 ) -> tuple[int, int]:
     """A neighbour from an earlier round casts a ballot; one that waits joins the next round."""
     region = work[REGION, uint64(run)]
@@ -148,8 +161,8 @@ def _winner(work: ndarray, ballots: ndarray, cast: int, tally: ndarray) -> int:
     return winner
 
 
-@jit
-def sieve(
+@kernel
+def merge_small_regions(
     classes: ndarray,
     steps: ndarray,
     width: int,
@@ -175,8 +188,8 @@ def sieve(
         done += 1
         run, now, cast = np.int64(region), work[ROUND, region], 0
         while run:
-            for other in (run - 1, run + 1):
-                cast, queued = _meet(work, other, 1, now, ballots, cast, queued)
+            for side in (run - 1, run + 1):
+                cast, queued = _meet(work, side, 1, now, ballots, cast, queued)
             for step in (-width, width):
                 start, stop = starts[uint64(run)] + step, starts[uint64(run + 1)] + step
                 for other in _beside(work, start, stop, corners):

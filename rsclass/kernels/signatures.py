@@ -1,10 +1,12 @@
 """The kernel of every signature rule: a weighted squared distance, and the best class."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray
 
+from rsclass.kernels import jit, kernel
 from rsclass.kernels.batches import batch_starts, load_batch, log_add, store_winners
-from rsclass.kernels.compiler import jit
 from rsclass.kernels.simd import (
     absolute,
     convert,
@@ -21,6 +23,18 @@ from rsclass.kernels.simd import (
 
 BYTES = 128
 OUTLIER = 0x4000
+
+
+class Scoring(NamedTuple):
+    """Signature s scores constants[s] - |W_s x + biases[s]|^2 / 2, and no less than `floor`."""
+
+    biases: ndarray
+    constants: ndarray
+    floor: float
+    by_angle: bool
+    posteriors_add: bool
+    # A winner is unsure where its lead over a score of -s is within a + b s.
+    tolerance: tuple[float, float]
 
 
 @jit
@@ -67,33 +81,28 @@ def _to_unit_length(batch: ndarray, lanes: int) -> None:
             store(batch, (band, at), load(batch, (band, at), BYTES) * shrink)
 
 
-@jit
+@kernel
 def best_class(
     pixels: ndarray,
-    weights: ndarray | None,
-    biases: ndarray,
-    constants: ndarray,
-    firsts: ndarray | None,
-    by_angle: int,
-    posteriors_add: int,
-    floor: float,
-    tolerance: float,
-    tolerance_per_score: float,
-    limit: float | None,
-    allowed: ndarray | None,
+    scoring: Scoring,
     batch: ndarray,
     squares: ndarray,
     winners: ndarray,
+    *,
+    weights: ndarray | None,
+    firsts: ndarray | None,
+    limit: float | None,
+    allowed: ndarray | None,
     winner_squares: ndarray | None,
     scores: ndarray | None,
 ) -> None:
-    """Signature s scores constants[s] - |W_s x + b_s|^2 / 2, and no less than `floor`. Class c
-    owns signatures firsts[c]:firsts[c + 1], or without `firsts` just its own.
+    """Class c owns signatures firsts[c]:firsts[c + 1], or without `firsts` just its own.
 
     Writes the first class with the best score among the signatures `allowed` (or the number of
     classes, if there is none), that class's least squared distance, and every class's score.
     A winner whose squared distance is past `limit` is marked as an OUTLIER.
     """
+    biases, constants, floor, by_angle, posteriors_add, (tolerance, tolerance_per_score) = scoring
     classes = biases.shape[0] if firsts is None else firsts.size - 1
     lanes = BYTES // batch.itemsize
     for start in batch_starts(pixels.shape[1], batch.shape[1]):
@@ -104,10 +113,12 @@ def best_class(
         for at in batch_starts(min(batch.shape[1], pixels.shape[1] - start), lanes // 2):
             best = spread(2 * floor, load(batch, (0, at), 64))
             second, winner, winner_square = best * 2, spread(classes, best), spread(np.nan, best)
-            for owner in range(classes):
-                first = owner if firsts is None else firsts[owner]
+            for class_index in range(classes):
+                first = class_index if firsts is None else firsts[class_index]
                 total = least = best
-                for signature in range(first, first + 1 if firsts is None else firsts[owner + 1]):
+                for signature in range(
+                    first, first + 1 if firsts is None else firsts[class_index + 1]
+                ):
                     square = load(squares, (signature, at), 64)
                     score = maximum(floor, multiply_add(square, -0.5, constants[signature]))
                     if allowed is not None:
@@ -122,11 +133,14 @@ def best_class(
                         least = minimum(square, least)
                 better = total > best
                 second = maximum(second, where(better, best, total))
-                best, winner = maximum(total, best), where(better, spread(owner, best), winner)
+                best, winner = (
+                    maximum(total, best),
+                    where(better, spread(class_index, best), winner),
+                )
                 if winner_squares is not None or limit is not None:
                     winner_square = where(better, least, winner_square)
                 if scores is not None:
-                    store(scores, (owner, start + at), convert(total, scores))
+                    store(scores, (class_index, start + at), convert(total, scores))
             sure = best - second > multiply_add(second, -tolerance_per_score, tolerance)
             if limit is not None:
                 winner = where(winner_square > limit, winner + OUTLIER, winner)
@@ -139,7 +153,7 @@ def best_class(
                 store(winner_squares, start + at, convert(winner_square, winner_squares))
 
 
-@jit
+@kernel
 def accumulate(pixels: ndarray, clusters: ndarray, centres: ndarray, sums: ndarray) -> None:
     """Add to each cluster's row of `sums`: its count, its total distance from the centre, and
     per band the sum and the sum of squares of its offsets from the centre."""

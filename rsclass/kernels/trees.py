@@ -7,11 +7,13 @@ Sets of pixels live in `slots`: first a stack for inner nodes, then one slot per
 leaves that give that class a whole vote, then one per row of the tree's table of other outcomes.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray
 
+from rsclass.kernels import aligned, jit, kernel
 from rsclass.kernels.batches import best_row, load_batch
-from rsclass.kernels.compiler import jit
 from rsclass.kernels.simd import (
     bits_as_mask,
     convert,
@@ -30,7 +32,46 @@ EMPTY_SLOT, FIRST_OUTCOME_SLOT = 31, 32
 SOURCE_BITS, SIDE_BITS = 5, 17
 
 
-@jit
+class Forest(NamedTuple):
+    classes: int
+    boosted: bool  # scores are log-odds, not votes
+    thresholds: ndarray  # band by band, ascending, each band's ending with infinity
+    band_starts: ndarray
+    steps: ndarray
+    # A row is a tree's first step, its end, its first row of `values`, their end, whether it casts
+    # whole votes, and the one class that its values score (or -1 where they score all).
+    trees: ndarray
+    values: ndarray
+
+
+class Scratch(NamedTuple):
+    batch: ndarray
+    ranks: ndarray
+    row_of: ndarray
+    rows: ndarray
+    slots: ndarray
+    votes: ndarray
+    sums: ndarray
+    totals: ndarray
+
+    @classmethod
+    def of(cls, forest: Forest) -> "Scratch":
+        rows = int((np.minimum(np.diff(forest.band_starts), BATCH) + 1).sum())
+        outcomes = forest.classes + int((forest.trees[:, 3] - forest.trees[:, 2]).max())
+        has_sums = not forest.boosted and len(forest.values) > 0
+        return cls(
+            batch=aligned((1, BATCH), np.float64),
+            ranks=aligned((BATCH,), np.uint32),
+            row_of=aligned(forest.thresholds.shape, np.uint32),
+            rows=aligned((rows, WORDS), np.uint64),
+            slots=aligned((FIRST_OUTCOME_SLOT + outcomes, WORDS), np.uint64),
+            votes=aligned((forest.classes + 1, BATCH), np.uint16),
+            sums=aligned((BATCH * has_sums, forest.values.shape[1]), np.float64),
+            totals=aligned((forest.classes, BATCH), np.float64),
+        )
+
+
+@kernel
 def plan_steps(
     starts: ndarray,
     left: ndarray,
@@ -160,28 +201,12 @@ def _add_rows(pixels: ndarray, numbers: ndarray, values: ndarray, sums: ndarray)
                 store(sums, (pixel, column), load(sums, (pixel, column), 64) + added)
 
 
-@jit
+@kernel
 def add_up_trees(
-    pixels: ndarray,
-    thresholds: ndarray,
-    band_starts: ndarray,
-    steps: ndarray,
-    trees: ndarray,
-    values: ndarray,
-    scratch: ndarray,
-    ranks: ndarray,
-    row_of: ndarray,
-    rows: ndarray,
-    slots: ndarray,
-    votes: ndarray,
-    sums: ndarray,
-    totals: ndarray,
-    winners: ndarray,
-    scores: ndarray | None,
+    pixels: ndarray, forest: Forest, scratch: Scratch, winners: ndarray, scores: ndarray | None
 ) -> None:
-    """A row of `trees` is its first step, its end, its first row of `values`, their end, whether
-    it casts whole votes, and the one class that its values score (or -1 where they score all)."""
-    classes = totals.shape[0]
+    classes, _, thresholds, band_starts, steps, trees, values = forest
+    batch, ranks, row_of, rows, slots, votes, sums, totals = scratch
     numbers = votes[classes]
     # A constant row length turns multiplications into shifts.
     rows, slots = viewed(rows, (rows.shape[0], WORDS)), viewed(slots, (slots.shape[0], WORDS))
@@ -190,8 +215,8 @@ def add_up_trees(
         for band in range(pixels.shape[0]):
             first, end = band_starts[band], band_starts[band + 1]
             if first < end:
-                load_batch(pixels[band : band + 1], start, scratch)
-                _rank(scratch[0], thresholds[first:end], ranks)
+                load_batch(pixels[band : band + 1], start, batch)
+                _rank(batch[0], thresholds[first:end], ranks)
                 free_row = _build_rows(ranks, row_of[first:end], rows, free_row)
         votes[:] = 0
         sums[:] = 0
@@ -199,8 +224,8 @@ def add_up_trees(
 
         for tree in trees:
             _run_tree(steps[tree[0] : tree[1]], row_of, rows, slots)
-            for owner in range(classes if tree[4] else 0):
-                _drain(slots[FIRST_OUTCOME_SLOT + owner], 1, votes[owner])
+            for class_index in range(classes if tree[4] else 0):
+                _drain(slots[FIRST_OUTCOME_SLOT + class_index], 1, votes[class_index])
             own_rows = tree[3] - tree[2]
             if own_rows > 0:
                 table = slots[FIRST_OUTCOME_SLOT + classes :][:own_rows]
@@ -211,19 +236,19 @@ def add_up_trees(
                 if tree[5] < 0:
                     _add_rows(table[0], numbers, values[tree[2] :], sums)
                 else:
-                    total, own = totals[tree[5]], viewed(values[tree[2] :], (own_rows,))
+                    total, leaves = totals[tree[5]], viewed(values[tree[2] :], (own_rows,))
                     for i in range(BATCH):
-                        total[i] += own[numbers[i]]
+                        total[i] += leaves[numbers[i]]
                 table[0] = 0
 
-        for owner in range(classes):
+        for class_index in range(classes):
             for i in range(BATCH):
-                totals[owner, i] += votes[owner, i]
+                totals[class_index, i] += votes[class_index, i]
             for i in range(sums.shape[0]):
-                totals[owner, i] += sums[i, owner]
+                totals[class_index, i] += sums[i, class_index]
         for at in range(0, min(BATCH, pixels.shape[1] - start), 8):
             winner = best_row(totals, classes, at)[0]
             store(winners, start + at, convert(convert(winner, np.int32), np.uint16))
             if scores is not None:
-                for owner in range(classes):
-                    store(scores, (owner, start + at), load(totals, (owner, at), 64))
+                for class_index in range(classes):
+                    store(scores, (class_index, start + at), load(totals, (class_index, at), 64))

@@ -5,13 +5,13 @@ Pires 1994): guess which fractions are free, solve for them, and swap those that
 optimality conditions. Every solve starts afresh, so no rounding builds up.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from rsclass.kernels import aligned, jit, kernel
 from rsclass.kernels.batches import batch_starts, load_batch
-from rsclass.kernels.compiler import jit
 from rsclass.kernels.simd import (
     absolute,
     load,
@@ -31,6 +31,17 @@ PIXEL, WRONGS, COST, FEWEST, TRIES, SWAPS = range(6)
 FRACTION_SLACK, GRADIENT_SLACK = 1e-12, 1e-14
 # Whole blocks are swapped until this many tries in a row fail to lower the count of wrong ones.
 PATIENCE = 3
+
+
+class Scratch(NamedTuple):
+    factor: ndarray
+    work: ndarray
+    state: ndarray
+
+    @classmethod
+    def of(cls, endmembers: int) -> "Scratch":
+        shapes = (endmembers, endmembers), (WRONG + 1, endmembers), (SWAPS + 1,)
+        return cls(*(aligned((*shape, LANES), np.float64) for shape in shapes))
 
 
 @jit
@@ -159,7 +170,7 @@ def _step(gram: ndarray, factor: ndarray, work: ndarray, state: ndarray) -> None
     store(state, (SWAPS, 0), load(state, (SWAPS, 0), BYTES) + 1.0)
 
 
-@jit
+@kernel
 def project(
     pixels: ndarray, centre: ndarray, spectra: ndarray, batch: ndarray, c: ndarray, lengths: ndarray
 ) -> None:
@@ -171,22 +182,16 @@ def project(
             store(lengths, start + at, _project(batch, at, centre, spectra, c, start + at))
 
 
-@jit
+@kernel
 def settle(
-    gram: ndarray,
-    most_swaps: int,
-    factor: ndarray,
-    work: ndarray,
-    state: ndarray,
-    fractions: ndarray,
-    costs: ndarray,
+    gram: ndarray, most_swaps: int, scratch: Scratch, fractions: ndarray, costs: ndarray
 ) -> None:
     """Replace each pixel's c in `fractions` by f, and write f'Gf - 2 c'f.
 
     `gram` is G, positive definite. The cost is NaN for a pixel not settled in `most_swaps`.
     Some pixels take many more swaps than others, so a lane that is done takes up the next.
     """
-    count = costs.size
+    count, (factor, work, state) = costs.size, scratch
     taken = min(count, LANES)
     state[PIXEL, :] = -1
     for lane in range(taken):

@@ -11,7 +11,7 @@ from rasterio.windows import Window
 
 from rsclass import limits, settings
 from rsclass.errors import LabelError
-from rsclass.kernels import Kernel
+from rsclass.kernels.counting import count_pairs
 from rsclass.labels.base import LabelledPixels
 from rsclass.labels.categories import read_categories
 from rsclass.legend import LARGEST_ID, Legend
@@ -23,8 +23,6 @@ from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap
 from rsclass.raster.tile import Layout, Tile
 from rsclass.samples import distinct_codes
-
-_count_pairs = Kernel("counting.count_pairs")
 
 _SMALL_RASTER = 1 << 24  # pixels; such a file is searched whole, for classes off the image too
 
@@ -168,7 +166,7 @@ def _ids_in(path: str, tile: Tile) -> list[int]:
         return []
     if tile.values.itemsize == 1:
         counts = np.zeros((4, 2, 256), np.int64)
-        _count_pairs(bits(tile.valid), bits(tile.values), counts)
+        count_pairs(bits(tile.valid), bits(tile.values), counts)
         return every_value(tile.values.dtype)[counts[:, 1].any(axis=0)].tolist()
     found = distinct_codes(tile.values[0][tile.valid])
     if len(odd := found[(np.floor(found) != found) | (np.abs(found.astype(float)) > LARGEST_ID)]):

@@ -8,16 +8,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rsclass.errors import ModelError
-from rsclass.kernels import Kernel, aligned
+from rsclass.kernels.batches import UNSURE, softmax_in_place
 
 ROUNDING = float(np.finfo(np.float32).eps)
-# float32 does twice the pixels at a time. A kernel sets this bit of a winner that its rounding may
-# have decided, and those few pixels are done again in float64.
-UNSURE = 0x8000
 
 _PADDING = 32
 _CACHE_WAYS = 8
-_softmax = Kernel("batches.softmax")
 
 
 @dataclass(frozen=True)
@@ -90,12 +86,7 @@ def take_padded(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return rows.take(np.resize(columns, padded(len(columns))), axis=1)
 
 
-def batch_for(bands: int, dtype: DTypeLike = np.float64) -> np.ndarray:
-    """Scratch for as many pixels as stay in the first-level cache; few bands take more."""
-    return aligned((bands, 128 // np.dtype(dtype).itemsize * min(max(48 // bands, 1), 8)), dtype)
-
-
 def softmax(scores: np.ndarray) -> np.ndarray:
     """In place, on (classes, padded pixels). The padding may hold anything."""
-    _softmax(scores)
+    softmax_in_place(scores)
     return scores

@@ -10,7 +10,7 @@ from rsclass.methods.learners import Examples
 _MOST_PIXELS = 2000
 
 
-def fit_sharpness(
+def fit_platt_slope(
     predictor_for: Callable[[float], Predictor], examples: Examples, bounds: tuple[float, float]
 ) -> float:
     """The factor within `bounds` whose probabilities have the least log loss on `examples`."""
@@ -25,8 +25,8 @@ def fit_sharpness(
         prediction = predictor_for(np.exp(log_factor)).predict(pixels, probabilities=True)
         assert prediction.probabilities is not None
         logs = np.log(np.maximum(prediction.probabilities, 1e-300))
-        own = logs[examples.classes, np.arange(logs.shape[1])]
-        return -float((1 - doubt) * own.mean() + doubt * logs.mean())
+        of_label = logs[examples.classes, np.arange(logs.shape[1])]
+        return -float((1 - doubt) * of_label.mean() + doubt * logs.mean())
 
     best = minimize_scalar(loss, bounds=np.log(bounds), method="bounded", options={"xatol": 0.05})
     return round(float(np.exp(best.x)), 3)
@@ -37,8 +37,8 @@ def halves(examples: Examples) -> tuple[Examples, Examples]:
     random = np.random.default_rng(examples.seed)
     share = min(2 * _MOST_PIXELS / len(examples.classes), 1)
     parts: tuple[list[np.ndarray], list[np.ndarray]] = ([], [])
-    for owner in range(examples.class_count):
-        rows = random.permutation(np.flatnonzero(examples.classes == owner))
+    for class_index in range(examples.class_count):
+        rows = random.permutation(np.flatnonzero(examples.classes == class_index))
         rows = rows[: max(round(share * len(rows)), 20)]
         groups = rows if examples.groups is None else examples.groups[rows]
         names, numbers = np.unique(groups, return_inverse=True)

@@ -4,15 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rsclass.kernels import Kernel
+from rsclass.kernels.pixels import pick
+from rsclass.kernels.regions import ASK, reject, settle
 from rsclass.legend import Legend
 from rsclass.methods.base import Prediction, Predictor, padded, take_padded
 from rsclass.methods.options import OVERLAP_CHOICES
 from rsclass.methods.parametric import SignatureRule
 from rsclass.methods.regions import Regions
-
-_settle, _reject, _pick = map(Kernel, ("regions.settle", "regions.reject", "pixels.pick"))
-_ASK = 0xFFFF
 
 # The legend of the --reason raster. The kernel writes positions in it.
 REASONS = Legend.build(
@@ -73,8 +71,8 @@ class Chain:
         allowed = decided = None
         if self.regions is not None:
             allowed, decided = self.regions.hits(pixels), np.empty_like(reasons)
-            options = map(OVERLAP_CHOICES.index, (self.overlap, self.unclassified))
-            _settle(allowed, self.starts, *options, decided, reasons)
+            overlap, outside = map(OVERLAP_CHOICES.index, (self.overlap, self.unclassified))
+            settle(allowed, self.starts, overlap, outside, decided, reasons)
 
         if given is None and isinstance(self.rule, SignatureRule):
             chosen = self.rule.predict(
@@ -99,8 +97,8 @@ class Chain:
         """Hold a learner's choices to the classes that the regions allow."""
         count = len(decided)
         open_to = np.maximum.reduceat(allowed, self.starts[:-1])[:, :count].view(bool)
-        winners = np.where(decided == _ASK, free.winners, decided)
-        redo = np.flatnonzero((decided == _ASK) & ~open_to[free.winners, np.arange(count)])
+        winners = np.where(decided == ASK, free.winners, decided)
+        redo = np.flatnonzero((decided == ASK) & ~open_to[free.winners, np.arange(count)])
         scores = free.probabilities
         if scores is None:
             scores = self.rule.predict(pixels.take(redo, axis=1), probabilities=True).probabilities
@@ -127,7 +125,7 @@ class Chain:
             distance = self._distances(measure, pixels, winners)
         if chosen.probabilities is not None:
             confidence = np.empty(len(winners))
-            _pick(np.ascontiguousarray(chosen.probabilities), winners, confidence)
+            pick(np.ascontiguousarray(chosen.probabilities), winners, confidence)
 
         failures = []
         if chosen.outliers is not None:
@@ -141,16 +139,18 @@ class Chain:
         if self.min_confidence is not None and confidence is not None:
             failures.append(confidence < self.min_confidence)
         for failed in failures:
-            _reject(failed, self.class_count, _REJECTED, winners, reasons)
+            reject(failed, self.class_count, _REJECTED, winners, reasons)
         return Decision(winners, reasons, chosen.probabilities, confidence, distance)
 
     def _distances(
         self, rule: SignatureRule | None, pixels: np.ndarray, winners: np.ndarray
     ) -> np.ndarray:
         assert rule is not None
-        owners = np.repeat(np.arange(self.class_count, dtype=np.uint16), np.diff(self.starts))
-        allowed = np.zeros((len(owners), padded(len(winners))), np.uint8)
-        np.equal(owners[:, None], winners, out=allowed[:, : len(winners)].view(bool))
+        class_indexes = np.repeat(
+            np.arange(self.class_count, dtype=np.uint16), np.diff(self.starts)
+        )
+        allowed = np.zeros((len(class_indexes), padded(len(winners))), np.uint8)
+        np.equal(class_indexes[:, None], winners, out=allowed[:, : len(winners)].view(bool))
         distances = rule.predict(pixels, distances=True, allowed=allowed).distances
         assert distances is not None
         return distances

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from rsclass.kernels import Kernel
-
-_majority, _sieve = Kernel("cleaning.majority"), Kernel("sieve.sieve")
-_present = Kernel("cleaning.mark_present")
+from rsclass.kernels.cleaning import mark_present, vote_in_windows
+from rsclass.kernels.sieve import WORK_ROWS, merge_small_regions
 
 _NEIGHBOURS = {
     4: [(-1, 0), (0, -1), (0, 1), (1, 0)],
@@ -23,10 +21,10 @@ def majority(classes: np.ndarray, size: int, nodata: int) -> np.ndarray:
     padded = np.zeros((rows, columns + 32), np.uint16)
     padded[:, :columns] = classes
     present = np.zeros(nodata + 1, np.uint8)
-    _present(classes.ravel(), present)
+    mark_present(classes.ravel(), present)
     voters = np.flatnonzero(present[:nodata]).astype(np.uint16)
     out = np.empty((rows - size + 1, columns - size + 1), np.uint16)
-    _majority(padded, size, voters, nodata, np.zeros((3, columns + 32), np.uint16), out)
+    vote_in_windows(padded, size, voters, nodata, np.zeros((3, columns + 32), np.uint16), out)
     return out
 
 
@@ -41,6 +39,11 @@ def sieve(classes: np.ndarray, least: int, connectivity: int, nodata: int) -> np
         side[side != nodata] = nodata + 1
     width = classes.shape[1]
     steps = np.array(_NEIGHBOURS[connectivity], np.int64) @ (width, 1)
-    work, ballots = np.empty((7, classes.size + 1), np.uint32), np.empty((2, 8 * least), np.uint32)
-    _sieve(result.ravel(), steps, width, least, work, ballots, np.zeros(nodata + 2, np.int64))
+    work, ballots = (
+        np.empty((WORK_ROWS, classes.size + 1), np.uint32),
+        np.empty((2, 8 * least), np.uint32),
+    )
+    merge_small_regions(
+        result.ravel(), steps, width, least, work, ballots, np.zeros(nodata + 2, np.int64)
+    )
     return result

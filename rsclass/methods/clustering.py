@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsclass import limits
-from rsclass.kernels import Kernel
+from rsclass.kernels.signatures import accumulate
 from rsclass.methods.parametric import nearest_centre
-
-_accumulate = Kernel("signatures.accumulate")
 
 # Defaults are fractions of spread / sqrt(k), which is about the radius of one of k clusters.
 _SPLIT_FRACTION, _MERGE_FRACTION = 0.5, 0.5
@@ -33,7 +31,7 @@ class Assignment:
     ) -> "Assignment":
         clusters = nearest_centre(centres).predict(pixels).winners
         sums = np.zeros((len(centres), 2 + 2 * centres.shape[1]))
-        _accumulate(pixels, clusters, np.ascontiguousarray(centres), sums)
+        accumulate(pixels, clusters, np.ascontiguousarray(centres), sums)
         if earlier is None:
             return cls(centres, sums, 0)
         before = nearest_centre(earlier).predict(pixels).winners

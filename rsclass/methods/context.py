@@ -8,16 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsclass.kernels import Kernel
+from rsclass.kernels.context import LANES, contest, mark_paths, restore, strongest
 from rsclass.methods.base import Prediction
 from rsclass.methods.edge_filter import edge_keeping_mean, flattened
 
-_mark_paths, _contest = Kernel("context.mark_paths"), Kernel("context.contest")
-_restore, _strongest = Kernel("context.restore"), Kernel("context.strongest")
-
 GUIDE_AXES = 3
 
-_LANES = 16
 _REJECTING = 0.5  # a pixel rejects a class that it finds under this share as likely as its own
 # A path heads south, east, south-east or south-west, and may veer 45 degrees to either side.
 _CONES = np.array(
@@ -54,7 +50,7 @@ class Context:
             revised = edge_keeping_mean(probabilities, guide, valid, self.size, self.edge)[0]
         else:
             revised = flattened(self._voted(probabilities, guide, valid))
-        _restore(own.view(np.int32), self._narrow(own, revised, valid), revised.view(np.int32))
+        restore(own.view(np.int32), self._narrow(own, revised, valid), revised.view(np.int32))
         return revised[:, : valid.size].reshape(probabilities.shape)
 
     def _voted(self, probabilities: np.ndarray, guide: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -84,7 +80,7 @@ class Context:
         probability, since methods differ widely in how sure they are.
         """
         classes, rejects = np.empty((2, valid.size), np.uint16)
-        _contest(own, revised, _REJECTING, classes, rejects)
+        contest(own, revised, _REJECTING, classes, rejects)
         found = self._on_paths(classes, valid.shape[1]) | self._on_paths(rejects, valid.shape[1])
         return np.unpackbits(found.view(np.uint8), count=len(classes), bitorder="little")
 
@@ -108,15 +104,15 @@ class Context:
         paths[:, 0] = packed(classes != 0)
         for cone in cones:
             links = np.array([[alike[step] for step in way] for way in cone])
-            _mark_paths(links, cone, margin, paths, found)
+            mark_paths(links, cone, margin, paths, found)
         return found[margin:]
 
 
 def most_probable(probabilities: np.ndarray) -> Prediction:
     """From float32 (classes, pixels)."""
     winners = np.empty(probabilities.shape[1], np.uint16)
-    if len(winners) < _LANES:
+    if len(winners) < LANES:
         winners[:] = probabilities.argmax(axis=0)
     else:
-        _strongest(probabilities, winners)
+        strongest(probabilities, winners)
     return Prediction(winners, probabilities)

@@ -9,7 +9,7 @@ from rsclass.methods.base import Learner
 from rsclass.methods.dense import export_linear, export_network
 from rsclass.methods.gaussians import export_bayes
 from rsclass.methods.learners import Scaling
-from rsclass.methods.machines import export_machine
+from rsclass.methods.svm import export_svm
 from rsclass.methods.tree_fitting import export_boosted, export_trees
 
 # By exact name, since a subclass may predict otherwise.
@@ -52,7 +52,7 @@ def learner_from(estimator: Any) -> Learner:
         _check_booster(last)
         return export_boosted(last.booster_, scaling)
     if method == "svm":
-        return export_machine(last, scaling, gamma=_gamma(last))
+        return export_svm(last, scaling, gamma=_gamma(last))
     if method == "mlp":
         return export_network(last, scaling)
     if method == "bayes":

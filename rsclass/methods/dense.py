@@ -1,48 +1,30 @@
 """The multilayer perceptron, and the linear models, which are one layer of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rsclass.kernels import Kernel, aligned
-from rsclass.methods.base import (
-    ROUNDING,
-    Learner,
-    Prediction,
-    batch_for,
-    padded,
-    require,
-    score_rows,
-    softmax,
-)
-from rsclass.methods.calibration import fit_sharpness
-from rsclass.methods.layers import BLOCK, Rechecked, pack_layer, scaling_rows
+from rsclass.kernels import aligned
+from rsclass.kernels.batches import batch_for
+from rsclass.kernels.dense import ACTIVATIONS, BLOCK, Network, pack_layer, run_network
+from rsclass.methods.base import ROUNDING, Learner, Prediction, padded, require, score_rows, softmax
+from rsclass.methods.calibration import fit_platt_slope
+from rsclass.methods.layers import Rechecked, scaling_rows
 from rsclass.methods.learners import Examples, Scaling
 
-_run_network = Kernel("dense.run_network")
-_ACTIVATIONS = ("identity", "relu", "tanh", "logistic")  # in the kernel's order
 _FEWEST_TO_HOLD_OUT = 1000
 
 
-@dataclass(frozen=True)
-class Network:
-    scaling: np.ndarray
-    weights: np.ndarray
-    layers: np.ndarray
-    activation: int
-    classes: int
-    tolerance: float
-
-    def run(self, pixels: np.ndarray, probabilities: bool) -> Prediction:
-        count = pixels.shape[1]
-        winners = np.empty(padded(count), np.uint16)
-        scores = score_rows(self.classes, count) if probabilities else None
-        widest = max(len(pixels), BLOCK * int(self.layers[:, 1].max()))
-        units = aligned((2, widest, 64 // self.weights.itemsize), self.weights.dtype)
-        _run_network(pixels, *vars(self).values(), batch_for(len(pixels)), units, winners, scores)
-        return Prediction(winners[:count], None if scores is None else softmax(scores)[:, :count])
+def _run(network: Network, pixels: np.ndarray, probabilities: bool) -> Prediction:
+    bands, count = pixels.shape
+    winners = np.empty(padded(count), np.uint16)
+    scores = score_rows(network.classes, count) if probabilities else None
+    widest = max(bands, BLOCK * int(network.layers[:, 1].max()))
+    units = aligned((2, widest, 64 // network.weights.itemsize), network.weights.dtype)
+    run_network(pixels, network, batch_for(bands), units, winners, scores)
+    return Prediction(winners[:count], None if scores is None else softmax(scores)[:, :count])
 
 
 def load(learner: Learner, bands: int, classes: int) -> Rechecked:
@@ -51,7 +33,7 @@ def load(learner: Learner, bands: int, classes: int) -> Rechecked:
     # Bounds on the units and on their float32 rounding, for a pixel of size 1.
     size = np.ones(bands)
     error = size * ROUNDING
-    activation = _ACTIVATIONS.index(learner.choice("activation", *_ACTIVATIONS))
+    activation = ACTIVATIONS.index(learner.choice("activation", *ACTIVATIONS))
     for level in range(max(len(learner.arrays) // 2 - 1, 1)):
         weights = learner.array(f"weights{level}", np.float64, None, len(size))
         biases = learner.array(f"biases{level}", np.float64, len(weights))
@@ -66,10 +48,9 @@ def load(learner: Learner, bands: int, classes: int) -> Rechecked:
     scaling = scaling_rows(learner, bands)
     exact = Network(scaling, weights, np.array(layers, np.int64), activation, classes, 0.0)
     if size.max() > 1e12:
-        return Rechecked(exact, None)
-    return Rechecked(
-        exact, replace(exact, weights=weights.astype("f4"), tolerance=float(error.max()))
-    )
+        return Rechecked(_run, exact)
+    quick = exact._replace(weights=weights.astype(np.float32), tolerance=float(error.max()))
+    return Rechecked(_run, exact, quick)
 
 
 def fit_mlp(
@@ -132,14 +113,14 @@ def fit_perceptron(examples: Examples, *, epochs: int) -> Learner:
     )
     perceptron.fit(scaling(examples.clipped), examples.classes, sample_weight=examples.weights)
     unit = float(np.abs(perceptron.coef_).max()) or 1.0
-    sharpness = fit_sharpness(
+    platt_slope = fit_platt_slope(
         lambda factor: load(
             export_linear(perceptron, scaling, factor / unit), examples.bands, examples.class_count
         ),
         examples,
         (0.01, 100),
     )
-    return export_linear(perceptron, scaling, sharpness / unit)
+    return export_linear(perceptron, scaling, platt_slope / unit)
 
 
 def export_network(network: Any, scaling: Scaling) -> Learner:
@@ -147,9 +128,9 @@ def export_network(network: Any, scaling: Scaling) -> Learner:
     return _exported(weights, network.intercepts_, network.activation, scaling)
 
 
-def export_linear(estimator: Any, scaling: Scaling, sharpness: float = 1.0) -> Learner:
+def export_linear(estimator: Any, scaling: Scaling, platt_slope: float = 1.0) -> Learner:
     biases = np.broadcast_to(estimator.intercept_, len(estimator.coef_))
-    return _exported([estimator.coef_ * sharpness], [biases * sharpness], "identity", scaling)
+    return _exported([estimator.coef_ * platt_slope], [biases * platt_slope], "identity", scaling)
 
 
 def _exported(

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rsclass.kernels import Kernel, aligned
+from rsclass.kernels import aligned
+from rsclass.kernels.context import blend, weigh
 from rsclass.methods.base import padded
-
-_weigh, _blend = Kernel("context.weigh"), Kernel("context.blend")
 
 _FAR = 1e15  # the guide of nodata, which is like no pixel
 _AROUND = np.array([(row, column) for row in (-1, 0, 1) for column in (-1, 0, 1)])
@@ -62,6 +61,6 @@ def edge_keeping_mean(
         gap, shift = min(reach + 1, radius - reach), (radius - reach) * diagonal
         reach += gap
         steps, start = _AROUND @ (valid.shape[1], 1) * gap, reach * diagonal
-        _weigh(guide, steps, valid.size - start, links)
-        _blend(links, steps, start, valid.size - start, shift, weights, means, variances)
+        weigh(guide, steps, valid.size - start, links)
+        blend(links, steps, start, valid.size - start, shift, weights, means, variances)
     return means, variances if variance else None

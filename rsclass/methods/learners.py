@@ -17,11 +17,18 @@ from rsclass.methods.trials import fitting
 from rsclass.samples import rows_by_class
 from rsclass.waiting import interruptibly
 
-# Each is a module here with a function `load(learner, bands, classes)`.
-FAMILIES = ("trees", "dense", "neighbours", "machines", "gaussians", "ensemble")
+# The name in a model's file, and the module here whose `load(learner, bands, classes)` reads it.
+FAMILIES = {
+    "trees": "trees",
+    "dense": "dense",
+    "neighbours": "neighbours",
+    "machines": "svm",
+    "gaussians": "gaussians",
+    "ensemble": "ensemble",
+}
 
-_REACH = 5  # a stray value is this many times the span of the classes' quartiles beyond it
-_MOST_STRETCH = 1e4  # keeps scaled strays within what the kernels can square
+_REACH = 5  # an outlier is this many times the span of the classes' quartiles beyond it
+_MOST_STRETCH = 1e4  # keeps scaled outliers within what the kernels can square
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,7 @@ class Examples:
 
     @cached_property
     def clipped(self) -> np.ndarray:
-        """The values, with strays such as saturated pixels pulled in towards the classes."""
+        """The values, with outliers such as saturated pixels pulled in towards the classes."""
         parts = (self.values[rows] for _, rows in rows_by_class(self.classes))
         quartiles = np.concatenate([np.percentile(part, [25, 75], axis=0) for part in parts])
         low, high = quartiles.min(axis=0), quartiles.max(axis=0)
@@ -90,7 +97,7 @@ class Examples:
         return self.values.clip(low - reach, high + reach)
 
     def scaling(self) -> Scaling:
-        """To zero mean and unit deviation, but for strays, which would squeeze the classes."""
+        """To zero mean and unit deviation, but for outliers, which would squeeze the classes."""
         deviation = np.maximum(self.clipped.std(axis=0), self.values.std(axis=0) / _MOST_STRETCH)
         varies = np.ptp(self.values, axis=0) > 0
         return Scaling(self.clipped.mean(axis=0), np.where(varies, deviation, 1))
@@ -154,4 +161,6 @@ def fit_learner(
 def load_learner(learner: Learner, bands: int, classes: int) -> Predictor:
     """Check every array against the others, and prepare them for the kernel."""
     require(learner.family in FAMILIES, "its learner's family is unknown")
-    return import_module(f"rsclass.methods.{learner.family}").load(learner, bands, classes)
+    return import_module(f"rsclass.methods.{FAMILIES[learner.family]}").load(
+        learner, bands, classes
+    )

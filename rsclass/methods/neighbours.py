@@ -5,17 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsclass.errors import OptionError
-from rsclass.kernels import Kernel, aligned
+from rsclass.kernels.dense import BLOCK, pack_layer
+from rsclass.kernels.neighbours import LEAF_SAMPLES, SampleTree, Scratch, locate, vote_by_neighbours
 from rsclass.methods.base import Learner, Prediction, require
-from rsclass.methods.layers import BLOCK, pack_layer
 from rsclass.methods.learners import Examples
 from rsclass.methods.signatures import Signature, pooled_covariance
 from rsclass.samples import Moments
 
-_locate, _vote = Kernel("neighbours.locate"), Kernel("neighbours.vote_by_neighbours")
-
-_LANES, _STACK = 16, 64  # as in the kernel
-_LEAF_SAMPLES = 12  # under 64, as the kernel keeps a bit for each
 _BOXED_AXES = 8
 _CELL_BITS, _KEY_BITS, _INDEX_BITS = 8, 28, 32
 
@@ -23,54 +19,23 @@ _CELL_BITS, _KEY_BITS, _INDEX_BITS = 8, 28, 32
 @dataclass(frozen=True)
 class Neighbours:
     k: int
-    mean: np.ndarray
-    projection: np.ndarray
+    tree: SampleTree
     cells: np.ndarray
     cell_codes: np.ndarray
-    samples: np.ndarray  # projected, in the tree's order
-    rough_samples: np.ndarray  # as float32
-    labels: np.ndarray
-    nodes: np.ndarray
-    boxes: np.ndarray
-    class_weights: np.ndarray
-    by_distance: bool
     manhattan: bool
 
     def predict(self, pixels: np.ndarray, *, probabilities: bool = False) -> Prediction:
-        (bands, count), classes = pixels.shape, len(self.class_weights)
-        batch, points, best, votes = (
-            aligned((rows, _LANES), np.float64) for rows in (bands, bands + BLOCK, self.k, classes)
-        )
+        (bands, count), classes = pixels.shape, len(self.tree.class_weights)
+        scratch = Scratch.of(bands, self.k, classes)
         # Similar pixels search the same boxes, so they share the lanes well.
         keys = np.empty(count, np.int64)
-        _locate(pixels, self.mean, self.cells, self.cell_codes, batch, points, keys)
+        locate(pixels, self.tree.mean, self.cells, self.cell_codes, scratch, keys)
         keys.sort()
         order = keys & (1 << _INDEX_BITS) - 1
         winners = np.empty(count, np.uint16)
         scores = np.empty((classes, count)) if probabilities else None
-        _vote(
-            pixels.take(order, axis=1),
-            order,
-            self.mean,
-            self.projection,
-            self.samples,
-            self.rough_samples,
-            self.labels,
-            self.nodes,
-            self.boxes,
-            self.class_weights,
-            self.by_distance,
-            self.manhattan or None,
-            batch,
-            points,
-            np.empty(_STACK, np.int64),
-            aligned((bands, _LANES), np.float32),
-            aligned((_LEAF_SAMPLES, _LANES), np.float32),
-            best,
-            votes,
-            winners,
-            scores,
-        )
+        pixels, manhattan = pixels.take(order, axis=1), self.manhattan or None
+        vote_by_neighbours(pixels, order, self.tree, manhattan, scratch, winners, scores)
         if scores is not None:
             scores /= scores.sum(axis=0)
         return Prediction(winners, scores)
@@ -117,20 +82,20 @@ def load(learner: Learner, bands: int, classes: int) -> Neighbours:
     points = (samples - mean) @ matrix.T
     require(np.abs(points).max() < 1e15, "its samples are not scaled")
     order, nodes, boxes = _build_tree(points[:, :_BOXED_AXES])
-    return Neighbours(
-        int(k),
-        mean,
-        pack_layer(matrix),
-        *_z_order(points[:, :BLOCK], matrix[:BLOCK]),
-        points[order],
-        points[order].astype(np.float32),
-        labels[order].astype(np.int64),
-        nodes,
-        boxes.astype(np.float32),
-        class_weights,
-        learner.choice("weights", "distance", "uniform") == "distance",
-        learner.choice("metric", "euclidean", "mahalanobis", "manhattan") == "manhattan",
+    tree = SampleTree(
+        mean=mean,
+        projection=pack_layer(matrix),
+        samples=points[order],
+        rough_samples=points[order].astype(np.float32),
+        labels=labels[order].astype(np.int64),
+        nodes=nodes,
+        boxes=boxes.astype(np.float32),
+        class_weights=class_weights,
+        by_distance=learner.choice("weights", "distance", "uniform") == "distance",
     )
+    metric = learner.choice("metric", "euclidean", "mahalanobis", "manhattan")
+    cells = _z_order(points[:, :BLOCK], matrix[:BLOCK])
+    return Neighbours(int(k), tree, *cells, metric == "manhattan")
 
 
 def _build_tree(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -139,11 +104,11 @@ def _build_tree(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     nodes, boxes = [[0, len(points), 0, 0]], []
     for node in nodes:
         first, end = node[:2]
-        own = points[order[first:end]]
-        boxes.append((own.min(axis=0), own.max(axis=0)))
-        if end - first > _LEAF_SAMPLES:
-            axis, half = int(own.var(axis=0).argmax()), (end - first) // 2
-            order[first:end] = order[first:end][np.argpartition(own[:, axis], half)]
+        inside = points[order[first:end]]
+        boxes.append((inside.min(axis=0), inside.max(axis=0)))
+        if end - first > LEAF_SAMPLES:
+            axis, half = int(inside.var(axis=0).argmax()), (end - first) // 2
+            order[first:end] = order[first:end][np.argpartition(inside[:, axis], half)]
             node[2:] = len(nodes), axis
             nodes += [[first, first + half, 0, 0], [first + half, end, 0, 0]]
     return order, np.array(nodes, np.int64), np.ascontiguousarray(np.array(boxes).swapaxes(1, 2))

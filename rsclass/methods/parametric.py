@@ -8,11 +8,12 @@ from typing import Literal
 import numpy as np
 
 from rsclass.errors import ModelError
-from rsclass.kernels import Kernel, aligned
+from rsclass.kernels import aligned
+from rsclass.kernels.batches import batch_for
+from rsclass.kernels.signatures import OUTLIER, Scoring, best_class
 from rsclass.methods.base import (
     ROUNDING,
     Prediction,
-    batch_for,
     padded,
     recheck,
     score_rows,
@@ -20,9 +21,6 @@ from rsclass.methods.base import (
     take_padded,
 )
 from rsclass.methods.signatures import Signature, class_starts, pooled_covariance
-
-_best_class = Kernel("signatures.best_class")
-_OUTLIER = 0x4000  # as in the kernel
 
 Measure = Literal["euclidean", "angle", "mahalanobis", "pooled"]
 
@@ -81,8 +79,8 @@ class SignatureRule:
         else:
             result = self._run(pixels, np.float32, allowed, beyond)
             recheck(result, exactly)
-        outliers = None if beyond is None else result.winners & _OUTLIER != 0
-        np.bitwise_and(result.winners, _OUTLIER - 1, out=result.winners)
+        outliers = None if beyond is None else result.winners & OUTLIER != 0
+        np.bitwise_and(result.winners, OUTLIER - 1, out=result.winners)
         return replace(result, outliers=outliers)
 
     def _run(
@@ -100,23 +98,26 @@ class SignatureRule:
         scores = score_rows(classes, count) if probabilities else None
         batch = batch_for(self.biases.shape[1], real)
         rounding = self._rounding if real is np.float32 else None
-        _best_class(
+        scoring = Scoring(
+            biases=self.biases.astype(real),
+            constants=(self.constants - self.constants.max()).astype(real),
+            floor=float(np.finfo(real).min) / 100,
+            by_angle=self.measure == "angle",
+            posteriors_add=self.posteriors_add,
+            tolerance=rounding or (0.0, 0.0),
+        )
+        best_class(
             pixels,
-            None if self.weights is None else self.weights.astype(real, copy=False),
-            self.biases.astype(real),
-            (self.constants - self.constants.max()).astype(real),
-            None if classes == len(self.biases) else self.starts,
-            self.measure == "angle",
-            self.posteriors_add,
-            float(np.finfo(real).min) / 100,
-            *(rounding or (0.0, 0.0)),
-            None if beyond is None else float(beyond) ** 2,
-            allowed,
+            scoring,
             batch,
             aligned((len(self.biases), batch.shape[1]), real),
             winners,
-            squares,
-            scores,
+            weights=None if self.weights is None else self.weights.astype(real, copy=False),
+            firsts=None if classes == len(self.biases) else self.starts,
+            limit=None if beyond is None else float(beyond) ** 2,
+            allowed=allowed,
+            winner_squares=squares,
+            scores=scores,
         )
         return Prediction(
             winners[:count],

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsclass.kernels import Kernel
+from rsclass.kernels.features import LANES, project
 from rsclass.methods.signatures import Signature, pooled_covariance
 
-_project = Kernel("features.project")
-_LANES = 16
 _NEGLIGIBLE = 1e-10  # of the largest variance
 
 
@@ -28,10 +26,10 @@ class Projection:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """(bands, ...) as float32 (axes, ...). Unlike BLAS, it rounds alike in any tile."""
         flat = np.ascontiguousarray(values).reshape(len(values), -1)
-        if (count := flat.shape[1]) < _LANES:
-            flat = np.pad(flat, [(0, 0), (0, _LANES - count)])
+        if (count := flat.shape[1]) < LANES:
+            flat = np.pad(flat, [(0, 0), (0, LANES - count)])
         out = np.empty((len(self.weights), flat.shape[1]), np.float32)
-        _project(flat, self.weights, self.biases, out)
+        project(flat, self.weights, self.biases, out)
         return np.ascontiguousarray(out[:, :count]).reshape(len(out), *values.shape[1:])
 
 

@@ -7,11 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from rsclass.errors import ModelError
-from rsclass.kernels import Kernel
-from rsclass.methods.base import ROUNDING, batch_for, padded
+from rsclass.kernels.batches import batch_for
+from rsclass.kernels.regions import in_boxes, in_polygons
+from rsclass.methods.base import ROUNDING, padded
 from rsclass.methods.signatures import Region, Signature, pooled_covariance
-
-_in_boxes, _in_polygons = Kernel("regions.in_boxes"), Kernel("regions.in_polygons")
 
 # Edges are inside, so a polygon's sides give way by the rounding error of their equations.
 _EDGE_TOLERANCE = 1e-14
@@ -30,7 +29,7 @@ class Boxes:
 
     def hits(self, pixels: np.ndarray) -> np.ndarray:
         hits = np.empty((len(self.lows), padded(pixels.shape[1])), np.uint8)
-        _in_boxes(pixels, *self._limits_as(pixels.dtype), hits)
+        in_boxes(pixels, *self._limits_as(pixels.dtype), hits)
         return hits
 
     def _limits_as(self, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +65,7 @@ class Polygons:
         hits = np.zeros((self.signatures + 1, padded(pixels.shape[1])), np.uint8)
         reach, batch = np.abs(self.sides[:, 2]).max(), batch_for(len(pixels), real)
         sides = self.sides.astype(real)
-        _in_polygons(pixels, self.polygons, sides, reach, 4 * ROUNDING, batch, hits)
+        in_polygons(pixels, self.polygons, sides, reach, 4 * ROUNDING, batch, hits)
         return hits
 
 

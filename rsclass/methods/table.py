@@ -214,7 +214,7 @@ _ROWS = (
     Method(
         "svm",
         "learner",
-        "machines.fit_svm",
+        "svm.fit_svm",
         "support vector machine",
         (
             choice("kernel", "rbf|linear|poly", "the kernel"),

@@ -10,55 +10,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsclass.kernels import Kernel, aligned
+from rsclass.kernels.trees import FIRST_OUTCOME_SLOT, Forest, Scratch, add_up_trees, plan_steps
 from rsclass.methods.base import Learner, Prediction, padded, require, score_rows, softmax
 
-_plan_steps, _add_up_trees = Kernel("trees.plan_steps"), Kernel("trees.add_up_trees")
-
-# As in the kernel.
-_BATCH, _WORDS, _STACK_SLOTS = 1024, 16, 32
 _MOST_OUTCOMES = _MOST_VOTES = 0xFFFF
 _MOST_THRESHOLDS = 1 << 24
 
 
 @dataclass(frozen=True)
 class Trees:
-    classes: int
-    boosted: bool  # scores are log-odds, not votes
-    thresholds: np.ndarray  # band by band, ascending, each band's ending with infinity
-    band_starts: np.ndarray
-    steps: np.ndarray
-    trees: np.ndarray
-    values: np.ndarray
+    forest: Forest
 
     def predict(self, pixels: np.ndarray, *, probabilities: bool = False) -> Prediction:
         count = pixels.shape[1]
         winners = np.empty(padded(count), np.uint16)
-        scores = score_rows(self.classes, count) if probabilities else None
-        rows = int((np.minimum(np.diff(self.band_starts), _BATCH) + 1).sum())
-        slots = _STACK_SLOTS + self.classes + int((self.trees[:, 3] - self.trees[:, 2]).max())
-        has_sums = not self.boosted and len(self.values) > 0
-        _add_up_trees(
-            pixels,
-            self.thresholds,
-            self.band_starts,
-            self.steps,
-            self.trees,
-            self.values,
-            aligned((1, _BATCH), np.float64),
-            aligned((_BATCH,), np.uint32),
-            aligned(self.thresholds.shape, np.uint32),
-            aligned((rows, _WORDS), np.uint64),
-            aligned((slots, _WORDS), np.uint64),
-            aligned((self.classes + 1, _BATCH), np.uint16),
-            aligned((_BATCH * has_sums, self.values.shape[1]), np.float64),
-            aligned((self.classes, _BATCH), np.float64),
-            winners,
-            scores,
-        )
+        scores = score_rows(self.forest.classes, count) if probabilities else None
+        add_up_trees(pixels, self.forest, Scratch.of(self.forest), winners, scores)
         if scores is None:
             return Prediction(winners[:count])
-        if self.boosted:
+        if self.forest.boosted:
             return Prediction(winners[:count], softmax(scores)[:, :count])
         scores = scores[:, :count]
         scores /= scores.sum(axis=0)
@@ -101,12 +71,12 @@ def load(learner: Learner, bands: int, classes: int) -> Trees:
     require(len(thresholds) <= _MOST_THRESHOLDS, "it has too many distinct thresholds")
     step_starts = np.cumsum([0, *np.maximum(sizes // 2, 1)])
     steps = np.empty(step_starts[-1], np.int64)
-    scratch = np.empty(len(left), np.int32), np.empty(_STACK_SLOTS, np.int32)
-    _plan_steps(starts, left, right, tests, outcome, *scratch, steps)
+    scratch = np.empty(len(left), np.int32), np.empty(FIRST_OUTCOME_SLOT, np.int32)
+    plan_steps(starts, left, right, tests, outcome, *scratch, steps)
     trees = np.column_stack(
         [step_starts[:-1], step_starts[1:], value_starts[:-1], value_starts[1:], voting, targets]
-    )
-    return Trees(classes, boosted, thresholds, band_starts, steps, trees.astype(np.int64), values)
+    ).astype(np.int64)
+    return Trees(Forest(classes, boosted, thresholds, band_starts, steps, trees, values))
 
 
 def _check_shape(starts: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:

@@ -7,17 +7,15 @@ import numpy as np
 
 from rsclass import limits
 from rsclass.errors import ModelError, listed
-from rsclass.kernels import Kernel, aligned
+from rsclass.kernels import aligned
+from rsclass.kernels.unmixing import Scratch, project, settle
 from rsclass.methods.base import padded
-
-_project, _settle = Kernel("unmixing.project"), Kernel("unmixing.settle")
 
 MOST_ENDMEMBERS = 32
 # Of the thinnest extent of the endmembers' simplex to its widest. Rounding grows as its square.
 _LEAST_THICKNESS = 1e-4
 # In units of the endmembers' spread. Further out, rounding would show in the fractions.
 _FURTHEST = 1e8
-_LANES, _WORK_PLANES, _STATE_ROWS = 16, 7, 6
 
 
 @dataclass(frozen=True)
@@ -64,16 +62,8 @@ class Unmixer:
         fractions = np.empty((count, padded(size) + 8))
         lengths, costs = np.empty(padded(size)), np.empty(size)
         batch = aligned((bands, 64), np.float64)
-        _project(pixels, self.centre, self.spectra, batch, fractions, lengths)
-        _settle(
-            self.gram,
-            200 * count,
-            aligned((count, count, _LANES), np.float64),
-            aligned((_WORK_PLANES, count, _LANES), np.float64),
-            aligned((_STATE_ROWS, _LANES), np.float64),
-            fractions,
-            costs,
-        )
+        project(pixels, self.centre, self.spectra, batch, fractions, lengths)
+        settle(self.gram, 200 * count, Scratch.of(count), fractions, costs)
         squares = lengths[:size] + (costs - 1 / count) * self.spread**2
         squares[lengths[:size] > (_FURTHEST * self.spread) ** 2] = np.nan
         return fractions[:, :size], np.sqrt(np.maximum(squares, 0) / bands)

@@ -7,10 +7,8 @@ from rasterio.crs import CRS
 from rasterio.windows import Window
 
 from rsclass.errors import ImageError
-from rsclass.kernels import Kernel
+from rsclass.kernels.counting import add_areas
 from rsclass.raster.grid import Grid, between_knots, bilinear, reproject_points
-
-_add_areas = Kernel("counting.add_areas")
 
 # Within this of the truth (as UTM and national grids are), a pixel has the area that everyone
 # quotes for it: 0.09 ha at 30 m.
@@ -56,7 +54,7 @@ class PixelAreas:
             between_knots(self.hectares, *self._on_lattice(window)),
             np.zeros((4, count)),
         )
-        _add_areas(positions.reshape(window.height, window.width), *knots, totals)
+        add_areas(positions.reshape(window.height, window.width), *knots, totals)
         return totals.sum(axis=0)
 
     def _on_lattice(self, window: Window) -> tuple[np.ndarray, np.ndarray]:

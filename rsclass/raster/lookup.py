@@ -5,10 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from rsclass.errors import RsclassError
-from rsclass.kernels import Kernel
+from rsclass.kernels.counting import look_up
 from rsclass.raster.file import Raster
-
-_look_up = Kernel("counting.look_up")
 
 _STRAY = 0xFFFF  # the position of a value that is no class
 
@@ -30,7 +28,7 @@ class Lookup:
             positions = np.where(known, self._search(values), np.uint16(self._missing))
         else:
             positions = np.empty(values.shape, np.uint16)
-            _look_up(bits(values), known.ravel(), self._table, self._missing, positions.ravel())
+            look_up(bits(values), known.ravel(), self._table, self._missing, positions.ravel())
         if positions.max() == _STRAY:
             raise self._error(
                 f"{self._path} holds the value {values[positions == _STRAY][0]}, which is not in "

@@ -13,7 +13,7 @@ from rasterio.windows import Window
 
 from rsclass import __version__
 from rsclass.errors import ImageError, RsclassError
-from rsclass.kernels import Kernel
+from rsclass.kernels.pixels import encode_classes
 from rsclass.legend import Legend
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import Tiling
@@ -23,8 +23,6 @@ from rsclass.raster.options import OutputFormat
 from rsclass.raster.provenance import read_provenance
 from rsclass.raster.styles import write_styles
 from rsclass.raster.writer import create_raster
-
-_encode = Kernel("pixels.encode")
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class MapCodes:
         codes = np.empty(positions.shape, self.dtype)
         counts = np.zeros((4, len(self.table)), np.int64)
         positions = np.ascontiguousarray(positions, np.uint16).ravel()
-        _encode(positions, self.table, codes.ravel(), counts)
+        encode_classes(positions, self.table, codes.ravel(), counts)
         hectares = areas.by_position(positions, window, len(self.table)) if areas else None
         return MapTile(codes, counts.sum(axis=0), hectares)
 

@@ -7,10 +7,8 @@ from typing import Protocol
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.kernels import Kernel
+from rsclass.kernels.pixels import find_runs, pack, unpack
 from rsclass.raster.grid import Grid
-
-_find_runs, _pack, _unpack = (Kernel(f"pixels.{name}") for name in ("find_runs", "pack", "unpack"))
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Tile:
         if self.valid_count == self.valid.size:
             return flat
         packed = np.empty((len(flat), self.valid_count), flat.dtype)
-        _pack(flat, self._runs, packed)
+        pack(flat, self._runs, packed)
         return packed
 
     def scatter(self, results: np.ndarray, nodata: float) -> np.ndarray:
@@ -46,13 +44,13 @@ class Tile:
             return results.reshape(shape)
         spread = np.full(shape, nodata, results.dtype)
         packed = np.ascontiguousarray(np.atleast_2d(results))
-        _unpack(packed, self._runs, spread.reshape(-1, self.valid.size))
+        unpack(packed, self._runs, spread.reshape(-1, self.valid.size))
         return spread
 
     @cached_property
     def _runs(self) -> np.ndarray:
         edges, count = np.empty(self.valid.size + 2, np.int64), np.zeros(1, np.int64)
-        _find_runs(self.valid.ravel(), edges, count)
+        find_runs(self.valid.ravel(), edges, count)
         return edges[: count[0]].reshape(-1, 2)
 
 

@@ -11,26 +11,30 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from rasterio.windows import Window
 from scipy.special import softmax as reference_softmax
 
-from rsclass.kernels import Kernel
+from rsclass.errors import KernelError
+from rsclass.kernels import kernel
 from rsclass.methods.base import softmax
 from rsclass.raster.tile import Tile
 
 PROGRAM = """
 import sys
 import numpy as np
-from rsclass.kernels import Kernel
+from rsclass.kernels.pixels import rescale
 out = np.empty((1, 3))
-Kernel("pixels.rescale")(np.uint8([[1, 2, 3]]), np.array([2.0]), np.array([0.5]), out)
+rescale(np.uint8([[1, 2, 3]]), np.array([2.0]), np.array([0.5]), out)
 print(out.tolist(), "numba" in sys.modules)
 """
 
 
+def run(cache, program=PROGRAM, **variables):
+    environment = {**os.environ, "RSCLASS_CACHE_DIR": str(cache), **variables}
+    command = [sys.executable, "-c", program]
+    return subprocess.run(command, env=environment, text=True, capture_output=True)
+
+
 def test_a_warm_run_needs_no_numba_and_a_damaged_cache_is_replaced(tmp_path):
     def compiled():
-        environment = {**os.environ, "RSCLASS_CACHE_DIR": str(tmp_path)}
-        printed = subprocess.check_output(
-            [sys.executable, "-c", PROGRAM], env=environment, text=True
-        )
+        printed = run(tmp_path).stdout
         assert printed.startswith("[[2.5, 4.5, 6.5]]")
         return printed.split()[-1] == "True"
 
@@ -40,9 +44,49 @@ def test_a_warm_run_needs_no_numba_and_a_damaged_cache_is_replaced(tmp_path):
     assert [compiled(), compiled()] == [True, False]
 
 
+def test_a_cache_that_others_may_write_to_is_neither_read_nor_written(tmp_path):
+    assert run(tmp_path).stdout.split()[-1] == "True"
+    (entry,) = tmp_path.iterdir()
+    if sys.platform == "win32":  # there, only a folder outside the profile counts as shared
+        elsewhere = dict.fromkeys(["USERPROFILE", "LOCALAPPDATA"], str(tmp_path / "profile"))
+    else:
+        elsewhere = {}
+        entry.chmod(0o666)
+        assert run(tmp_path).stdout.split()[-1] == "True"
+        assert entry.stat().st_mode & 0o022 == 0
+        tmp_path.chmod(0o777)
+    written = entry.stat().st_mtime_ns
+    done = run(tmp_path, **elsewhere)
+    assert done.stdout.split()[-1] == "True" and "other users may write" in done.stderr
+    assert entry.stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "pixels.rescale(np.ones((2, 3)), np.ones(1), np.ones(2), np.ones((2, 3)))",
+        "batches.softmax_in_place(np.ones((2, 12)))",
+    ],
+)
+def test_checked_kernels_stop_at_the_end_of_an_array(call, tmp_path):
+    program = f"import numpy as np; from rsclass.kernels import batches, pixels; {call}"
+    assert "IndexError: The kernel" in run(tmp_path, program, RSCLASS_CHECK_BOUNDS="1").stderr
+
+
+@kernel
+def allocates(out):
+    out[0] = np.ones(3).sum()
+
+
+def test_a_kernel_that_cannot_compile_gives_one_line():
+    with pytest.raises(KernelError, match=r"kernel test_kernels.allocates with numba \d") as caught:
+        allocates(np.ones(1))
+    assert "\n" not in str(caught.value)
+
+
 def test_strided_arrays_never_reach_a_kernel():
     with pytest.raises(TypeError, match="contiguous"):
-        Kernel("batches.softmax")(np.zeros((2, 64))[:, ::2])
+        softmax(np.zeros((2, 64))[:, ::2])
 
 
 @pytest.mark.parametrize("spread", [1e-3, 1, 100, 1e9])
