@@ -156,7 +156,7 @@ def _named(extras: ExtraOutputs, output: PathLike) -> ExtraOutputs:
 
 def _refuse_clashes(jobs: Sequence[_Job], shared_inputs: Sequence[PathLike]) -> None:
     """One scene's output must be neither another's output nor anyone's input."""
-    named = (path for job in jobs for path in (*job.files, job.reading.mask, job.reading.exclude))
+    named = (p for job in jobs for p in (*job.files, *job.reading.masks, *job.reading.excludes))
     inputs = {_identity(path) for path in (*named, *shared_inputs) if path is not None}
     writers: dict[str, _Job] = {}
     for job in jobs:
@@ -225,7 +225,7 @@ def _remotely(classifier: Classifier, jobs: Sequence[_Job]) -> Generator[Outcome
     from rsclass.raster.remote import absolute, on_cluster
 
     def anchored(job: _Job) -> _Job:
-        mask, exclude = (p and absolute(p) for p in (job.reading.mask, job.reading.exclude))
+        mask, exclude = (list(map(absolute, p)) for p in (job.reading.masks, job.reading.excludes))
         reading = replace(job.reading, mask=mask, exclude=exclude)
         # A scene is run again if its worker dies, perhaps just after the map has appeared.
         outputs = replace(

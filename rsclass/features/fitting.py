@@ -17,7 +17,7 @@ from rsclass.features.roles import find_role, find_typed
 from rsclass.features.source import FeatureSource
 from rsclass.methods.projection import Projection, principal_components
 from rsclass.methods.signatures import informative_bands
-from rsclass.raster.bands import Band
+from rsclass.raster.bands import StoredBand
 from rsclass.raster.scene import Scene
 from rsclass.samples import Moments, total_moments
 
@@ -31,7 +31,7 @@ def fit_features(
     request: Request,
     scenes: Sequence[Scene],
     names: Sequence[str],
-    offered: Sequence[Band],
+    offered: Sequence[StoredBand],
     sample: np.ndarray,
 ) -> list[FeatureSource]:
     """A source for each scene, all with one recipe that starts with the bands.
@@ -116,7 +116,10 @@ def _likeness(sample: np.ndarray) -> Projection:
 
 
 def _indices(
-    request: Request, names: Sequence[str], offered: Sequence[Band], used: Sequence[Band]
+    request: Request,
+    names: Sequence[str],
+    offered: Sequence[StoredBand],
+    used: Sequence[StoredBand],
 ) -> Iterator[Feature]:
     for index in request.indices:
         found = [find_role(role, request.roles, offered, used) for role in INDICES[index]]

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rsclass.bands.names import band_colour, band_number
 from rsclass.model.model import Model
-from rsclass.raster.band_names import band_colour, band_number
-from rsclass.raster.bands import Band
+from rsclass.raster.bands import StoredBand
 from rsclass.raster.products.baseline import FULL_REFLECTANCE, OFFSET
 
 _HAZY_BANDS = {"coastal", "blue", "green", "B1", "B2", "B3"}
@@ -32,7 +32,7 @@ class DarkEnd:
     clear_middle: float  # the typical value, from red onwards
 
     @classmethod
-    def of_sample(cls, sample: np.ndarray, bands: Sequence[Band]) -> "DarkEnd":
+    def of_sample(cls, sample: np.ndarray, bands: Sequence[StoredBand]) -> "DarkEnd":
         count = sample.shape[1]
         low, middle, high = np.sort(sample)[:, [count // 100, count // 2, -1]].T
         return cls._of(low, middle, high, [band.name for band in bands])

@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+from rsclass.bands import Band, pair_bands, same_band
+from rsclass.bands.pairing import reaches
 from rsclass.errors import ImageError, listed
 from rsclass.model.dark_end import DarkEnd
 from rsclass.model.model import Model, ModelBand
-from rsclass.raster.band_names import band_number, find_bands, same_band
-from rsclass.raster.bands import Band
+from rsclass.raster.bands import StoredBand
 from rsclass.raster.opening import Image
 from rsclass.raster.products.baseline import OFFSET, has_undeclared_offset
 from rsclass.samples import Moments
@@ -16,13 +18,17 @@ from rsclass.samples import Moments
 log = logging.getLogger(__name__)
 
 
-def describe_bands(image: Image, bands: Sequence[Band]) -> tuple[ModelBand, ...]:
+def describe_bands(image: Image, bands: Sequence[StoredBand]) -> tuple[ModelBand, ...]:
     """A model's record of `bands`, which came from `image`."""
-    places = [(band.raster, band.index) for band in image.bands]
+    places = [band.place for band in image.bands]
     return tuple(
         ModelBand(
             band.name,
-            places.index((band.raster, band.index)),
+            places.index(band.place),
+            sensor=band.sensor,
+            number=band.number,
+            colour=band.colour,
+            wavelength=band.wavelength,
             scale=band.scale,
             offset=band.offset,
             source=band.source,
@@ -40,27 +46,25 @@ def with_ranges(
     )
 
 
-def match_bands(wanted: Sequence[ModelBand], image_band_count: int, image: Image) -> list[Band]:
-    """The image's band for each band in use: by name where there are names, else by position."""
-    used = [band for band in wanted if band.used]
-    if not (image.options.bands or image.options.by_position):
+def match_bands(
+    wanted: Sequence[ModelBand], image_band_count: int, image: Image
+) -> list[StoredBand]:
+    """The image's band for each band in use: by identity where it is known, else by position."""
+    used, options = [band for band in wanted if band.used], image.options
+    if not (options.bands or options.by_position):
         image = _in_training_order(image, wanted)
-    offered = image.chosen() if image.options.bands else list(image.bands)
-    if not image.options.by_position:
-        found = find_bands([band.name for band in offered], [band.name for band in used])
-        if len(set(found) - {None}) == len(used):
-            matched = [offered[position] for position in found if position is not None]
-            if found != sorted(found, key=lambda position: position or 0):
-                log.info(f"Bands matched by name, in the model's order: {listed(matched)}.")
-            return matched
+    offered = image.chosen() if options.bands else list(image.bands)
+    if not options.by_position and (paired := _by_identity(used, offered)):
+        if [offered.index(band) for band in paired] != [band.position for band in used]:
+            log.info(f"Bands matched by name, in the model's order: {_labels(paired)}.")
+        return paired
 
-    both = f"The model has: {listed(used, 30)}. The image has: {listed(offered, 30)}."
+    both = f"The model has: {_labels(used)}. The image has: {_labels(offered)}."
     chosen = image.chosen()
     positions = [band.position for band in wanted]
     # Two sensors' products agree on their spectral bands sooner than on the others.
-    in_order = len(chosen) == len(wanted) and positions == sorted(positions)
-    by_spectrum = in_order and image.options.by_position
-    if not (image.options.bands or by_spectrum) and len(offered) == image_band_count:
+    by_spectrum = options.by_position and len(chosen) == len(wanted) and _is_sorted(positions)
+    if not (options.bands or by_spectrum) and len(offered) == image_band_count:
         matched = [offered[band.position] for band in used]
     elif len(chosen) == len(wanted):
         matched = [band for band, twin in zip(chosen, wanted, strict=True) if twin.used]
@@ -71,25 +75,46 @@ def match_bands(wanted: Sequence[ModelBand], image_band_count: int, image: Image
             f"The model needs {len(used)} bands and the image has {len(chosen)}. {both} "
             "Give the missing files, or choose bands with -b."
         )
-    pairs = [(ours.name, theirs.name) for ours, theirs in zip(used, matched, strict=True)]
-    if image.options.by_position:
+    if options.by_position:
         return matched
-    if any(ours and theirs and not same_band(ours, theirs) for ours, theirs in pairs):
-        raise ImageError(
-            f"The bands' names conflict. {both} If these are the same bands under other names, "
-            "put them in the model's order (with -b) and pass --by-position."
-        )
-    if any(bool(ours) != bool(theirs) for ours, theirs in pairs):
-        if any(_in_shell_order(names) for names in zip(*pairs, strict=True)):
+    remedy = "put the image's in the model's order (with -b) and pass --by-position."
+    verdicts = list(map(same_band, used, matched, reaches(used)))
+    if False in verdicts:
+        raise ImageError(f"The bands conflict. {both} If they are the same after all, {remedy}")
+    if any(
+        bool(ours.name) != bool(theirs.name) for ours, theirs in zip(used, matched, strict=True)
+    ):
+        if _in_shell_order(used) or _in_shell_order(matched):
             raise ImageError(
-                "Only one side names its bands, and in alphabetical order, not by number. "
-                f"{both} Put the image's in the model's order (with -b) and pass --by-position."
+                "Only one side names its bands, and in alphabetical order, not the spectrum's. "
+                f"{both} To go on, {remedy}"
             )
         log.info(f"Bands matched by position, since only one side names them. {both}")
     return matched
 
 
-def match_model(model: Model, image: Image) -> list[Band]:
+def _by_identity(used: Sequence[ModelBand], offered: list[StoredBand]) -> list[StoredBand] | None:
+    """Beside bands that pair, one of which nothing is known keeps its place."""
+    found = pair_bands(used, offered)
+    if all(at is None for at in found):
+        return None
+    for number, band in enumerate(used):
+        at = band.position
+        if found[number] is None and at < len(offered) and at not in found:
+            is_unknown = not any(b.name or b.colour or b.wavelength for b in (band, offered[at]))
+            found[number] = at if is_unknown else None
+    return None if None in found else [offered[at or 0] for at in found]
+
+
+def _labels(bands: Sequence[Band]) -> str:
+    return listed((band.label for band in bands), 30)
+
+
+def _is_sorted(keys: Sequence[Any]) -> bool:
+    return list(keys) == sorted(keys)
+
+
+def match_model(model: Model, image: Image) -> list[StoredBand]:
     """The image's band for each that the model uses, less Sentinel-2's offset if that is sure."""
     bands = match_bands(model.bands, model.image_band_count, image)
     options = image.options
@@ -122,9 +147,11 @@ def _in_training_order(image: Image, wanted: Sequence[ModelBand]) -> Image:
     return replace(image, bands=tuple(bands))
 
 
-def _in_shell_order(names: Sequence[str | None]) -> bool:
-    """Whether band numbers stand as a wildcard sorts them: B11 before B2, or B8A after B12."""
-    numbers = [number[1:] for name in names if (number := band_number(name or ""))]
-    values = [int(number.rstrip("A")) for number in numbers]
-    is_sorted = numbers == sorted(numbers) or numbers == sorted(numbers, key=lambda n: n.zfill(2))
-    return len(numbers) == len(names) and is_sorted and values != sorted(values)
+def _in_shell_order(bands: Sequence[Band]) -> bool:
+    """Whether they stand as a wildcard sorts them: B11 before B2, B8A after B12, nir before red."""
+    if all(band.number for band in bands):
+        numbers = [str(band.number)[1:] for band in bands]
+        as_listed = _is_sorted(numbers) or _is_sorted([number.zfill(2) for number in numbers])
+        return as_listed and not _is_sorted([int(number.rstrip("A")) for number in numbers])
+    centres = [band.centre for band in bands]
+    return all(centres) and _is_sorted([str(b).lower() for b in bands]) and not _is_sorted(centres)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rsclass import limits
+from rsclass.bands import Band
 from rsclass.errors import ModelError
 from rsclass.legend import Legend
 from rsclass.methods.base import Learner, require
@@ -20,21 +21,20 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class ModelBand:
-    name: str | None
+class ModelBand(Band):
     position: int  # among the training image's bands, from 0
     used: bool = True  # false for a constant or duplicated band
-    scale: float = 1.0
-    offset: float = 0.0
     low: float | None = None  # the training pixels' range, after scale and offset
     high: float | None = None
-    source: str | None = None  # see `Band`
 
     def __post_init__(self) -> None:
         require(
             isinstance(self.name, str | None) and type(self.position) is int, "a band is damaged"
         )
-        require(isinstance(self.source, str | None), "a band's source is not text")
+        texts = self.source, self.sensor, self.number, self.colour
+        require(all(isinstance(t, str | None) for t in texts), "a band's identity is not text")
+        require(self.date is None and 0 < (self.wavelength or 1) < 1e9, "a band is damaged")
+        super().__post_init__()
         has_range = self.low is not None or self.high is not None
         numbers = [self.scale, self.offset, *[self.low, self.high] * has_range]
         are_usable = all(isinstance(n, int | float) and abs(n) < 1e100 for n in numbers)

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from rsclass import limits
+from rsclass.bands import Band, find_band
 from rsclass.errors import LabelError, ModelError, OptionError, listed
 from rsclass.legend import Legend
 from rsclass.methods.options import Rules
 from rsclass.methods.signatures import Region
 from rsclass.model.model import Model
-from rsclass.raster.band_names import find_band
 from rsclass.staging import PathLike
 
 _REGION_EXAMPLE = '{"regions": [{"class": "water", "bands": [3, 4], "polygon": [[x, y], ...]}]}'
@@ -57,7 +57,8 @@ def class_priors(model: Model) -> np.ndarray | None:
 def find_variable(names: list[str], wanted: object) -> int:
     """The position of a band that a user wrote as its name, or its number in the model."""
     text = str(wanted).strip()
-    found = int(text) - 1 if text.isdecimal() and len(text) < 9 else find_band(names, text)
+    is_number = text.isdecimal() and len(text) < 9
+    found = int(text) - 1 if is_number else find_band([Band(name) for name in names], text)
     if found is None or not 0 <= found < len(names):
         raise OptionError(
             f"'{text}' is not one of the model's {len(names)} bands: {listed(names)}."

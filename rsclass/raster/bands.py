@@ -1,4 +1,4 @@
-"""The bands that a list of files offers, and what each is called."""
+"""The bands that a list of files offers, and what the files say of each."""
 
 import re
 from collections.abc import Sequence
@@ -8,49 +8,55 @@ from pathlib import PurePath
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.bands import Band, find_band
+from rsclass.bands.band import with_sensor
+from rsclass.bands.names import band_colour, band_number, is_ancillary, numbered_bands
+from rsclass.bands.sensors import sensor_named_in
 from rsclass.errors import ImageError, OptionError, listed
-from rsclass.raster.band_names import band_number, find_band, is_ancillary, numbered_bands
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import overlap
 
 _PLACEHOLDER = re.compile(r"(?:band|layer)[ _]?0*(\d+)", re.IGNORECASE)
+_COLOUR_TAGS = ("red", "green", "blue", "coastal", "yellow", "rededge", "nir", "pan")
 
 
 @dataclass(frozen=True)
-class Band:
+class StoredBand(Band):
+    """A band of a file."""
+
     raster: Raster
     index: int  # in the file, from 1
-    name: str | None
-    nodata: float | None
-    scale: float = 1.0
-    offset: float = 0.0
+    nodata: float | None = None
     alpha: int | None = None  # the index of the file's alpha band
     spectral: bool = True  # used unless the user chooses bands
-    source: str | None = None  # the words that set its file apart from the image's others
 
     @property
     def dtype(self) -> np.dtype:
         return np.dtype(self.raster.dtypes[self.index - 1])
 
+    @property
+    def place(self) -> tuple[Raster, int]:
+        """What stays the same when options change its units or nodata."""
+        return self.raster, self.index
+
     def __str__(self) -> str:
         return self.name or f"band {self.index} of {PurePath(self.raster.path).name}"
 
 
-def list_bands(rasters: Sequence[Raster]) -> list[Band]:
+def list_bands(rasters: Sequence[Raster]) -> list[StoredBand]:
     """Every band of the files, in order, named by its description or else its file."""
-    stems = [PurePath(raster.path).stem for raster in rasters]
-    words = dict(zip(rasters, _differing_words(stems), strict=True))
-    extra = {raster for raster in rasters if is_ancillary(words[raster])}
+    words = dict(zip(rasters, _differing_words([_stem(r) for r in rasters]), strict=True))
+    extra = {r for r in rasters if is_ancillary(words[r], may_be_picture=r.count > 1)}
     bands = [replace(b, source=words[raster]) for raster in rasters for b in _bands_in(raster)]
     proper = [band for band in bands if band.raster not in extra]
     if len(proper) == len(rasters) - len(extra):
         described = [band.name for band in proper]
-        from_files = _names_from_files([PurePath(band.raster.path).stem for band in proper])
+        from_files = _names_from_files([_stem(band.raster) for band in proper])
         proper = [
-            _named(band, name if name and described.count(name) == 1 else from_file)
+            _filed(band, name if name and described.count(name) == 1 else from_file)
             for band, name, from_file in zip(proper, described, from_files, strict=True)
         ]
-    named = iter(proper)
+    named = iter(with_sensor(proper))
     return [
         replace(band, name=words[band.raster], spectral=False)
         if band.raster in extra
@@ -59,7 +65,7 @@ def list_bands(rasters: Sequence[Raster]) -> list[Band]:
     ]
 
 
-def choose_bands(bands: Sequence[Band], choices: Sequence[str]) -> list[Band]:
+def choose_bands(bands: Sequence[StoredBand], choices: Sequence[str]) -> list[StoredBand]:
     """The bands that a user listed: numbers from 1, ranges such as 2-5, or names."""
     chosen: list[int] = []
     for choice in choices:
@@ -70,7 +76,7 @@ def choose_bands(bands: Sequence[Band], choices: Sequence[str]) -> list[Band]:
                     "A number is a position in the list that info shows."
                 )
             chosen += span
-        elif (found := find_band([band.name for band in bands], choice)) is not None:
+        elif (found := find_band(bands, choice)) is not None:
             chosen.append(found)
         else:
             raise OptionError(f"'{choice}' does not name one band. The image has: {listed(bands)}.")
@@ -79,11 +85,25 @@ def choose_bands(bands: Sequence[Band], choices: Sequence[str]) -> list[Band]:
     return [bands[position] for position in chosen]
 
 
-def _named(band: Band, name: str | None) -> Band:
-    return replace(band, name=name, spectral=not is_ancillary(name))
+def _stem(raster: Raster) -> str:
+    return PurePath(raster.path).stem
 
 
-def _bands_in(raster: Raster) -> list[Band]:
+def _filed(band: StoredBand, name: str | None) -> StoredBand:
+    """The only band of a file, whose name speaks for it where its description does not."""
+    if not name:
+        return band
+    words, is_tagged = band.source or "", not (band.name or band.wavelength)
+    return replace(
+        band,
+        name=name,
+        number=band_number(name) or band_number(words),
+        colour=band_colour(words) if is_tagged else band.colour or band_colour(words),
+        spectral=band.spectral and not is_ancillary(name, may_be_picture=False),
+    )
+
+
+def _bands_in(raster: Raster) -> list[StoredBand]:
     if "RSCLASS_LEGEND" in raster.tags:
         raise ImageError(
             f"{raster.path} is a class map, not an image. Leave it out of the files given."
@@ -96,12 +116,41 @@ def _bands_in(raster: Raster) -> list[Band]:
     alpha = raster.roles.index("alpha") + 1 if "alpha" in raster.roles else None
     if alpha and (raster.count == 1 or not _is_transparency(raster, alpha)):
         alpha = None
-    columns = zip(names, raster.nodata, raster.scales, raster.offsets, strict=True)
-    return [
-        _named(Band(raster, index, None, nodata, scale, offset, alpha), name)
-        for index, (name, nodata, scale, offset) in enumerate(columns, 1)
-        if index != alpha
-    ]
+    sensor = sensor_named_in(PurePath(raster.path).name)
+    bands = []
+    for at, (name, role, tags) in enumerate(
+        zip(names, raster.roles, raster.band_tags, strict=True)
+    ):
+        name = name or (tags.get("netcdf_varname") if raster.count == 1 else None)
+        wavelength = _wavelength(tags)
+        is_bad = tags.get("bbl", "1").strip() in ("0", "0.0")
+        bands.append(
+            StoredBand(
+                name,
+                raster,
+                at + 1,
+                raster.nodata[at],
+                alpha,
+                spectral=not (is_bad or is_ancillary(name, may_be_picture=False)),
+                sensor=sensor_named_in(name or "") or sensor,
+                colour=role if role in _COLOUR_TAGS and not (name or wavelength) else None,
+                wavelength=wavelength,
+                scale=raster.scales[at],
+                offset=raster.offsets[at],
+            )
+        )
+    return [band for band in bands if band.index != alpha]
+
+
+def _wavelength(tags: dict[str, str]) -> float | None:
+    """In micrometres. Few files state the unit rightly, and no band lies at 100 nm or 100 µm."""
+    try:
+        value = float(tags.get("wavelength") or tags["central_wavelength_um"])
+    except (KeyError, ValueError):
+        return None
+    if tags.get("wavelength_units", "").lower() == "index" or not 0 < value < 1e5:
+        return None
+    return value / 1000 if value > 100 else value
 
 
 def _is_transparency(raster: Raster, index: int) -> bool:

@@ -65,6 +65,7 @@ class Raster:
             self.has_mask_band = "per_dataset" in flags and "alpha" not in flags
             self.block_shape: tuple[int, int] = dataset.block_shapes[0]
             self.tags: dict[str, str] = dataset.tags()
+            self.band_tags = [_band_tags(dataset, index) for index in dataset.indexes]
             self.files: list[str] = dataset.files
             self.driver: str = dataset.driver
             self.is_compressed = dataset.driver != "GTiff" or dataset.compression is not None
@@ -242,6 +243,14 @@ def _open(path: str, **options: bool) -> Any:
         if "No such file" in str(error) or "does not exist" in str(error):
             raise ImageError(f"{path} does not exist. Check the name.") from error
         raise ImageError(f"{path} cannot be read as a raster: {first_cause(error)}.") from error
+
+
+def _band_tags(dataset: Any, index: int) -> dict[str, str]:
+    """By lower-case key, with the band's entry in an ENVI header's list of bad bands."""
+    tags = dataset.tags(index, ns="IMAGERY") | dataset.tags(index)
+    if bad := dataset.get_tag_item("bbl", "ENVI"):
+        tags["bbl"] = "".join(bad.strip("{}").split(",")[index - 1 : index])
+    return {key.lower(): value for key, value in tags.items()}
 
 
 def _refuse_unusable(dataset: Any, path: str) -> None:

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.bands.names import band_colour
 from rsclass.errors import ImageError, listed
-from rsclass.raster.band_names import band_colour
-from rsclass.raster.bands import Band
+from rsclass.raster.bands import StoredBand
 from rsclass.raster.grid import Grid
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ class Borders:
     """
 
     _whole: dict[float, bool] = field(default_factory=dict)
-    _partial: dict[tuple[Band, ...], list["_PartialFill"]] = field(default_factory=dict)
-    _edges: dict[tuple[Band, ...], list[_Stretch]] = field(default_factory=dict)
+    _partial: dict[tuple[StoredBand, ...], list["_PartialFill"]] = field(default_factory=dict)
+    _edges: dict[tuple[StoredBand, ...], list[_Stretch]] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker gets the verdicts, but not the pixels behind them."""

@@ -1,14 +1,13 @@
 """Which files make an image, given the files, patterns and folders that a user names."""
 
-import glob
 import logging
 import os
 import re
 from pathlib import Path
 
+from rsclass.bands.names import band_colour, band_number, is_ancillary
 from rsclass.errors import ImageError, listed
-from rsclass.raster.band_names import band_colour, band_number, is_ancillary
-from rsclass.raster.options import ImagePaths
+from rsclass.raster.options import ImagePaths, expand_paths
 from rsclass.raster.products import is_product_metadata, product_name
 
 log = logging.getLogger(__name__)
@@ -22,18 +21,6 @@ _COMPANION_SUFFIXES = (
 ).split()
 # Where the band files of a Sentinel-2 product lie, seen from each of its folders.
 _PRODUCT_DEPTHS = ("", "IMG_DATA/", "*/IMG_DATA/", "GRANULE/*/IMG_DATA/", "*/GRANULE/*/IMG_DATA/")
-
-
-def expand_paths(paths: ImagePaths) -> list[str]:
-    """The files named, with patterns expanded, since Windows shells and QGIS do not."""
-    names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    if not names:
-        raise ImageError("No image was given.")
-    matches = (
-        [] if os.path.exists(name) else sorted(glob.glob(name, recursive=True))  # noqa: PTH110, PTH207
-        for name in names
-    )
-    return [path for name, found in zip(names, matches, strict=True) for path in found or [name]]
 
 
 def raster_files(paths: ImagePaths) -> list[str]:

@@ -1,20 +1,23 @@
 """Masks that keep or drop pixels: rasters by value or bit, and polygons."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.errors import ImageError, OptionError, suggest
-from rsclass.raster.band_names import is_quality
+from rsclass.bands.names import is_quality
+from rsclass.errors import ImageError, OptionError, listed, suggest
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
 from rsclass.raster.options import EXCLUDE_PRESETS, ImageOptions
-from rsclass.staging import PathLike
 
 log = logging.getLogger(__name__)
+
+# The highest code of each kind of mask, besides 255 for fill.
+_HIGHEST_CODE = {"scl": 11, "fmask": 4, "python-fmask": 5, "hls": 255}
 
 
 class Region(Protocol):
@@ -42,7 +45,7 @@ class RasterRegion:
     index: int
     values: tuple[int, ...] = ()
     bits: tuple[int, ...] = ()
-    beyond: bool = False  # whether flags count as set outside the file
+    preset: str | None = None  # that the user chose, and the file must fit
 
     @property
     def files(self) -> list[str]:
@@ -58,10 +61,29 @@ class RasterRegion:
         flagged = flags[0] & sum({1 << bit for bit in self.bits}) != 0
         # For a few values, "sort" compares with each, which is quicker than numpy's table.
         flagged |= np.isin(flags[0], np.array(self.values, np.int64), kind="sort")
-        return flagged if inside is None else np.where(inside, flagged, self.beyond)
+        if self.preset:
+            flagged |= self._fill_among(flags[0])
+        # Where a cloud mask does not reach, nobody knows the sky.
+        return flagged if inside is None else np.where(inside, flagged, bool(self.preset))
+
+    def _fill_among(self, flags: np.ndarray) -> np.ndarray:
+        """Any other code that the preset does not know shows another kind of mask."""
+        unknown = (flags > _HIGHEST_CODE.get(self.preset or "", 0xFFFF)) | (flags < 0)
+        codes = set(np.unique(flags[unknown]).tolist())
+        if odd := sorted(codes - {255, self.raster.nodata[self.index - 1], *self.values}):
+            raise _misfit(self, f"it holds {listed(odd, 4)}")
+        return unknown
 
 
 def open_masks(options: ImageOptions, grid: Grid) -> list[Mask]:
+    """Every --mask and --exclude. They all apply."""
+    keep = [_open_region(path, grid) for path in options.masks]
+    drop = open_excludes(options.excludes, options, grid)
+    return [*(Mask(region, keep=True) for region in keep), *drop]
+
+
+def open_excludes(paths: Sequence[str], options: ImageOptions, grid: Grid) -> list[Mask]:
+    """The files `paths`, whose rasters of flags are read as the --exclude-... options say."""
     values, bits = options.exclude_values, options.exclude_bits
     if preset := options.exclude_preset:
         if preset not in EXCLUDE_PRESETS:
@@ -69,36 +91,63 @@ def open_masks(options: ImageOptions, grid: Grid) -> list[Mask]:
         values, bits = values + EXCLUDE_PRESETS[preset][0], bits + EXCLUDE_PRESETS[preset][1]
     if any(not 0 <= bit <= 30 for bit in bits):
         raise OptionError("--exclude-bits takes bits from 0 to 30.")
-    masks = []
-    if options.mask is not None:
-        masks.append(Mask(_open_region(options.mask, grid), keep=True))
-    if options.exclude is not None:
-        region = _open_region(options.exclude, grid, values, bits, options.exclude_band)
-        if isinstance(region, RasterRegion) and (values or bits):
-            # Where a cloud mask does not reach, nobody knows the sky.
-            region = replace(region, beyond=bool(preset))
-            if region.raster.grid.footprint_on(grid) != grid.window:
-                rest = "left out too" if preset else "kept"
-                log.warning(f"{options.exclude} covers only part of the image. The rest is {rest}.")
-        masks.append(Mask(region, keep=False))
-    elif values or bits or options.exclude_band:
+    if (values or bits or options.exclude_band) and not options.excludes:
         raise OptionError("The --exclude-... options need the file to read: add --exclude FILE.")
-    return masks
+    regions = [_open_region(path, grid, options.exclude_band) for path in paths]
+    rasters = [r for r in regions if isinstance(r, RasterRegion) and (values or bits)]
+    if paths and (values or bits) and not rasters:
+        raise OptionError(f"{listed(paths)} holds polygons, which have no values or bits to read.")
+    # Beside a raster of flags, one of zeros and ones is a plain mask.
+    coded = [r for r in rasters if len(rasters) > 1 and not _is_binary(r)] or rasters
+    if plain := [region.raster.path for region in rasters if region not in coded]:
+        log.info(f"Only 0 and 1 are in {listed(plain)}, so every 1 there is dropped.")
+    flags = [_with_flags(region, values, bits, preset, grid) for region in coded]
+    return [Mask(region, keep=False) for region in [*regions, *flags] if region not in coded]
 
 
-def _open_region(
-    path: PathLike,
+def _with_flags(
+    region: RasterRegion,
+    values: tuple[int, ...],
+    bits: tuple[int, ...],
+    preset: str | None,
     grid: Grid,
-    values: tuple[int, ...] = (),
-    bits: tuple[int, ...] = (),
-    index: int | None = None,
-) -> Region:
+) -> RasterRegion:
+    raster, region = region.raster, replace(region, values=values, bits=bits, preset=preset)
+    if preset == "qa-pixel" and raster.dtypes[region.index - 1] == "uint8":
+        raise _misfit(region, "it has 8 bits, and QA_PIXEL has 16")
+    if raster.grid.footprint_on(grid) != grid.window:
+        rest = "left out too" if preset else "kept"
+        log.warning(f"{raster.path} covers only part of the image. The rest is {rest}.")
+    return region
+
+
+def _misfit(region: RasterRegion, cause: str) -> ImageError:
+    others = listed(name for name in EXCLUDE_PRESETS if name != region.preset)
+    return ImageError(
+        f"{region.raster.path} does not fit --exclude-preset {region.preset}: {cause}. "
+        f"Choose another ({others}), or give --exclude-values or --exclude-bits."
+    )
+
+
+def _is_binary(region: RasterRegion) -> bool:
+    raster, grid = region.raster, region.raster.grid
+    if is_quality(raster.descriptions[region.index - 1] or raster.path.rpartition("/")[2]):
+        return False
+    for top in range(0, grid.height, 256):
+        rows = Window(0, top, grid.width, min(256, grid.height - top))
+        flags, known = raster.read_band(grid, rows, region.index)
+        if (flags[known] > 1).any():
+            return False
+    return True
+
+
+def _open_region(path: str, grid: Grid, index: int | None = None) -> Region:
     try:
         raster = Raster(path)
     except ImageError:
         from rsclass.vectors import is_vector, open_region
 
-        if values or bits or not is_vector(path):
+        if not is_vector(path):
             raise
         return open_region(path, grid)
     require_overlap(raster, grid)
@@ -108,10 +157,10 @@ def _open_region(
             f"The mask {path} has {raster.count} bands. Give a mask of one band or, with "
             "--exclude, say which holds the flags with --exclude-band."
         )
-    index = index or (flags[0] if flags else 1)
+    index = 1 if raster.count == 1 else index or flags[0]
     if not 1 <= index <= raster.count:
         raise OptionError(f"There is no band {index} in {path}, which has {raster.count}.")
-    return RasterRegion(raster, index, values, bits)
+    return RasterRegion(raster, index)
 
 
 def require_overlap(raster: Raster, grid: Grid) -> None:

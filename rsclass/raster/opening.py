@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rsclass import limits
+from rsclass.bands.names import is_ancillary
 from rsclass.errors import ImageError, OptionError, listed
-from rsclass.raster.band_names import is_ancillary
-from rsclass.raster.bands import Band, choose_bands, list_bands
+from rsclass.raster.bands import StoredBand, choose_bands, list_bands
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
-from rsclass.raster.listing import expand_paths, raster_files
+from rsclass.raster.listing import raster_files
 from rsclass.raster.masks import Mask, RasterRegion, open_masks, require_overlap
-from rsclass.raster.options import ImageOptions, ImagePaths
+from rsclass.raster.options import ImageOptions, ImagePaths, expand_paths
 from rsclass.raster.products import open_product, product_name, read_product
 from rsclass.raster.scene import Scene
 
@@ -32,12 +32,12 @@ _LARGEST_FACTOR = 1e15
 class Image:
     """All that the files offer, before the bands in use are settled."""
 
-    bands: tuple[Band, ...]
+    bands: tuple[StoredBand, ...]
     options: ImageOptions
     masks: tuple[Mask, ...] = ()  # a product's own
     metadata_files: tuple[str, ...] = ()
 
-    def chosen(self) -> list[Band]:
+    def chosen(self) -> list[StoredBand]:
         """The bands that the user chose, or else the spectral ones."""
         if self.options.bands:
             return choose_bands(self.bands, self.options.bands)
@@ -48,7 +48,7 @@ class Image:
             )
         return [band for band in self.bands if band.spectral]
 
-    def scene(self, bands: Sequence[Band] | None = None) -> Scene:
+    def scene(self, bands: Sequence[StoredBand] | None = None) -> Scene:
         """A scene of `bands` (by default the chosen ones) on the finest of their grids."""
         options = self.options
         wanted = self.chosen() if bands is None else bands
@@ -71,7 +71,9 @@ class Image:
             units_trusted=options.trust_units,
         )
 
-    def _without_flags(self, bands: Sequence[Band], masks: Sequence[Mask]) -> list[Band]:
+    def _without_flags(
+        self, bands: Sequence[StoredBand], masks: Sequence[Mask]
+    ) -> list[StoredBand]:
         """A mask may be a band of the image itself, as Fmask is in a Landsat stack."""
         flags = [m.region for m in masks if isinstance(m.region, RasterRegion) and not m.keep]
         kept = [band for band in bands if not any(_holds(region, band) for region in flags)]
@@ -120,7 +122,7 @@ def open_scene(paths: ImagePaths, options: ImageOptions | None = None) -> Scene:
     return open_image(paths, options).scene()
 
 
-def _finest_grid(bands: Sequence[Band]) -> Grid:
+def _finest_grid(bands: Sequence[StoredBand]) -> Grid:
     rasters = list(dict.fromkeys(band.raster for band in bands))
     first = next((r.grid for r in rasters if r.grid.is_georeferenced), rasters[0].grid)
     grid = first
@@ -152,12 +154,12 @@ def _cropped(grid: Grid, bounds: tuple[float, float, float, float]) -> Grid:
     return grid.crop(window)
 
 
-def _holds(region: RasterRegion, band: Band) -> bool:
+def _holds(region: RasterRegion, band: StoredBand) -> bool:
     same_file = Path(region.raster.path).resolve() == Path(band.raster.path).resolve()
     return same_file and region.index == band.index
 
 
-def _overridden(band: Band, options: ImageOptions) -> Band:
+def _overridden(band: StoredBand, options: ImageOptions) -> StoredBand:
     if options.nodata is not None:
         band = replace(band, nodata=options.nodata)
     # Scale and offset make one conversion, so giving either replaces both that the file declares.

@@ -1,9 +1,11 @@
 """How to read and write rasters. This module stays light, because `--help` imports it."""
 
+import glob
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rsclass.errors import OptionError
+from rsclass.errors import ImageError, OptionError
 from rsclass.staging import PathLike
 
 ImagePaths = PathLike | Sequence[PathLike]
@@ -12,6 +14,8 @@ ImagePaths = PathLike | Sequence[PathLike]
 EXCLUDE_PRESETS: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {
     "scl": ((0, 1, 3, 8, 9, 10), ()),
     "fmask": ((2, 4, 255), ()),
+    "python-fmask": ((0, 2, 3), ()),
+    "hls": ((255,), (1, 2, 3)),
     "qa-pixel": ((), (0, 1, 2, 3, 4)),
 }
 
@@ -25,8 +29,8 @@ class ImageOptions:
     scale: float | None = None
     offset: float | None = None
     bounds: tuple[float, float, float, float] | None = None
-    mask: PathLike | None = None
-    exclude: PathLike | None = None
+    mask: ImagePaths | None = None  # one file or several, which all apply
+    exclude: ImagePaths | None = None
     exclude_band: int | None = None
     exclude_values: tuple[int, ...] = ()
     exclude_bits: tuple[int, ...] = ()
@@ -36,8 +40,28 @@ class ImageOptions:
     trust_units: bool = False
 
     @property
+    def masks(self) -> list[str]:
+        return expand_paths(self.mask) if self.mask else []
+
+    @property
+    def excludes(self) -> list[str]:
+        return expand_paths(self.exclude) if self.exclude else []
+
+    @property
     def units_given(self) -> bool:
         return self.scale is not None or self.offset is not None
+
+
+def expand_paths(paths: ImagePaths) -> list[str]:
+    """The files named, with patterns expanded, since Windows shells and QGIS do not."""
+    names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    if not names:
+        raise ImageError("No image was given.")
+    matches = (
+        [] if os.path.exists(name) else sorted(glob.glob(name, recursive=True))  # noqa: PTH110, PTH207
+        for name in names
+    )
+    return [path for name, found in zip(names, matches, strict=True) for path in found or [name]]
 
 
 _EXACT_COMPRESSION = ("NONE", "DEFLATE", "ZSTD", "LZW", "LZMA", "PACKBITS")
@@ -62,9 +86,10 @@ class OutputFormat:
                 f"Choose from {', '.join(_EXACT_COMPRESSION)}."
             )
         allowed = _COG_OPTIONS if self.cog else _GEOTIFF_OPTIONS
-        for name in given.keys() - allowed:
+        if unknown := sorted(given.keys() - allowed):
+            context = " with --cog" if self.cog else ""
             raise OptionError(
-                f"--co {name} is unknown{' with --cog' * self.cog}, or might change the output's "
+                f"--co {unknown[0]} is unknown{context}, or might change the output's "
                 f"values or tags. Choose from {', '.join(allowed)}."
             )
 

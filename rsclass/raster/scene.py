@@ -9,7 +9,7 @@ from rasterio.windows import Window
 
 from rsclass import limits
 from rsclass.kernels import Kernel
-from rsclass.raster.bands import Band
+from rsclass.raster.bands import StoredBand
 from rsclass.raster.fill import FILL_VALUES, Borders
 from rsclass.raster.grid import Grid, overlap, slices_within
 from rsclass.raster.masks import Mask
@@ -31,7 +31,7 @@ def kernel_dtype(*dtypes: np.dtype) -> np.dtype:
 class Scene:
     """A pixel is valid only where every band is, and every mask allows it."""
 
-    bands: tuple[Band, ...]
+    bands: tuple[StoredBand, ...]
     grid: Grid
     extent: Grid  # the whole image, of which `grid` may be a crop
     masks: tuple[Mask, ...] = ()

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon, Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from rsclass.bands import Band, pair_bands
 from rsclass.errors import ModelError
 from rsclass.features.source import FeatureSource
 from rsclass.legend import Legend
@@ -20,7 +21,6 @@ from rsclass.methods.signatures import Signature
 from rsclass.model.model import Model
 from rsclass.model.separability import signature_tree
 from rsclass.model.signature_names import signature_labels
-from rsclass.raster.band_names import band_colour, band_number
 from rsclass.raster.overview import Overview, read_overview
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
@@ -34,7 +34,6 @@ _LONGEST_LABEL = 36
 _OVERVIEW_SIDE = 900
 _DENSITY_PIXELS, _DENSITY_VALUES = 300_000, 1 << 22
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#f0f1f2", "#7d858d"])
-_SENTINEL_2_COMPOSITES = (("B4", "B3", "B2"), ("B11", "B8", "B4"))
 _NAMED_COMPOSITES = (("red", "green", "blue"), ("nir", "red", "green"), ("swir1", "nir", "red"))
 
 
@@ -207,7 +206,7 @@ def _dendrogram(model: Model) -> Figure:
 
 def _training_areas(model: Model, scene: Scene, samples: Samples | None) -> Figure:
     bands = [str(band) for band in model.used_bands]
-    composites = _composites(bands)
+    composites = _composites(model)
     shown = list(dict.fromkeys(name for names in composites for name in names))
     overview = read_overview(scene, [bands.index(name) for name in shown], _OVERVIEW_SIDE)
     pictures = dict(zip(shown, overview.values, strict=True))
@@ -265,15 +264,12 @@ def _default_plane(model: Model) -> tuple[int, int] | None:
     return len(model.variables) // 3, 2 * len(model.variables) // 3
 
 
-def _composites(names: list[str]) -> list[list[str]]:
-    """Up to two triples of bands for red, green and blue; by their colours where names say."""
-    by_colour = {band_colour(name): name for name in names}
-    named = [[by_colour[c] for c in own] for own in _NAMED_COMPOSITES if set(own) <= set(by_colour)]
-    if named:
+def _composites(model: Model) -> list[list[str]]:
+    """Up to two triples of bands for red, green and blue; by their colours where known."""
+    names = [str(band) for band in model.used_bands]
+    found = (pair_bands([Band(c) for c in own], model.used_bands) for own in _NAMED_COMPOSITES)
+    if named := [[names[at or 0] for at in own] for own in found if None not in own]:
         return named[:1] + named[1:][-1:]
-    by_number = {band_number(name): name for name in names}
-    if {"B8A", *_SENTINEL_2_COMPOSITES[0], *_SENTINEL_2_COMPOSITES[1]} <= set(by_number):
-        return [[by_number[number] for number in own] for own in _SENTINEL_2_COMPOSITES]
     if len(names) <= 3:
         return [(names[::-1] * 3)[:3]]
     # Reflective bands run from blue to the shortwave infrared, on most sensors.

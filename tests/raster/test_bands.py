@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from image_files import classify, read_scene, train, write_bands
 from support import refusal, run, run_json, synthetic_scene, write_raster
 
+from rsclass.bands import Band, same_band
 from rsclass.errors import OptionError
 from rsclass.model.file import read_model
-from rsclass.raster.band_names import same_band
 from rsclass.raster.bands import choose_bands
 from rsclass.raster.opening import open_image
 
@@ -49,7 +49,7 @@ def test_conflicting_names_are_refused_with_both_lists(tmp_path, named):
     model, expected = named
     image = write_raster(tmp_path / "a.tif", IMAGE, names=["B1", "B2", "B3", "B4", "B5"])
     message = refused(image, model)
-    assert "B2, B8, B8A, B11, B12" in message and "B1, B2, B3, B4, B5" in message
+    assert "B2 (blue), B8 (nir), B8A (narrow nir)" in message and "B1, B2, B3, B4, B5" in message
     np.testing.assert_array_equal(classify(image, model, "--by-position")[0], expected)
 
 
@@ -104,14 +104,23 @@ def test_any_choice_of_bands_is_distinct_or_refused(bands, choices):
         ("B4 red", "Red", True),
         ("B4 red", "B4 nir", False),
         ("B8 nir", "B8 pan", False),
-        ("B8A narrow nir", "nir", False),
+        ("nir08", "nir", True),
+        ("swir22", "SWIR 2", True),
+        ("swir16", "swir2", False),
+        ("Near Infrared", "red", False),
+        ("B11_contrast", "B11_entropy", False),
+        ("B11_contrast", "B11", False),
+        ("B11_wet", "B11_dry", False),
+        ("B4_median", "B4", True),
+        ("band 11 (1000 Nanometers)", "band 11 (1200 Nanometers)", False),
+        ("0.84 um", "nir", True),
         ("B5 rededge1", "Red Edge 1", True),
         ("red edge 1", "red edge 2", False),
         ("B8", "B8A", False),
     ],
 )
 def test_spellings_of_a_band(first, second, same):
-    assert same_band(first, second) is same
+    assert same_band(Band(first), Band(second)) is same
 
 
 def test_a_pattern_and_a_folder_skip_what_is_no_band(tmp_path):

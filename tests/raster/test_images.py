@@ -251,21 +251,53 @@ def test_an_image_with_no_valid_pixel_is_refused(tmp_path, model):
 
 
 @pytest.mark.parametrize(
-    ("options", "dropped"),
+    ("options", "codes", "dropped"),
     [
-        ((), range(1, 70)),
-        (("--exclude-values", "2,4"), [2, 4]),
-        (("--exclude-bits", "1,3-4"), [v for v in range(70) if v & 0b11010]),
-        (("--exclude-preset", "fmask"), [2, 4]),
-        (("--exclude-preset", "scl"), [0, 1, 3, 8, 9, 10]),
-        (("--exclude-preset", "qa-pixel"), [v for v in range(70) if v % 32]),
+        ((), 70, range(1, 70)),
+        (("--exclude-values", "2,4"), 70, [2, 4]),
+        (("--exclude-bits", "1,3-4"), 70, [v for v in range(70) if v & 0b11010]),
+        (("--exclude-preset", "fmask"), 5, [2, 4]),
+        (("--exclude-preset", "python-fmask"), 6, [0, 2, 3]),
+        (("--exclude-preset", "scl"), 12, [0, 1, 3, 8, 9, 10]),
+        (("--exclude-preset", "hls"), 70, [v for v in range(70) if v & 0b1110]),
+        (("--exclude-preset", "qa-pixel"), 70, [v for v in range(70) if v % 32]),
     ],
 )
-def test_exclude_by_values_bits_or_preset(tmp_path, image, model, clean, options, dropped):
-    flags = np.indices(TRUTH.shape, "uint16")[1]
+def test_exclude_by_values_bits_or_preset(tmp_path, image, model, clean, options, codes, dropped):
+    flags = np.indices(TRUTH.shape, "uint16")[1] % codes
     path = write_raster(tmp_path / "flags.tif", flags, nodata=0)
     pixels, _ = classify(image, model, "--exclude", path, *options)
     np.testing.assert_array_equal(pixels, np.where(np.isin(flags, dropped), NODATA, clean))
+
+
+@pytest.mark.parametrize(
+    ("preset", "code", "dtype"),
+    [
+        ("fmask", 66, "uint8"),
+        ("scl", 64, "uint8"),
+        ("hls", 21824, "uint16"),
+        ("qa-pixel", 4, "uint8"),
+    ],
+)
+def test_a_preset_that_does_not_fit_the_mask_is_refused(
+    tmp_path, image, model, preset, code, dtype
+):
+    path = write_raster(tmp_path / "flags.tif", np.full(TRUTH.shape, code, dtype))
+    options = "--exclude", path, "--exclude-preset", preset, "-o", tmp_path / "no.tif"
+    assert f"not fit --exclude-preset {preset}" in refusal(
+        "classify", image, "--model", model, *options
+    )
+
+
+def test_several_masks_all_apply(tmp_path, image):
+    rows, columns = np.indices(TRUTH.shape, "uint8")
+    clouds = write_raster(tmp_path / "clouds.tif", columns % 5)
+    lakes = write_raster(tmp_path / "lakes.tif", np.uint8(rows < 5))
+    for side, inside in (("a", rows < 40), ("b", columns < 60)):
+        write_raster(tmp_path / f"area_{side}.tif", np.uint8(inside))
+    options = {"exclude": [clouds, lakes], "exclude_preset": "fmask", "mask": tmp_path / "area_*"}
+    kept = (rows >= 5) & (rows < 40) & (columns < 60) & ~np.isin(columns % 5, [2, 4])
+    np.testing.assert_array_equal(read_scene(image, **options)[1], kept)
 
 
 def test_a_coarse_raster_and_a_polygon_mask_the_same_pixels(tmp_path, image, model, clean):

@@ -190,14 +190,13 @@ def test_landsat_thermal_is_in_kelvin_and_zero_is_fill(tmp_path):
     np.testing.assert_allclose(values[1, valid], 299.39288)
 
 
-def test_another_sensors_numbering_conflicts(tmp_path):
+def test_another_sensors_bands_are_paired_by_wavelength(tmp_path):
     model = train(tmp_path, landsat(tmp_path / "oli"), TRUTH)
     etm = landsat(tmp_path / "etm", OLI.replace("LC08", "LE07"))
     assert names_in_use(etm) == ["B1 blue", "B2 green", "B3 red", "B4 nir", "B5 swir1", "B7 swir2"]
-    for other in (etm, sentinel2(tmp_path)):
-        message = refusal("classify", other, "--model", model, "-o", tmp_path / "map.tif")
-        assert "B5 nir" in message and ("B4 nir" in message or "B5 rededge1" in message)
-    assert (classify(etm, model, "--by-position")[0] != NODATA).any()
+    assert "B3 red, B4 nir, B5 swir1, B7 swir2" in classify(etm, model, "--trust-units")[1]
+    said = classify(sentinel2(tmp_path), model, "--trust-units")[1]
+    assert "B4 red, B8A narrow nir, B11 swir1, B12 swir2" in said
 
 
 def test_a_folder_of_two_products_is_refused(tmp_path):

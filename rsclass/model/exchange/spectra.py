@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from rsclass.bands.names import band_number
 from rsclass.legend import name_key, parse_id
 from rsclass.methods.base import require
 from rsclass.methods.signatures import Signature
 from rsclass.model.exchange import common
 from rsclass.model.model import Model
-from rsclass.raster.band_names import band_number
 from rsclass.tables import Table, is_number, is_total, read_table, write_table
 
 _BAND_HEADING = re.compile(r"(bands?|channels?|wave ?lengths?|wl|wvl|lambda|nm)(?![a-z]).*")

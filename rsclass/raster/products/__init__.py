@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rsclass.bands.sensors import sensor_named_in
 from rsclass.errors import ImageError, listed
-from rsclass.raster.bands import Band
+from rsclass.raster.bands import StoredBand
 from rsclass.raster.file import Raster
 from rsclass.raster.masks import Mask, RasterRegion
 from rsclass.raster.options import EXCLUDE_PRESETS, ImageOptions
@@ -39,7 +40,7 @@ def read_product(name: str, files: Sequence[Path]) -> Product:
     return product
 
 
-def open_product(product: Product, options: ImageOptions) -> tuple[list[Band], list[Mask]]:
+def open_product(product: Product, options: ImageOptions) -> tuple[list[StoredBand], list[Mask]]:
     """The product's bands in its own order, and its cloud mask. What is done to them is said."""
     bands = [_open_band(file) for file in product.bands]
     shown = next((band for band in bands if band.spectral), bands[0])
@@ -66,10 +67,15 @@ def open_product(product: Product, options: ImageOptions) -> tuple[list[Band], l
     return bands, masks
 
 
-def _open_band(file: BandFile) -> Band:
+def _open_band(file: BandFile) -> StoredBand:
     raster = Raster(file.path)
-    band = Band(
-        raster, 1, f"{file.number} {file.colour}", raster.nodata[0], spectral=file.sees_land
+    band = StoredBand(
+        f"{file.number} {file.colour}",
+        raster,
+        1,
+        raster.nodata[0],
+        spectral=file.sees_land,
+        sensor=sensor_named_in(file.path.name),
     )
     # Missions store unsigned counts with 0 as fill; any other type has been converted since.
     as_delivered = band.dtype.kind == "u"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from rsclass.raster.bands import Band
+from rsclass.raster.bands import StoredBand
 from rsclass.raster.products.sentinel2 import FILE_NAME
 
 OFFSET, FULL_REFLECTANCE = 1000, 10_000
@@ -23,7 +23,7 @@ def may_have_offset(path: str, tags: Mapping[str, str]) -> bool:
     return bool(_MISSION.search(name)) and _day(name) >= _FIRST_DAY
 
 
-def has_undeclared_offset(band: Band) -> bool:
+def has_undeclared_offset(band: StoredBand) -> bool:
     """Whether this is ESA's own file of a product with the offset, read without its metadata."""
     name = PurePath(band.raster.path).name
     is_original = band.raster.driver == "JP2OpenJPEG" and band.dtype == "uint16"
