@@ -9,7 +9,7 @@ from rasterio.windows import Window
 
 from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.errors import ImageError
-from rsclass.kernels.counting import count_pairs
+from rsclass.kernels import counting
 from rsclass.labels.categories import read_categories
 from rsclass.labels.raster import label_raster
 from rsclass.legend import Legend, name_key
@@ -135,7 +135,7 @@ def take_census(class_map: ClassMap) -> Census:
 def count_pairs(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """How often each pair of unsigned positions occurs. Every position must lie within `shape`."""
     counts = np.zeros((4 if shape[0] * shape[1] < 4096 else 1, *shape), np.int64)
-    count_pairs(first.ravel(), second.ravel(), counts)
+    counting.count_pairs(first.ravel(), second.ravel(), counts)
     return counts.sum(axis=0)
 
 
