@@ -11,15 +11,15 @@ import numpy as np
 
 import rsclass
 from benchmarks.sources import DATA, SAMPLE
-from rsclass.api.model_choice import make_recipe
-from rsclass.methods.auto import search
-from rsclass.methods.folds import Estimate, deal_folds
-from rsclass.methods.table import METHODS
 from rsclass.methods.trials import run_trials
-from rsclass.model.fitting import Recipe
 from rsclass.model.model import Model
 from rsclass.model.planning import build_chain
 from rsclass.samples import Samples
+from rsclass.training.auto import search
+from rsclass.training.fitting import fit
+from rsclass.training.folds import deal_folds
+from rsclass.training.spec import ModelSpec
+from rsclass.training.validation import ClusteredMean
 
 SEED = 0
 SINGLES = "maxlike mahalanobis mindist sam bayes logistic knn tree forest svm mlp boost"
@@ -36,45 +36,43 @@ SCENES = {
 }
 
 
-def split(name: str) -> tuple[Recipe, Samples]:
+def split(name: str) -> tuple[ModelSpec, Samples, Samples]:
     """What to train on and what to test: Statlog's own parts, or a third of a scene's groups."""
     if name == "Statlog":
-        data, test = (
-            rsclass.train(DATA / "statlog-landsat" / table).data
-            for table in ("train.csv", "test.csv")
+        read, test = (
+            rsclass.train(DATA / "statlog-landsat" / table) for table in ("train.csv", "test.csv")
         )
-        return make_recipe(data, "auto", {}, rsclass.Rules(), SEED), test.training.samples
+        return ModelSpec(read.origin, "auto", seed=SEED), read.samples, test.samples
     folder, image, labels, field = SCENES[name]
     labelling = rsclass.LabelOptions(field=field)
-    data = rsclass.train(sorted(folder.glob(image)), folder / labels, labelling=labelling).data
-    samples = data.training.samples
-    tested = deal_folds(samples.classes, samples.groups, 3, SEED) == 0
-    recipe = make_recipe(data, "auto", {}, rsclass.Rules(), SEED)
-    return recipe.on(np.flatnonzero(~tested)), samples.take(np.flatnonzero(tested))
+    read = rsclass.train(sorted(folder.glob(image)), folder / labels, labelling=labelling)
+    tested = deal_folds(read.samples.classes, read.samples.groups, 3, SEED) == 0
+    spec = ModelSpec(read.origin, "auto", seed=SEED)
+    return spec, read.samples.take(~tested), read.samples.take(tested)
 
 
 def table_row(name: str) -> str:
-    recipe, test = split(name)
+    spec, learnt, test = split(name)
 
     def hits(model: Model) -> np.ndarray:
-        decision = build_chain(model).decide(np.ascontiguousarray(test.values.T))
+        decision = build_chain(model).decide(test.pixels)
         return (decision.classes == test.classes).astype(float)
 
     def alone(method: str, parameters: dict[str, str]) -> np.ndarray:
-        return hits(replace(recipe, method=method, parameters=parameters).fit())
+        return hits(fit(learnt, replace(spec, method=method, parameters=parameters)))
 
     def percent(scores: np.ndarray) -> str:
         return f"{100 * scores.mean():.{2 if name == 'Statlog' else 1}f}"
 
-    found = search(recipe.examples, **METHODS["auto"].arguments({}))
-    auto = hits(replace(recipe, learn=lambda _: found.learner).fit())
+    found = search(learnt, spec)
+    auto = hits(found.model)
     leader = found.leaderboard[0]
     picked = alone(leader["method"], leader["parameters"])
     methods = SINGLES.split()
     singles = dict(zip(methods, run_trials(lambda m: alone(m, {}), methods, name), strict=True))
     best = max(singles, key=lambda method: singles[method].mean())
-    gap = Estimate.of(auto - singles[best], test.groups)
-    print(name, found.learner.findings, file=sys.stderr)
+    gap = ClusteredMean.of(auto - singles[best], test.groups)
+    print(name, found.model.learner.findings, file=sys.stderr)
     cells = (
         name,
         f"{gap.groups:,}",

@@ -31,12 +31,10 @@ from .api.signatures import (
 )
 from .api.smooth import SmoothResult, smooth
 from .api.train import TrainResult, train
-from .api.training_data import LabelledScene
 from .api.unmix import UnmixResult, unmix
 from .assessment.comparison import Comparison
 from .assessment.options import AssessmentOptions, SamplingOptions
 from .assessment.result import Assessment
-from .assessment.validation_options import ValidationOptions
 from .errors import (
     ImageError,
     LabelError,
@@ -55,6 +53,8 @@ from .model.model import Model
 from .raster.maps import ClassAreas
 from .raster.options import ExtraOutputs, ImageOptions, OutputFormat
 from .settings import using
+from .training.options import ValidationOptions
+from .training.reading import LabelledScene
 
 __version__: str
 

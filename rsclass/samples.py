@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -71,21 +71,43 @@ def total_moments(parts: Iterable[Moments]) -> Moments:
 
 @dataclass(frozen=True)
 class Samples:
-    """Labelled pixels, a row each."""
+    """Labelled pixels, a row each. Under a cap they are a random part of all that are labelled."""
 
     legend: Legend
-    values: np.ndarray  # (pixels, bands), float64
+    values: np.ndarray  # (pixels, variables), float64
     classes: np.ndarray  # positions in the legend
     # Pixels that are not independent share a group: a polygon, a patch, a point or a table's row.
     groups: np.ndarray
     group_names: dict[int, str]  # how a user finds a group, such as "feature 12 of a.shp"
     coordinates: np.ndarray | None  # (pixels, 2), map x and y
     scenes: np.ndarray  # which of the training scenes each came from
+    class_weights: np.ndarray  # how many labelled pixels a sample of each class stands for
+    empty_classes: Legend  # in the labels, but left with no pixel
+    fingerprint: str = ""  # of the labels, to notice when they come back as the reference
+    sketch: str = ""  # of the features that gave a pixel, to notice them in another file
+    full_moments: list[Moments] | None = None  # of every labelled pixel, if they are known
 
     def __len__(self) -> int:
         return len(self.classes)
 
+    @property
+    def pixels(self) -> np.ndarray:
+        """The values as kernels take them."""
+        return np.ascontiguousarray(self.values.T)
+
+    @cached_property
+    def moments(self) -> list[Moments]:
+        """Of the labelled pixels that the samples stand for. Every class must have a sample."""
+        if self.full_moments is not None:
+            return self.full_moments
+        parts = [Moments.of(self.values[rows]) for _, rows in rows_by_class(self.classes)]
+        return [
+            replace(part, count=round(part.count * weight), scatter=part.scatter * weight)
+            for part, weight in zip(parts, self.class_weights.tolist(), strict=True)
+        ]
+
     def take(self, rows: np.ndarray) -> "Samples":
+        """These rows, which stand for as many pixels each as they did."""
         return replace(
             self,
             values=self.values[rows],
@@ -93,37 +115,15 @@ class Samples:
             groups=self.groups[rows],
             coordinates=None if self.coordinates is None else self.coordinates[rows],
             scenes=self.scenes[rows],
+            full_moments=None,
         )
 
-    def moments(self) -> list[Moments]:
-        """Per class; every class must have a pixel."""
-        return [Moments.of(self.values[rows]) for _, rows in rows_by_class(self.classes)]
+    def thinned(self, rows: np.ndarray) -> "Samples":
+        """These rows, which together stand for as many pixels as all did."""
+        part = self.take(rows)
+        weights = [whole.count for whole in self.moments] / np.bincount(part.classes)
+        return replace(part, class_weights=weights, full_moments=self.moments)
 
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """Every class in the legend has pixels. `samples` may be capped; `moments` cover them all."""
-
-    samples: Samples
-    moments: list[Moments]
-    empty_classes: Legend  # in the labels, but left with no pixel
-    fingerprint: str  # of the labels, to notice when they come back as the reference
-    sketch: str = ""  # of the features that gave a pixel, to notice them in another file
-
-    @property
-    def class_weights(self) -> np.ndarray:
-        """How many labelled pixels a sample of each class stands for: over 1 where it is capped."""
-        return np.array([part.count for part in self.moments]) / np.bincount(self.samples.classes)
-
-    def take(self, rows: np.ndarray) -> "TrainingSet":
-        """Some samples of every class, which stand for as many pixels each as they did."""
-        samples = self.samples.take(rows)
-        moments = [
-            replace(part, count=round(part.count * weight), scatter=part.scatter * weight)
-            for part, weight in zip(samples.moments(), self.class_weights.tolist(), strict=True)
-        ]
-        return replace(self, samples=samples, moments=moments)
-
-    def take_bands(self, bands: list[int]) -> "TrainingSet":
-        samples = replace(self.samples, values=self.samples.values[:, bands])
-        return replace(self, samples=samples, moments=[part.take(bands) for part in self.moments])
+    def take_variables(self, kept: list[int]) -> "Samples":
+        moments = [part.take(kept) for part in self.moments]
+        return replace(self, values=self.values[:, kept], full_moments=moments)

@@ -12,7 +12,7 @@ from rasterio.crs import CRS
 
 from rsclass.labels.opening import open_labels
 from rsclass.labels.options import LabelOptions
-from rsclass.labels.training import gather_training
+from rsclass.labels.training import extract_samples
 from rsclass.raster.grid import Grid
 
 UTM = "EPSG:32633"
@@ -103,9 +103,9 @@ def classes_of(labels):
 
 
 def gather(scene, paths, cap=None, seed=0, **options):
-    return gather_training([(scene, labels_of(paths, scene.grid, **options))], cap=cap, seed=seed)
+    return extract_samples([(scene, labels_of(paths, scene.grid, **options))], cap=cap, seed=seed)
 
 
 def counts(training):
-    pairs = zip(training.samples.legend, training.moments, strict=True)
+    pairs = zip(training.legend, training.moments, strict=True)
     return {item.id: part.count for item, part in pairs}

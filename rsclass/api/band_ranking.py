@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from rsclass.api.signatures import Findings
-from rsclass.api.training_data import LabelledScene, read_training_data
 from rsclass.assessment.band_ranks import (
     kruskal_wallis_ranking,
     mann_whitney_ranking,
@@ -13,6 +12,7 @@ from rsclass.errors import LabelError, OptionError
 from rsclass.labels.options import LabelOptions
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.staging import PathLike
+from rsclass.training.reading import LabelledScene, read_samples
 
 _RANKED = 5000  # pixels of a class, at most
 
@@ -29,20 +29,17 @@ def rank_bands(
     seed: int = 0,
 ) -> Findings:
     """By Kruskal-Wallis over all the classes, or by Mann-Whitney for one `pair` of them."""
-    data = read_training_data(
+    samples, origin = read_samples(
         [LabelledScene(image, labels)],
-        reading or ImageOptions(),
-        labelling or LabelOptions(),
+        reading,
+        labelling,
         features=features,
         cap=_RANKED,
         seed=seed,
     )
-    samples, legend = data.training.samples, data.training.samples.legend
+    legend, names = samples.legend, origin.variables
     if len(legend) < 2:
         raise LabelError("Ranking bands needs two classes or more, and the labels give one.")
-    names = [str(band) for band in data.bands if band.used]
-    if isinstance(derived := (data.features or {}).get("names"), list):
-        names = derived
     if pair:
         first, second = (legend.find(str(text)) for text in pair)
         if first == second:

@@ -15,7 +15,6 @@ from rsclass.assessment.inputs import AssessmentInput
 from rsclass.assessment.map_input import map_inputs
 from rsclass.assessment.options import AssessmentOptions
 from rsclass.assessment.result import Assessment
-from rsclass.assessment.validation_options import ValidationOptions
 from rsclass.errors import LabelError, OptionError
 from rsclass.labels.opening import LabelPaths
 from rsclass.labels.options import LabelOptions
@@ -24,6 +23,7 @@ from rsclass.raster.opening import expand_paths
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.staging import PathLike, Staging
 from rsclass.tables import is_table
+from rsclass.training.options import ValidationOptions
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +74,8 @@ def compare(
             validating=validating,
             seed=seed,
         )
-        result = Comparison("methods", found.to_json()["methods"], found.outcomes)
-        files = [*found.data.files, scenes]
+        result = Comparison("methods", found.methods, found.outcomes)
+        files = [*found.files, scenes]
     else:
         unused = [(reading, ImageOptions()), (validating, ValidationOptions())]
         if scenes or parameters or features or any(v not in (None, d) for v, d in unused):

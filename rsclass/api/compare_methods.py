@@ -7,51 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from rsclass.api.model_choice import describe_validation, labelled_scenes, make_recipe, sample_cap
-from rsclass.api.training_data import LabelledScene, TrainingData, read_training_data
-from rsclass.assessment.significance import Outcome, holm, sign_test, verdict, wilcoxon
-from rsclass.assessment.validation import Validation, cross_validate, make_folds
-from rsclass.assessment.validation_options import ValidationOptions
+from rsclass.api.scenes import labelled_scenes
+from rsclass.assessment.significance import Outcome, holm, sign_test, wilcoxon
 from rsclass.errors import OptionError, suggest
 from rsclass.labels.options import LabelOptions
-from rsclass.methods.folds import DEFAULT_FOLDS
 from rsclass.methods.options import Rules
 from rsclass.methods.table import SAMPLING_PARAMETERS, checked_parameters
-from rsclass.model.fitting import training_parameters
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.staging import PathLike
+from rsclass.training.options import ValidationOptions
+from rsclass.training.reading import LabelledScene, read_samples
+from rsclass.training.selection import validate
+from rsclass.training.spec import ModelSpec, sample_cap, training_parameters
+from rsclass.training.validation import Validation
 
 
 @dataclass(frozen=True)
 class MethodComparison:
-    data: TrainingData
-    options: ValidationOptions
-    parameters: dict[str, dict[str, str]]  # by method
-    validations: dict[str, Validation]
+    methods: list[dict[str, Any]]  # each one's validation, as JSON
     outcomes: dict[tuple[str, str], Outcome]  # for each pair, adjusted by Holm's method
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "kind": "methods",
-            "methods": [
-                {
-                    "name": name,
-                    "parameters": self.parameters[name],
-                    "mean_group_accuracy": float(group_accuracies(validation).mean()),
-                    **describe_validation(validation, self.data, self.options),
-                }
-                for name, validation in self.validations.items()
-            ],
-            "pairs": [
-                {
-                    "first": first,
-                    "second": second,
-                    **outcome.to_json(),
-                    "verdict": verdict(outcome, first, second),
-                }
-                for (first, second), outcome in self.outcomes.items()
-            ],
-        }
+    files: list[str]
 
 
 def compare_methods(
@@ -78,25 +53,27 @@ def compare_methods(
     if validating.grid or validating.learning_curve:
         raise OptionError("--grid and --learning-curve belong to train.")
     shared, own = _by_method(methods, parameters or {})
-    data = read_training_data(
-        labelled_scenes(image, labels, scenes),
-        reading or ImageOptions(),
-        labelling or LabelOptions(),
-        features=features,
-        cap=sample_cap(shared),
-        seed=seed,
+    labelled = labelled_scenes(image, labels, scenes)
+    samples, origin = read_samples(
+        labelled, reading, labelling, features=features, cap=sample_cap(shared), seed=seed
     )
-    recipes = [
-        make_recipe(data, name, shared | own[name], Rules(), seed, validating.cv_block)
+    specs = [
+        ModelSpec(origin, name, shared | own[name], Rules(), seed, validating.cv_block)
         for name in methods
     ]
-    folds = make_folds(recipes[0].training.samples, validating.cv or DEFAULT_FOLDS, seed)
-    validations = dict(zip(methods, cross_validate(recipes, folds), strict=True))
+    validations = dict(zip(methods, validate(samples, specs, validating.cv), strict=True))
     pairs = list(combinations(methods, 2))
     outcomes = holm([_test(validations[first], validations[second]) for first, second in pairs])
-    return MethodComparison(
-        data, validating, own, validations, dict(zip(pairs, outcomes, strict=True))
-    )
+    described = [
+        {
+            "name": name,
+            "parameters": own[name],
+            "mean_group_accuracy": float(group_accuracies(validation).mean()),
+            **validation.to_json(),
+        }
+        for name, validation in validations.items()
+    ]
+    return MethodComparison(described, dict(zip(pairs, outcomes, strict=True)), origin.files)
 
 
 def group_accuracies(validation: Validation) -> np.ndarray:

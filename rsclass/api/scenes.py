@@ -1,13 +1,16 @@
 """A CSV list of scenes, as `--scenes` takes it."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
-from rsclass.errors import LabelError
+from rsclass.errors import LabelError, OptionError
 from rsclass.legend import name_key
 from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, read_table
+from rsclass.training.reading import LabelledScene
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,19 @@ def read_scene_list(path: PathLike, *, out_dir: PathLike | None = None) -> list[
     if not rows:
         raise LabelError(f"{path} lists no scene. Add a row for each.")
     return rows
+
+
+def labelled_scenes(
+    image: Any, labels: PathLike | Sequence[PathLike] | None, scenes: PathLike | None = None
+) -> list[LabelledScene]:
+    """`labels` serve each scene that has none of its own."""
+    if bool(image) == (scenes is not None):
+        raise OptionError("Give either an image (or a table of samples), or --scenes FILE.csv.")
+    if scenes is not None:
+        image = [LabelledScene(row.image, row.labels, row.mask) for row in read_scene_list(scenes)]
+    if isinstance(image, Sequence) and isinstance(image[0], LabelledScene):
+        return [replace(scene, labels=scene.labels or labels) for scene in image]
+    return [LabelledScene(image, labels)]
 
 
 def _within(folder: Path, cell: str) -> str:

@@ -207,19 +207,18 @@ def name_clusters(
     if not clustered.legend.clusters:
         raise ModelError(f"{model} holds named classes. Make clusters with cluster --save-model.")
     scene = open_for(clustered, image, reading)
-    training, files = read_labelled(clustered, scene, labels, labelling, cap=_VOTERS, seed=seed)
-    samples = training.samples
-    found = build_chain(clustered).decide(np.ascontiguousarray(samples.values.T)).classes
+    samples, files = read_labelled(clustered, scene, labels, labelling, cap=_VOTERS, seed=seed)
+    found = build_chain(clustered).decide(samples.pixels).classes
     votes = np.zeros((len(clustered.legend) + 1, len(samples.legend)))
     np.add.at(votes, (found, samples.classes), 1)
-    votes = votes[:-1] * [part.count for part in training.moments] / votes.sum(axis=0)
+    votes = votes[:-1] * samples.class_weights
     totals = votes.sum(axis=1)
     purity = votes.max(axis=1) / np.where(totals > 0, totals, 1)
     named = (totals > 0) & (purity >= min_purity)
     if not named.any():
         raise LabelError(f"No cluster reaches a purity of {min_purity:g}. Lower --min-purity.")
 
-    known = [*samples.legend, *training.empty_classes]
+    known = [*samples.legend, *samples.empty_classes]
     spare = iter(_unnamed_classes(clustered.legend.take(np.flatnonzero(~named)), known))
     targets = [
         samples.legend[best] if has_name else next(spare)
@@ -231,7 +230,7 @@ def name_clusters(
     dropped = {i for i, s in enumerate(clustered.signatures) if drop_unnamed and not named[s.owner]}
     result = _recoded(clustered, legend, [legend.ids.index(t.id) for t in targets], dropped, False)
     # The labels shaped this model, and accuracy warns when they come back as the reference.
-    trained_on = {"labels_fingerprint": training.fingerprint}
+    trained_on = {"labels_fingerprint": samples.fingerprint}
     result = replace(result, provenance={**result.provenance, **trained_on})
     if missed := [item for item in samples.legend if item not in targets]:
         log.warning(

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from rsclass.api.mapping import model_source
 from rsclass.labels.opening import open_labels
 from rsclass.labels.options import LabelOptions
-from rsclass.labels.training import gather_training
+from rsclass.labels.training import extract_samples
 from rsclass.model.matching import match_model
 from rsclass.model.model import Model
 from rsclass.model.units import require_same_units
 from rsclass.raster.opening import open_image
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.raster.scene import Scene
-from rsclass.samples import TrainingSet
+from rsclass.samples import Samples
 from rsclass.staging import PathLike
 
 
@@ -33,7 +33,7 @@ def read_labelled(
     *,
     cap: int,
     seed: int,
-) -> tuple[TrainingSet, list[str]]:
+) -> tuple[Samples, list[str]]:
     """The pixels, and every file that was read for them."""
     source, opened = model_source(model, scene), open_labels(labels, scene.grid, labelling)
-    return gather_training([(source, opened)], cap=cap, seed=seed), source.files + opened.files
+    return extract_samples([(source, opened)], cap=cap, seed=seed), source.files + opened.files

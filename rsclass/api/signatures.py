@@ -119,8 +119,8 @@ def plot_signatures(
     scene = open_for(loaded, image, reading) if image else None
     samples, files = None, scene.files if scene else []
     if scene and labels:
-        training, files = read_labelled(loaded, scene, labels, labelling, cap=_PLOTTED, seed=seed)
-        samples = _in_colours_of(loaded.legend, training.samples)
+        samples, files = read_labelled(loaded, scene, labels, labelling, cap=_PLOTTED, seed=seed)
+        samples = _in_colours_of(loaded.legend, samples)
     figures = signature_figures(loaded, samples, scene, (axes[0], axes[1]) if plane else None)
 
     paths = [Path(out_dir, f"{title.lower().replace(' ', '-')}.png") for title in figures]

@@ -7,16 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rsclass.api.model_choice import (
-    Chooser,
-    Findings,
-    grid_points,
-    labelled_scenes,
-    make_recipe,
-    sample_cap,
-)
-from rsclass.api.training_data import LabelledScene, TrainingData, read_training_data
-from rsclass.assessment.validation_options import ValidationOptions
+from rsclass.api.scenes import labelled_scenes
+from rsclass.errors import OutputError, RsclassError
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import write_sample_table
 from rsclass.methods.options import Rules
@@ -31,6 +23,12 @@ from rsclass.model.units.training_images import with_landmarks
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.samples import Samples
 from rsclass.staging import PathLike, Staging
+from rsclass.training.curve import learning_curve
+from rsclass.training.options import ValidationOptions
+from rsclass.training.reading import LabelledScene, Origin, read_samples
+from rsclass.training.selection import select, validate
+from rsclass.training.spec import ModelSpec, grid_points, sample_cap
+from rsclass.training.suspects import suspects
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +38,13 @@ MOST_SAVED_SAMPLES = 1_000_000  # of a class
 @dataclass(frozen=True)
 class TrainResult:
     model: Model
-    data: TrainingData
-    findings: Findings
+    samples: Samples
+    origin: Origin
+    assessment: dict[str, Any]  # what validation found, as JSON
 
     def to_json(self) -> dict[str, Any]:
-        empty = [{"id": item.id, "name": item.name} for item in self.data.training.empty_classes]
-        return {**describe_model(self.model), "empty_classes": empty, **self.findings.to_json()}
+        empty = [{"id": item.id, "name": item.name} for item in self.samples.empty_classes]
+        return {**describe_model(self.model), "empty_classes": empty, **self.assessment}
 
 
 def train(
@@ -72,65 +71,95 @@ def train(
     `image` may instead be several `LabelledScene`s, or a CSV table of samples; or `scenes` names
     a CSV list of scenes. `rules` become the model's defaults for `classify`. `validating` asks
     for cross-validation, a grid search or a learning curve. `command` is quoted in the `report`.
+    The model is written first, and stays if another output fails.
     """
     rules, validating = rules or Rules(), validating or ValidationOptions()
-    points = grid_points(method, parameters, validating.grid, rules)
+    points = grid_points(method, parameters or {}, validating.grid, rules)
     outputs = [output, save_samples, report]
     Staging(outputs, overwrite=overwrite)  # refuses before the reading, too
-    sources, reading = labelled_scenes(image, labels, scenes), reading or ImageOptions()
-    read = partial(
-        read_training_data,
-        sources,
-        reading,
-        labelling or LabelOptions(),
-        features=features,
-        seed=seed,
-    )
-    data = read(cap=sample_cap(points[0]))
-    inputs = [*data.files, scenes, *rule_files(rules)]
-    with Staging(outputs, inputs=inputs, overwrite=overwrite) as staging:
-        recipe = make_recipe(data, method, points[0], rules, seed, validating.cv_block)
-        model = recipe.without_learner()
-        _check_rules(model, rules)
-        chooser = Chooser(recipe, data, validating, for_report=report is not None)
-        if (recipe := chooser.tuned(points)).parameters != model.parameters:
-            model = recipe.without_learner()
-        explain_shrinkage(model.signatures, model.legend, model.variables)
-        model, findings = chooser.finished(model)
-        model = with_landmarks(model, data.scenes, data.training.samples)
-        build_chain(model)  # a model that cannot classify is refused now, not later
-        result = TrainResult(model, data, findings)
+    labelled = labelled_scenes(image, labels, scenes)
+    read = partial(read_samples, labelled, reading, labelling, features=features, seed=seed)
+    samples, origin = read(cap=sample_cap(points[0]))
+    Staging(outputs, inputs=[*origin.files, scenes, *rule_files(rules)], overwrite=overwrite)
 
+    specs = [ModelSpec(origin, method, p, rules, seed, validating.cv_block) for p in points]
+    with Staging([output], overwrite=overwrite) as staging:
+        chosen = select(samples, specs, validating)
+        model = with_landmarks(chosen.model, origin.scenes, samples)
+        _check(model, rules)
         if output is not None:
             write_model(model, staging.path(output))
-        if save_samples is not None:
-            samples = _every_sample(data, read, save_samples)
-            write_sample_table(staging.path(save_samples), samples, model.variables)
-        if report is not None:
-            from rsclass.api.training_report import first_scene, write_report
 
-            scene = first_scene(model, sources[0], reading) if data.scenes else None
-            name = Path(output or report).stem
-            write_report(staging.path(report), name, result.to_json(), model, data, scene, command)
+    validation, assessment = chosen.validation, dict(chosen.tables)
+    if validation is None and report is not None:
+        try:
+            [validation] = validate(samples, specs, None)
+        except RsclassError as error:
+            log.warning(f"The report has no validation. {error}")
+    if validation is not None:
+        nested = "leaderboard" in assessment and bool(validating.cv or validating.grid)
+        assessment["validation"] = validation.to_json() | {"nested": nested}
+        assessment["suspects"] = suspects(validation)
+        if validating.learning_curve or report is not None:
+            full = None if chosen.tables else validation  # a choice is not made again
+            curve = learning_curve(samples, chosen.refit, validation.folds, seed, full)
+            assessment["learning_curve"] = curve
+    result = TrainResult(model, samples, origin, assessment)
+
+    extras = {
+        save_samples: partial(_write_samples, result, read),
+        report: partial(_write_report, result, Path(output or report or "").stem, command),
+    }
+    _write_extras(extras, output, overwrite)
     return result
 
 
-def _check_rules(model: Model, rules: Rules) -> None:
+def _check(model: Model, rules: Rules) -> None:
     if rules.min_confidence is not None:
         require_probabilities(model, "--min-confidence")
     for complaint in idle_rules(model, rules):
         log.warning(f"{complaint} It is stored for classify -m.")
+    # A model that cannot classify is refused now, not later.
+    build_chain(model)
+    if model.learner is None:
+        explain_shrinkage(model.signatures, model.legend, model.variables)
 
 
-def _every_sample(data: TrainingData, read: Callable[..., TrainingData], path: PathLike) -> Samples:
+def _write_extras(
+    extras: Mapping[PathLike | None, Callable[[Path], None]],
+    model: PathLike | None,
+    overwrite: bool,
+) -> None:
+    failures = []
+    for path, write in extras.items():
+        try:
+            if path is not None:
+                with Staging([path], overwrite=overwrite) as staging:
+                    write(staging.path(path))
+        except RsclassError as error:
+            failures.append(str(error))
+    if failures:
+        raise OutputError(" ".join([*failures, f"The model is in {model}." if model else ""]))
+
+
+def _write_samples(
+    result: TrainResult, read: Callable[..., tuple[Samples, Origin]], path: Path
+) -> None:
     """The fit holds a capped sample; the export reads again for the rest."""
-    samples, labelled = data.training.samples, sum(part.count for part in data.training.moments)
+    samples, labelled = result.samples, sum(part.count for part in result.samples.moments)
     if len(samples) < labelled:
         with hushed("rsclass"):  # it has all been said once
-            samples = read(cap=MOST_SAVED_SAMPLES).training.samples
+            samples, _ = read(cap=MOST_SAVED_SAMPLES)
     if len(samples) < labelled:
         log.warning(
-            f"{path} holds {len(samples):,} of the {labelled:,} labelled pixels: it is capped at "
-            f"{MOST_SAVED_SAMPLES:,} of each class, drawn at random."
+            f"{path.name} holds {len(samples):,} of the {labelled:,} labelled pixels: it is capped "
+            f"at {MOST_SAVED_SAMPLES:,} of each class, drawn at random."
         )
-    return samples
+    write_sample_table(path, samples, result.origin.variables)
+
+
+def _write_report(result: TrainResult, name: str, command: str | None, path: Path) -> None:
+    from rsclass.report.training_page import write_training_page
+
+    document = result.to_json()
+    write_training_page(path, name, document, result.model, result.samples, result.origin, command)

@@ -47,8 +47,7 @@ def model_input(
     names = [str(band) for band in model.bands]
     if model.features or any(opening.find(name) is None for name in names):
         names = model.variables
-    found, _ = read_sample_table(table, labelling, names, cap=None, seed=0)
-    samples = found.samples
+    samples, _ = read_sample_table(table, labelling, names, cap=None, seed=0)
     values = samples.values[:, [names.index(name) for name in model.variables]]
 
     legend = samples.legend
@@ -76,7 +75,7 @@ def model_input(
         list(files),
         pairing,
         unclassified_id=MapCodes.of(model.legend).unclassified,
-        is_training=is_training_data(dict(model.provenance), found.fingerprint),
+        is_training=is_training_data(dict(model.provenance), samples.fingerprint),
     )
 
 

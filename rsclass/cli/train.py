@@ -1,5 +1,4 @@
 import os
-import sys
 from typing import Any
 
 import click
@@ -56,6 +55,4 @@ def command(**arguments: Any) -> None:
 
     if arguments["method"] == "boost" and click.get_current_context().obj == "process":
         os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # lets it use several threads
-        # LightGBM would spend a second importing scikit-learn, for wrappers that go unused.
-        sys.modules["sklearn"] = None  # type: ignore[assignment]
     show(train(**arguments, command=typed_command()).to_json(), summarise)

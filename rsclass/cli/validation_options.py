@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from rsclass.assessment.validation_options import MOST_FOLDS, ValidationOptions
 from rsclass.cli import options
 from rsclass.cli.repeats import Setting
+from rsclass.training.options import MOST_FOLDS, ValidationOptions
 
 
 def _by_name(ctx: click.Context, param: click.Parameter, pairs: Any) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from rsclass import limits
+from rsclass.bands.names import numbered_bands
 from rsclass.errors import LabelError, OptionError, listed, suggest
 from rsclass.labels.classes import NO_CLASS, Classes, read_classes
 from rsclass.labels.columns import (
@@ -24,8 +25,7 @@ from rsclass.labels.reservoir import PrioritySampler
 from rsclass.labels.schemed import rows_in
 from rsclass.labels.training import report_empty
 from rsclass.legend import name_key
-from rsclass.raster.band_names import numbered_bands
-from rsclass.samples import Samples, TrainingSet, rows_by_class
+from rsclass.samples import Samples, rows_by_class
 from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, Table, is_number, is_table, read_table, write_table
 
@@ -54,7 +54,7 @@ def read_sample_table(
     *,
     cap: int | None,
     seed: int,
-) -> tuple[TrainingSet, list[str]]:
+) -> tuple[Samples, list[str]]:
     """The samples in the table's order, and the names of their bands.
 
     `bands` are column names, or numbers and ranges that count the band columns from 1.
@@ -89,13 +89,13 @@ def read_sample_table(
         group_names,
         None if coordinates is None else coordinates[usable],
         scenes[usable],
+        np.ones(len(present)),
+        report_empty(classes.legend, present.tolist()),
+        hashlib.sha256(values[usable].tobytes() + positions.tobytes()).hexdigest(),
     )
     sampler = PrioritySampler(cap, seed)
     kept = np.concatenate([rows[sampler.select(rows)] for _, rows in rows_by_class(positions)])
-    digest = hashlib.sha256(samples.values.tobytes() + positions.tobytes()).hexdigest()
-    empty = report_empty(classes.legend, present.tolist())
-    training = TrainingSet(samples.take(np.sort(kept)), samples.moments(), empty, digest)
-    return training, [table.header[column] for column in columns]
+    return samples.thinned(np.sort(kept)), [table.header[column] for column in columns]
 
 
 def write_sample_table(path: PathLike, samples: Samples, band_names: Sequence[str]) -> None:
@@ -219,8 +219,10 @@ def _coordinates(table: Table) -> np.ndarray | None:
     if _is_ours(table):
         columns = [_OWN_COLUMNS.index("x"), _OWN_COLUMNS.index("y")]
     else:
-        columns = [p for p in (table.find("x"), table.find("y")) if p is not None]
-    if len(columns) < 2 or not all(_holds_numbers(table, column) for column in columns):
+        from rsclass.vectors.delimited import coordinate_columns
+
+        columns = list(coordinate_columns(table) or ())
+    if not columns or not all(_holds_numbers(table, column) for column in columns):
         return None
     coordinates = np.column_stack([table.numbers(column, blanks=True) for column in columns])
     return coordinates if np.isfinite(coordinates).all() else None

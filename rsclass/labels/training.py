@@ -20,7 +20,7 @@ from rsclass.legend import Legend
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.grid import grow
 from rsclass.raster.tile import Source, Tile
-from rsclass.samples import Moments, Samples, TrainingSet, rows_by_class, total_moments
+from rsclass.samples import Moments, Samples, rows_by_class, total_moments
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +40,9 @@ class WindowSamples:
     on_nodata: int
 
 
-def gather_training(
+def extract_samples(
     scenes: Sequence[tuple[Source, Labels]], *, cap: int | None, seed: int
-) -> TrainingSet:
+) -> Samples:
     """The valid pixels under the labels: moments of all, and up to `cap` per class as samples.
 
     Samples are in the order of scenes, rows and columns, and a pixel counts once however many
@@ -66,12 +66,21 @@ def gather_training(
         )
     present = sorted(moments)
     batches = [reservoirs[position].select() for position in present]
-    return TrainingSet(
-        _as_samples(legend.take(present), batches, scenes, seams),
-        [moments[position] for position in present],
+    classes, values, groups, names, coordinates, numbers = _as_rows(batches, scenes, seams)
+    full_moments = [moments[position] for position in present]
+    return Samples(
+        legend.take(present),
+        values,
+        classes,
+        groups,
+        dict(enumerate(names)),
+        coordinates,
+        numbers,
+        [part.count for part in full_moments] / np.bincount(classes),
         report_empty(legend, present),
         " ".join(labels.fingerprint for _, labels in scenes),
         sketch(used),
+        full_moments,
     )
 
 
@@ -103,7 +112,7 @@ def _gather_scene(
         tiling = plan(source, extra_bytes=_WORKING_BYTES + image.layout.pixel_bytes)
     windows = [window for window in tiling.windows if labels.touches(grow(window, 1))]
     thresholds = [reservoirs[position].threshold for position in positions]
-    extract = partial(extract_samples, image.grid.width, number, sampler, thresholds)
+    extract = partial(_window_samples, image.grid.width, number, sampler, thresholds)
     used, seams, contested, on_nodata = [np.empty(0, np.int64)], [], 0, 0
     for _, found in sweep(source, extract, windows, task="Reading samples"):
         for class_index, (part, batch) in found.classes.items():
@@ -120,7 +129,7 @@ def _gather_scene(
     return seams, features
 
 
-def extract_samples(
+def _window_samples(
     width: int, scene: int, sampler: PrioritySampler, thresholds: list[int], tile: Tile
 ) -> WindowSamples:
     tile = cast(LabelledTile, tile)
@@ -177,12 +186,10 @@ def _report_losses(labels: Labels, used: np.ndarray, contested: int, on_nodata: 
         log.info(f"Left out {on_nodata:,} pixels labelled in {source} that are nodata or masked.")
 
 
-def _as_samples(
-    legend: Legend,
-    batches: list[Batch],
-    scenes: Sequence[tuple[Source, Labels]],
-    seams: list[list[np.ndarray]],
-) -> Samples:
+def _as_rows(
+    batches: list[Batch], scenes: Sequence[tuple[Source, Labels]], seams: list[list[np.ndarray]]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str], np.ndarray, np.ndarray]:
+    """Classes, values, groups, the groups' names, coordinates and scenes, in the keys' order."""
     everything = Batch.joined(batches)
     order = np.argsort(everything.keys)
     everything = everything.take(order)
@@ -204,6 +211,4 @@ def _as_samples(
         groups[in_scene] = len(names) + which
         names += map(labels.group_name, distinct.tolist())
     values = np.ascontiguousarray(everything.values, np.float64)
-    return Samples(
-        legend, values, classes, groups, dict(enumerate(names)), coordinates, scene_numbers
-    )
+    return classes, values, groups, names, coordinates, scene_numbers

@@ -246,7 +246,7 @@ _ROWS = (
     Method(
         "auto",
         "learner",
-        "auto.fit_auto",
+        "",  # it chooses more than a learner: see rsclass.training.auto
         "tune the methods by cross-validation, and select an ensemble of them",
         (number("budget", 60, "counted work, in units of about a second", 1, 1e6),),
     ),

@@ -55,7 +55,7 @@ def run_trials(work: Callable[[Job], Result], jobs: Sequence[Job], task: str) ->
 
     results: list[Result] = []
     pool = ThreadPoolExecutor(outer.workers)
-    with fitting, hushed("rsclass.methods"), hushed("rsclass.model"):
+    with fitting, hushed("rsclass"):
         try:
             outer.report(task, 0, len(jobs))
             for future in [pool.submit(copy_context().run, alone, job) for job in jobs]:

@@ -1,6 +1,7 @@
-"""The sections of the page that `train --report` writes."""
+"""The page that `train --report` writes."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from rsclass.errors import listed
+from rsclass.model.model import Model
 from rsclass.report import training_summary as summary
 from rsclass.report.page import (
     ACCENT,
@@ -19,16 +21,38 @@ from rsclass.report.page import (
     Plot,
     Section,
     Table,
+    plot_style,
+    write_page,
 )
+from rsclass.report.preview import preview
+from rsclass.report.signature_plots import signature_figures
 from rsclass.report.tables import figure
+from rsclass.samples import Samples
+from rsclass.training.reading import Origin
 
 _MOST_MATRIX_CLASSES = 60
 
 
-def training_sections(
+def write_training_page(
+    path: Path,
+    name: str,
+    result: Mapping[str, Any],
+    model: Model,
+    samples: Samples,
+    origin: Origin,
+    command: str | None,
+) -> None:
+    """`result` is `TrainResult.to_json()`."""
+    picture = preview(origin.sources[0], model) if origin.sources else None
+    signatures = signature_figures(model, samples, origin.scenes[0] if origin.scenes else None)
+    with plot_style():
+        sections = _sections(result, picture, signatures)
+        write_page(path, f"Training report: {name}", sections, command=command)
+
+
+def _sections(
     result: Mapping[str, Any], picture: np.ndarray | None, signatures: Mapping[str, Figure]
 ) -> list[Section]:
-    """From `TrainResult.to_json()`, the first scene's map as RGBA, and captioned figures."""
     return [
         Section("Summary", _overview(result)),
         Section("Map", [] if picture is None else [_map(result, picture)]),

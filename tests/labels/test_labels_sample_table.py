@@ -30,8 +30,8 @@ def test_a_plain_table(read):
     training, bands = read(PLAIN)
     assert bands == ["red", "nir", "swir"]
     assert counts(training) == {2: 1, 7: 2}
-    assert training.samples.values.tolist() == [[1, 2, 3], [4, 5, 6], [1, 8, 9]]
-    assert training.samples.group_names[training.samples.groups[1]].startswith("line 3 of")
+    assert training.values.tolist() == [[1, 2, 3], [4, 5, 6], [1, 8, 9]]
+    assert training.group_names[training.groups[1]].startswith("line 3 of")
 
 
 @pytest.mark.parametrize(
@@ -46,15 +46,15 @@ def test_a_plain_table(read):
 def test_only_measurements_are_bands(read, text):
     training, bands = read(text)
     assert bands == ["red", "nir"]
-    assert classes_of(training.samples) == {1: "a", 2: "b"}
-    assert training.samples.values.tolist() == [[1, 2], [3, 4], [5, 6]]
+    assert classes_of(training) == {1: "a", 2: "b"}
+    assert training.values.tolist() == [[1, 2], [3, 4], [5, 6]]
 
 
 @pytest.mark.parametrize("bands", [("SWIR", "red", "nir"), ("3", "1-2"), ("3", "1..2")])
 def test_bands_by_name_or_number(read, bands):
     training, names = read(PLAIN, bands)
     assert names == ["swir", "red", "nir"]
-    assert training.samples.values[0].tolist() == [3, 1, 2]
+    assert training.values[0].tolist() == [3, 1, 2]
 
 
 def test_a_saved_table_may_gain_remarks_but_never_loses_a_band(read):
@@ -67,7 +67,7 @@ def test_a_saved_table_may_gain_remarks_but_never_loses_a_band(read):
 
 def test_a_group_column(read):
     training, _ = read("b1,class,group\n1,a,p\n2,a,q\n3,a,p\n4,a,\n")
-    assert training.samples.groups.tolist() == [0, 1, 0, 2]
+    assert training.groups.tolist() == [0, 1, 0, 2]
 
 
 def test_rows_with_gaps_are_skipped_and_said(read, caplog):
@@ -82,9 +82,9 @@ def test_the_cap_leaves_the_moments_whole(read):
     text = "b1,class\n" + "".join(f"{i},{i % 2}\n" for i in range(200))
     first, again, other = (read(text, cap=10, seed=seed)[0] for seed in (1, 1, 2))
     assert counts(first) == {0: 100, 1: 100}
-    assert np.bincount(first.samples.classes).tolist() == [10, 10]
-    assert (first.samples.values == again.samples.values).all()
-    assert (first.samples.values != other.samples.values).any()
+    assert np.bincount(first.classes).tolist() == [10, 10]
+    assert (first.values == again.values).all()
+    assert (first.values != other.values).any()
 
 
 @pytest.mark.parametrize(
@@ -118,14 +118,17 @@ def test_round_trip(tmp_path, located):
         {7 * i: f"@feature {i}; of a.shp" for i in range(5)},
         random.normal(size=(10, 2)) * 1e6 if located else None,
         np.arange(10) // 5,
+        np.ones(5),
+        Legend(()),
     )
     bands = ["x", "class", "-1", "x"]
     write_sample_table(tmp_path / "a.csv", samples, bands)
     training, read_bands = read_sample_table(tmp_path / "a.csv", LabelOptions(), cap=None, seed=0)
     assert is_sample_table(tmp_path / "a.csv")
     assert read_bands == bands
-    assert training.samples.legend == samples.legend
-    np.testing.assert_equal(vars(training.samples), vars(samples))
+    assert training.legend == samples.legend
+    for name in ("values", "classes", "groups", "group_names", "coordinates", "scenes"):
+        np.testing.assert_equal(getattr(training, name), getattr(samples, name))
 
 
 @pytest.mark.parametrize(
@@ -153,5 +156,5 @@ def test_any_table_gives_samples_or_a_clear_error(read, header, data):
     row = st.tuples(*[cells] * len(header.split(","))).map(",".join)
     with suppress(RsclassError):
         training, bands = read("\n".join([header, *data.draw(st.lists(row, max_size=4))]))
-        assert training.samples.values.shape == (sum(counts(training).values()), len(bands))
+        assert training.values.shape == (sum(counts(training).values()), len(bands))
         assert all(np.isfinite(part.covariance).all() for part in training.moments)

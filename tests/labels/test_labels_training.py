@@ -20,7 +20,7 @@ from support import DATA, needs_data
 
 from rsclass import settings
 from rsclass.errors import LabelError
-from rsclass.labels.training import gather_training
+from rsclass.labels.training import extract_samples
 from rsclass.raster import engine
 from rsclass.raster.grid import Grid
 from rsclass.raster.opening import open_scene
@@ -50,13 +50,13 @@ def dense(tmp_path):
 
 
 def arrays(training):
-    samples = training.samples
+    samples = training
     return [samples.values, samples.classes, samples.groups, samples.coordinates]
 
 
 def test_samples_are_the_labelled_pixels_in_reading_order(dense):
     scene, path, ids = dense
-    samples = gather(scene, path).samples
+    samples = gather(scene, path)
     rows, columns = np.nonzero(ids)
     assert (samples.values == noise(LARGE)[:, rows, columns].T).all()
     assert (np.array(samples.legend.ids)[samples.classes] == ids[rows, columns]).all()
@@ -66,7 +66,7 @@ def test_samples_are_the_labelled_pixels_in_reading_order(dense):
 def test_moments_cover_every_pixel_despite_the_cap(dense):
     scene, path, ids = dense
     training = gather(scene, path, cap=50)
-    assert np.bincount(training.samples.classes).tolist() == [50, 50]
+    assert np.bincount(training.classes).tolist() == [50, 50]
     for class_id, moments in zip((3, 9), training.moments, strict=True):
         pixels = noise(LARGE)[:, ids == class_id]
         assert moments.count == pixels.shape[1]
@@ -77,7 +77,7 @@ def test_moments_cover_every_pixel_despite_the_cap(dense):
 
 def test_the_cap_is_seeded_and_even(dense):
     scene, path, ids = dense
-    first, second = (gather(scene, path, cap=400, seed=seed).samples for seed in (0, 1))
+    first, second = (gather(scene, path, cap=400, seed=seed) for seed in (0, 1))
     shared = {*map(tuple, first.coordinates)} & {*map(tuple, second.coordinates)}
     assert len(shared) < 100
     rows, _ = LARGE.positions(*first.coordinates.T)
@@ -102,7 +102,7 @@ def test_strips_give_the_samples_that_tiles_give(dense, tmp_path):
 
 def test_groups_of_a_raster_are_its_connected_patches(dense):
     scene, path, ids = dense
-    samples = gather(scene, path).samples
+    samples = gather(scene, path)
     (threes, count), (nines, more) = (ndimage.label(ids == i, np.ones((3, 3))) for i in (3, 9))
     patches = np.where(ids == 3, threes, nines + count)[ids > 0]
     assert len(set(zip(patches, samples.groups, strict=True))) == count + more
@@ -153,7 +153,7 @@ def test_losses_are_reported_and_training_goes_on(scene, tmp_path, caplog):
     training = gather(scene, path)
     assert counts(training) == {1: 12, 3: 8}
     assert training.empty_classes.names == ["rock"]
-    assert training.samples.group_names == {0: f"feature 1 of {path}", 1: f"feature 2 of {path}"}
+    assert training.group_names == {0: f"feature 1 of {path}", 1: f"feature 2 of {path}"}
     assert "feature 3, feature 4, feature 5." in caplog.text
     assert "Left out 4 pixels" in caplog.text
     assert "CLASS 2 (rock) HAS NO VALID PIXELS" in caplog.text
@@ -174,7 +174,7 @@ def test_nothing_left_is_refused(scene, tmp_path, shape):
 
 def joined(scene, folder, *tables):
     paths = [write_vector(folder / f"{i}.shp", boxes(2), table) for i, table in enumerate(tables)]
-    return gather_training([(scene, labels_of(path)) for path in paths], cap=None, seed=0)
+    return extract_samples([(scene, labels_of(path)) for path in paths], cap=None, seed=0)
 
 
 NUMBERED = {"id": [7, 2], "class": ["b", "c"]}
@@ -191,7 +191,7 @@ NUMBERED = {"id": [7, 2], "class": ["b", "c"]}
 )
 def test_scenes_are_joined(scene, tmp_path, first, second, classes, pixels):
     training = joined(scene, tmp_path, first, second)
-    samples = training.samples
+    samples = training
     assert classes_of(samples) == classes
     assert list(counts(training).values()) == np.bincount(samples.classes).tolist() == pixels
     assert samples.scenes.tolist() == [0] * 8 + [1] * 8

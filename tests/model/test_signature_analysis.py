@@ -156,8 +156,8 @@ def test_every_table_prints(tmp_path):
 
 def test_the_feature_space_shows_the_signatures(tmp_path):
     result = train(*write_scene(tmp_path), tmp_path / "model.rsc")
-    model, data = result.model, result.data
-    figures = signature_figures(model, data.training.samples, data.scenes[0], (3, 1))
+    model = result.model
+    figures = signature_figures(model, result.samples, result.origin.scenes[0], (3, 1))
     axes, first = figures["Feature space"].axes[0], model.signatures[0]
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("band 4", "band 2")
     offsets = axes.lines[1].get_xydata() - first.mean[[3, 1]]

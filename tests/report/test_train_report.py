@@ -7,8 +7,8 @@ from fields import field_scene
 from support import RSCLASS, read_raster, run, run_json, write_raster
 
 from rsclass import settings
-from rsclass.api import training_report
 from rsclass.api.train import train
+from rsclass.report import preview
 
 
 def headings(page):
@@ -45,14 +45,14 @@ def test_too_few_polygons_give_a_page_that_says_so(tmp_path):
 
 
 def test_the_preview_is_the_map_thinned(tmp_path, monkeypatch):
-    monkeypatch.setattr(training_report, "_PREVIEW_SIDE", 10)
+    monkeypatch.setattr(preview, "_PREVIEW_SIDE", 10)
     image, labels = field_scene(tmp_path)
     values = read_raster(image)
     values[:, :16, :16] = np.nan
     result = train(write_raster(image, values), labels, tmp_path / "m.rsc")
     run("classify", image, "--model", tmp_path / "m.rsc", "-o", tmp_path / "map.tif")
     with settings.using(tile_size=16):
-        picture = training_report.preview(result.data.scenes[0], result.model)
+        picture = preview.preview(result.origin.sources[0], result.model)
     colours = {item.id: [*item.rgb, 255] for item in result.model.legend} | {255: [0, 0, 0, 0]}
     thinned = read_raster(tmp_path / "map.tif")[::3, ::3]
     assert picture.tolist() == [[colours[code] for code in row] for row in thinned]

@@ -7,6 +7,7 @@ from support import read_raster, refusal, run, run_json
 
 from rsclass import train_array
 from rsclass.api import train as train_module
+from rsclass.errors import OutputError
 
 
 @pytest.fixture
@@ -93,3 +94,52 @@ def test_each_subclass_has_the_hull_of_its_own_pixels():
         assert np.array_equal(
             [corners.min(axis=0), corners.max(axis=0)], [own.minimum, own.maximum]
         )
+
+
+def test_blocks_of_a_table_may_be_in_degrees(tmp_path):
+    rows = [f"{'ab'[i % 2]},{-55 + i / 10},-12.5,{i % 2 * 50 + i % 7},{i % 5}" for i in range(40)]
+    (table := tmp_path / "t.csv").write_text("\n".join(["label,longitude,latitude,red,nir", *rows]))
+    result = run_json("train", table, "-o", tmp_path / "m.rsc", "--cv-block", 0.99)
+    assert (result["validation"]["held_out"], result["validation"]["groups"]) == ("blocks", 4)
+    assert result["variables"] == ["red", "nir"]
+
+
+@pytest.mark.parametrize(
+    ("options", "has_meaning"),
+    [
+        ("", False),
+        ("-m parallelepiped", False),
+        ("--reject 0.01", True),
+        ("-m sam --max-distance 0.1", True),
+        ("-m parallelepiped --unclassified unclassified", True),
+    ],
+)
+def test_one_class_needs_a_rule_that_leaves_pixels_out(tmp_path, options, has_meaning):
+    image, labels = field_scene(tmp_path, rows=1, columns=1)
+    command = ["train", image, "-l", labels, "-o", tmp_path / "m.rsc", *options.split()]
+    if has_meaning:
+        assert len(run_json(*command)["classes"]) == 1
+    else:
+        assert "--reject" in refusal(*command)
+
+
+@pytest.mark.parametrize(("k", "points"), [(25, 2), (90, 0)])
+def test_the_report_does_without_fits_that_have_too_few_pixels(tmp_path, k, points):
+    rows = [f"{'ab'[i % 2]},{i % 2 * 50 + i % 7},{i % 5}" for i in range(97)]
+    (table := tmp_path / "t.csv").write_text("\n".join(["class,red,nir", *rows]))
+    options = ["-m", "knn", "-p", f"k={k}", "--report", tmp_path / "r.html"]
+    result = run_json("train", table, "-o", tmp_path / "m.rsc", *options)
+    assert len(result.get("learning_curve", {"points": []})["points"]) == points
+    assert (tmp_path / "r.html").exists()
+
+
+def test_a_failed_extra_costs_neither_the_model_nor_the_other_extra(tmp_path, monkeypatch):
+    def full_disk(*arguments):
+        raise OutputError("There is no room.")
+
+    monkeypatch.setattr(train_module, "write_sample_table", full_disk)
+    image, labels = field_scene(tmp_path)
+    model, table, page = (tmp_path / name for name in ("m.rsc", "s.csv", "r.html"))
+    options = ["-o", model, "--save-samples", table, "--report", page]
+    assert f"no room. The model is in {model}" in refusal("train", image, "-l", labels, *options)
+    assert (model.exists(), table.exists(), page.exists()) == (True, False, True)

@@ -7,9 +7,9 @@ from sklearn.neighbors import NearestCentroid
 from support import read_raster, refusal, run, run_json, write_raster
 
 from rsclass.api.train import train
-from rsclass.assessment.validation import Validation, best_of
-from rsclass.assessment.validation_groups import blocks
-from rsclass.methods.folds import ALWAYS_TRAINS, Estimate, deal_folds
+from rsclass.training.folds import ALWAYS_TRAINS, Folds, blocks, deal_folds
+from rsclass.training.selection import best_of
+from rsclass.training.validation import ClusteredMean, Validation
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_intervals_cover_the_truth_though_pixels_are_clustered():
     for _ in range(400):
         groups = np.arange(40).repeat(random.integers(5, 60, 40))
         hits = random.random(len(groups)) < random.beta(3, 1, 40)[groups]
-        estimate = Estimate.of(hits.astype(float), groups)
+        estimate = ClusteredMean.of(hits.astype(float), groups)
         covered += abs(estimate.mean - 0.75) <= estimate.margin()
     assert 0.91 <= covered / 400 <= 0.98
 
@@ -47,7 +47,7 @@ def test_intervals_cover_the_truth_though_pixels_are_clustered():
 def test_the_matrix_matches_scikit_learn_on_the_same_folds(command):
     arguments = command(gap=8, own=4)
     validation = run_json(*arguments, "-m", "mindist", "--cv", 4)["validation"]
-    samples = train(arguments[1], arguments[3]).data.training.samples
+    samples = train(arguments[1], arguments[3]).samples
     split = PredefinedSplit(deal_folds(samples.classes, samples.groups, 4, 0))
     expected = cross_val_predict(NearestCentroid(), samples.values, samples.classes, cv=split)
     assert validation["matrix"] == confusion_matrix(expected, samples.classes).tolist()
@@ -123,7 +123,7 @@ def test_one_place_for_each_class_is_refused(command, tmp_path):
 
 def test_blocks_keep_small_polygons_whole_and_cut_large_ones(tmp_path):
     image, labels = field_scene(tmp_path)
-    samples = train(image, labels).data.training.samples
+    samples = train(image, labels).samples
     found = blocks(samples, 330)
     assert len(set(found)) == 9
     assert all(len(set(found[samples.groups == group])) == 1 for group in range(36))
@@ -159,22 +159,16 @@ def test_the_grid_keeps_the_best_parameters(command):
 
 
 def test_the_score_of_a_grid_is_not_its_luckiest(tmp_path):
-    samples = train(*field_scene(tmp_path)).data.training.samples
+    samples = train(*field_scene(tmp_path)).samples
     rows, random = np.arange(len(samples)), np.random.default_rng(0)
+    folds = Folds(samples.groups % 5, samples.groups)
     guesses = [
-        Validation(
-            samples,
-            np.ones(3),
-            rows,
-            samples.groups % 5,
-            random.integers(0, 3, 36)[samples.groups],
-            rows,
-        )
+        Validation(samples, folds, rows, random.integers(0, 3, 36)[samples.groups])
         for _ in range(200)
     ]
-    best, fair = best_of(guesses)
+    best, nested = best_of(guesses)
     assert guesses[best].accuracy.mean > 0.52
-    assert fair.accuracy.mean < 0.45
+    assert nested.accuracy.mean < 0.45
 
 
 def test_only_the_mislabelled_field_is_suspected(command):

@@ -2,20 +2,24 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rsclass.errors import OptionError
-from rsclass.methods.base import Learner, Predictor
-from rsclass.methods.candidates import Candidate, Size, candidates_for
+from rsclass.methods.base import Prediction, Predictor
 from rsclass.methods.ensemble import combine
-from rsclass.methods.folds import ALWAYS_TRAINS, DEFAULT_FOLDS, deal_folds
 from rsclass.methods.learners import Examples, load_learner
-from rsclass.methods.selection import Library, select
 from rsclass.methods.trials import run_trials
+from rsclass.model.model import Model
+from rsclass.samples import Samples
+from rsclass.training.candidates import Candidate, Size, candidates_for
+from rsclass.training.ensemble_selection import Library, select_ensemble
+from rsclass.training.spec import ModelSpec
+from rsclass.training.validation import Validation, cross_validate
 
 log = logging.getLogger(__name__)
 
@@ -26,55 +30,57 @@ _TIMED_PIXELS = 4096
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """For each of `rows`, the verdict of an ensemble chosen without its fold."""
-
-    rows: np.ndarray
-    folds: np.ndarray
-    predicted: np.ndarray
-    confidence: np.ndarray
-
-
-@dataclass(frozen=True)
 class Search:
-    """Only the learner goes into a model: the leaderboard holds timings, which never repeat."""
-
-    learner: Learner
-    shares: Mapping[Candidate, float]
-    held_out: HeldOut
-    leaderboard: list[dict[str, Any]]
+    model: Model
+    refit: Callable[[Samples], Model]  # the members that were chosen, to other samples
+    validation: Validation  # each fold by an ensemble that was chosen without it
+    leaderboard: list[dict[str, Any]]  # kept out of the model, since its timings never repeat
 
 
-def fit_auto(examples: Examples, budget: float) -> Learner:
-    return search(examples, budget).learner
+def search(samples: Samples, spec: ModelSpec) -> Search:
+    spec.signature_model(samples)  # refuses bad rules before the work
+    budget = spec.scorer.arguments(spec.parameters)["budget"]
+    examples, folds = spec.examples(samples), spec.folds(samples)
+    size = Size.of(examples)
+    rows, candidates, work = plan_search(examples, folds.numbers, budget)
+    speeds: dict[Candidate, float | None] = {}
 
+    def trial(candidate: Candidate, learnt: Samples, held: Samples) -> Prediction:
+        predictor = load_learner(candidate.fit(spec.examples(learnt)), size.bands, size.classes)
+        if candidate not in speeds:
+            speeds[candidate] = _speed(predictor, held.pixels)
+        return predictor.predict(held.pixels, probabilities=True)
 
-def search(examples: Examples, budget: float) -> Search:
-    groups = np.arange(len(examples.classes)) if examples.groups is None else examples.groups
-    folds = deal_folds(examples.classes, groups, DEFAULT_FOLDS, examples.seed)
-    rows, candidates, work = plan_search(examples, folds, budget)
-    library, speeds = _try_all(candidates, examples, groups, folds, rows, budget - work)
-    rows = rows[folds[rows] != ALWAYS_TRAINS]
-
+    trials = [partial(trial, candidate) for candidate in candidates]
+    tried = cross_validate(samples.take(rows), trials, folds.take(rows), "Trying methods")
+    rows = rows[tried[0].rows]
+    library = Library(
+        np.array([each.probabilities for each in tried], np.float32),
+        np.array([candidate.pixel_work(size) for candidate in candidates]),
+        np.array([candidate.fit_work(size) / (budget - work) for candidate in candidates]),
+        samples.classes[rows],
+        folds.groups[rows],
+        np.ones(len(rows)) if examples.weights is None else examples.weights[rows],
+    )
     mixed = np.empty(library.probabilities.shape[1:])
-    for fold in np.unique(folds[rows]):
-        held = folds[rows] == fold
-        mixed[:, held] = library.take(held).mixed(select(library.take(~held), examples.seed))
-    held_out = HeldOut(rows, folds[rows], mixed.argmax(axis=0), mixed.max(axis=0))
+    for fold in range(len(folds)):
+        held = folds.numbers[rows] == fold
+        mixed[:, held] = library.take(held).mixed(select_ensemble(library.take(~held), spec.seed))
+    validation = Validation(samples, folds, rows, mixed.argmax(axis=0), mixed)
 
-    shares = select(library, examples.seed)
+    shares = select_ensemble(library, spec.seed)
     chosen = {
         candidates[at]: float(shares[at]) for at in np.argsort(-shares, stable=True) if shares[at]
     }
-    learner = fit_members(chosen, examples)
     findings = {
         "chosen": ", ".join(f"{member} ({share:.0%})" for member, share in chosen.items()),
         "candidates": len(candidates),
-        "work": round(work + sum(member.fit_work(Size.of(examples)) for member in chosen), 1),
-        "held_out_accuracy": float(np.mean(held_out.predicted == library.classes)),
+        "work": round(work + sum(member.fit_work(size) for member in chosen), 1),
+        "held_out_accuracy": float(validation.hits.mean()),
     }
-    leaderboard = _leaderboard(candidates, library, speeds, shares)
-    return Search(replace(learner, findings=findings), chosen, held_out, leaderboard)
+    refit = partial(_fit_members, spec, chosen, findings)
+    leaderboard = _leaderboard(candidates, library, [speeds[c] for c in candidates], shares)
+    return Search(refit(samples), refit, validation, leaderboard)
 
 
 def plan_search(
@@ -122,40 +128,6 @@ def _thinned(examples: Examples, folds: np.ndarray, share: float) -> np.ndarray:
     return np.sort(order[ranks < share * sizes[strata[order]]])
 
 
-def _try_all(
-    candidates: Sequence[Candidate],
-    examples: Examples,
-    groups: np.ndarray,
-    folds: np.ndarray,
-    rows: np.ndarray,
-    spare_work: float,
-) -> tuple[Library, list[float | None]]:
-    """Held-out probabilities for those of `rows` that have a fold, and each candidate's speed."""
-    tested = rows[folds[rows] != ALWAYS_TRAINS]
-    probabilities = np.empty((len(candidates), examples.class_count, len(tested)), np.float32)
-    speeds: list[float | None] = [None] * len(candidates)
-
-    def trial(job: tuple[int, int]) -> None:
-        which, fold = job
-        held = folds[tested] == fold
-        learner = candidates[which].fit(examples.take(rows[folds[rows] != fold]))
-        predictor = load_learner(learner, examples.bands, examples.class_count)
-        pixels = np.ascontiguousarray(examples.values[tested[held]].T)
-        probabilities[which][:, held] = predictor.predict(pixels, probabilities=True).probabilities
-        if fold == 0:
-            speeds[which] = _speed(predictor, pixels)
-
-    jobs = [(which, fold) for which in range(len(candidates)) for fold in range(folds.max() + 1)]
-    run_trials(trial, jobs, "Trying methods")
-    costs = np.array([candidate.pixel_work(Size.of(examples)) for candidate in candidates])
-    burdens = np.array([c.fit_work(Size.of(examples)) / spare_work for c in candidates])
-    weights = np.ones(len(folds)) if examples.weights is None else examples.weights
-    library = Library(
-        probabilities, costs, burdens, examples.classes[tested], groups[tested], weights[tested]
-    )
-    return library, speeds
-
-
 def _speed(predictor: Predictor, pixels: np.ndarray) -> float | None:
     """Millions of pixels in a second of this thread's time; None if its clock is too coarse."""
     batch = pixels.take(np.arange(_TIMED_PIXELS), axis=1, mode="wrap")
@@ -166,9 +138,13 @@ def _speed(predictor: Predictor, pixels: np.ndarray) -> float | None:
     return _TIMED_PIXELS / seconds / 1e6 if seconds else None
 
 
-def fit_members(shares: Mapping[Candidate, float], examples: Examples) -> Learner:
+def _fit_members(
+    spec: ModelSpec, shares: Mapping[Candidate, float], findings: dict[str, Any], samples: Samples
+) -> Model:
+    examples = spec.examples(samples)
     members = run_trials(lambda member: member.fit(examples), list(shares), "Fitting")
-    return members[0] if len(members) == 1 else combine(members, list(shares.values()))
+    learner = members[0] if len(members) == 1 else combine(members, list(shares.values()))
+    return spec.with_learner(spec.signature_model(samples), replace(learner, findings=findings))
 
 
 def _leaderboard(

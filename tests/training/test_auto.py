@@ -5,11 +5,17 @@ import pytest
 from fields import field_scene
 from support import read_raster, refusal, run, run_json
 
-from rsclass.methods import auto
-from rsclass.methods.candidates import Size, candidates_for
-from rsclass.methods.folds import deal_folds
+from rsclass import train
 from rsclass.methods.learners import Examples
-from rsclass.methods.selection import Library, error_products, greedy_shares, select
+from rsclass.training import auto
+from rsclass.training.candidates import Size, candidates_for
+from rsclass.training.ensemble_selection import (
+    Library,
+    error_products,
+    greedy_shares,
+    select_ensemble,
+)
+from rsclass.training.folds import deal_folds
 
 TRUTH = np.arange(3000) % 2
 
@@ -27,7 +33,7 @@ def noise(count):
 
 
 def test_independent_errors_are_combined_and_a_poor_member_is_not():
-    shares = select(library(noise(4) * [[1], [1], [1], [30]]), 0)
+    shares = select_ensemble(library(noise(4) * [[1], [1], [1], [30]]), 0)
     assert shares[:3] == pytest.approx(1 / 3, abs=0.1)
     assert shares[3] <= 0.05
 
@@ -49,7 +55,7 @@ def test_the_cheaper_model_wins_only_where_it_is_shown_to_be_as_good():
     def dear_share(lost, groups=3000):
         cheap = dear.copy()
         cheap[right[:lost]] = (1 - 2 * TRUTH[right[:lost]]) * 1.01
-        return select(library([dear, cheap], [10, 1], groups=groups), 0)[0]
+        return select_ensemble(library([dear, cheap], [10, 1], groups=groups), 0)[0]
 
     assert dear_share(2) == 0
     assert dear_share(60) > 0
@@ -58,19 +64,19 @@ def test_the_cheaper_model_wins_only_where_it_is_shown_to_be_as_good():
 
 def test_few_groups_draw_the_shares_towards_an_equal_vote():
     errors = noise(3) * [[1], [1.6], [1.6]]
-    many, few = (select(library(errors, groups=groups), 0) for groups in (3000, 4))
+    many, few = (select_ensemble(library(errors, groups=groups), 0) for groups in (3000, 4))
     assert many[0] > few[0] > 1 / 3
 
 
 def test_a_clearly_better_candidate_stands_alone():
     errors = 1.5 * noise(3)
     errors[0] = -0.98 * (2 * TRUTH - 1)  # right, but never sure
-    assert select(library(errors, groups=40), 0).tolist() == [1, 0, 0]
+    assert select_ensemble(library(errors, groups=40), 0).tolist() == [1, 0, 0]
 
 
 @pytest.mark.parametrize(("burden", "members"), [(0, 8), (0.3, 3)])
 def test_the_members_are_few_and_can_be_fitted_within_the_budget(burden, members):
-    assert np.count_nonzero(select(library(noise(12), burdens=burden), 0)) == members
+    assert np.count_nonzero(select_ensemble(library(noise(12), burdens=burden), 0)) == members
 
 
 @pytest.mark.parametrize("pixels", [300, 30_000])
@@ -87,17 +93,19 @@ def test_the_plan_keeps_within_the_budget_and_loses_no_class(pixels, budget):
         assert (len(rows), chosen) == (pixels, candidates_for(Size.of(examples).bands))
 
 
-def test_the_score_is_not_that_of_the_luckiest_candidate(monkeypatch):
+def test_the_score_is_not_that_of_the_luckiest_candidate(monkeypatch, tmp_path):
     [knn] = [c for c in candidates_for(2) if str(c) == "knn"]
     many = [replace(knn, settings=f"k={k} weights=uniform") for k in range(1, 30, 2)]
     monkeypatch.setattr(auto, "candidates_for", lambda bands: many)
     best, typical, reported = [], [], []
     for seed in range(8):
         values = np.random.default_rng(seed).normal(size=(60, 2))
-        found = auto.search(Examples(values, TRUTH[:60], seed, {}), 60)
-        best.append(found.leaderboard[0]["accuracy"])
-        typical.append(np.mean([row["accuracy"] for row in found.leaderboard]))
-        reported.append(found.learner.findings["held_out_accuracy"])
+        table = np.column_stack([TRUTH[:60] + 1, values])
+        np.savetxt(tmp_path / "t.csv", table, "%g", ",", header="class,red,nir", comments="")
+        found = train(tmp_path / "t.csv", method="auto", seed=seed).to_json()
+        best.append(found["leaderboard"][0]["accuracy"])
+        typical.append(np.mean([row["accuracy"] for row in found["leaderboard"]]))
+        reported.append(found["learner"]["held_out_accuracy"])
     # The labels are noise, so choosing can gain nothing on the typical candidate.
     assert np.mean(reported) < np.mean(typical) + 0.03 < np.mean(best)
 

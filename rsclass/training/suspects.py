@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rsclass.assessment.validation import Validation
 from rsclass.samples import Samples
+from rsclass.training.validation import Validation
 
 _LEAST_SHARE = 0.75  # of its pixels, taken for one other class
 _LEAST_CLASS_ACCURACY = 0.5  # of the rest of its class; below this, the classes are just confused
@@ -14,9 +14,11 @@ _FEW_PIXELS = 5
 _LEAST_CONFIDENCE = 0.99
 
 
-def suspects(validation: Validation, labelled: Samples) -> list[dict[str, Any]]:
-    """The groups of `labelled` (as they were drawn) that look like another class, worst first."""
-    legend, classes, hits = labelled.legend, validation.classes, validation.hits
+def suspects(validation: Validation) -> list[dict[str, Any]]:
+    """The groups, as they were drawn, that look like another class, worst first."""
+    labelled, classes, hits = validation.samples, validation.classes, validation.hits
+    legend, scores = labelled.legend, validation.probabilities
+    confidence = np.zeros(len(hits)) if scores is None else scores.max(axis=0)
     groups = labelled.groups[validation.rows]
     _, units, sizes = np.unique(
         groups * len(legend) + classes, return_inverse=True, return_counts=True
@@ -29,9 +31,7 @@ def suspects(validation: Validation, labelled: Samples) -> list[dict[str, Any]]:
         label, votes = classes[own[0]], np.bincount(validation.predicted[own])
         rival, others = int(votes.argmax()), class_sizes[label] - len(own)
         recognised = class_hits[label] - hits[own].sum() >= _LEAST_CLASS_ACCURACY * others
-        convincing = (
-            len(own) >= _FEW_PIXELS or validation.confidence[own].mean() >= _LEAST_CONFIDENCE
-        )
+        convincing = len(own) >= _FEW_PIXELS or confidence[own].mean() >= _LEAST_CONFIDENCE
         agreed = rival < len(legend) and votes[rival] >= _LEAST_SHARE * len(own)
         if agreed and recognised and convincing:
             x, y = _a_pixel(labelled, validation.rows[own])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rsclass.methods.folds import Estimate
+from rsclass.training.validation import ClusteredMean
 
 _BAGS = 50
 _ROUNDS = 20
@@ -43,11 +43,11 @@ class Library:
     def hits(self, shares: np.ndarray) -> np.ndarray:
         return (self.mixed(shares).argmax(axis=0) == self.classes).astype(float)
 
-    def estimate(self, scores: np.ndarray) -> Estimate:
-        return Estimate.of(scores, self.groups, self.weights)
+    def estimate(self, scores: np.ndarray) -> ClusteredMean:
+        return ClusteredMean.of(scores, self.groups, self.weights)
 
 
-def select(library: Library, seed: int) -> np.ndarray:
+def select_ensemble(library: Library, seed: int) -> np.ndarray:
     """Each candidate's share: an ensemble, unless there is clear evidence for a single one."""
     products = error_products(library)
     groups_per_class = len(np.unique(library.groups)) / len(np.unique(library.classes))

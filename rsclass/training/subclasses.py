@@ -8,12 +8,14 @@ from functools import partial
 import numpy as np
 
 from rsclass import limits
-from rsclass.errors import listed
+from rsclass.errors import OptionError, listed
 from rsclass.methods.clustering import Assignment, first_centres, kmeans
 from rsclass.methods.parametric import nearest_centre
+from rsclass.methods.regions import best_plane, with_hull
 from rsclass.methods.signatures import Signature, regularised
 from rsclass.methods.table import SIGNATURE_PARAMETERS, parse_parameters
-from rsclass.samples import Moments, TrainingSet
+from rsclass.model.rule_files import find_variable
+from rsclass.samples import Moments, Samples, rows_by_class
 
 log = logging.getLogger(__name__)
 
@@ -23,40 +25,58 @@ _STARTS = 4
 
 
 def fit_signatures(
-    training: TrainingSet, parameters: Mapping[str, str], seed: int
-) -> tuple[tuple[Signature, ...], np.ndarray]:
-    """The signatures, and each sample's position among them.
+    samples: Samples, variables: list[str], parameters: Mapping[str, str], seed: int
+) -> tuple[Signature, ...]:
+    """Class by class, and a class's subclasses from the darkest.
 
-    They run class by class, and a class's subclasses from the darkest.
+    Each has the convex hull of its own pixels in the plane of two bands.
     """
-    samples = training.samples
-    most = parse_parameters(SIGNATURE_PARAMETERS, parameters)["subclasses"]
+    asked = parse_parameters(SIGNATURE_PARAMETERS, parameters)
+    signatures, members = _signatures(samples, asked["subclasses"], seed)
+    if asked["plane"] != "auto":
+        x_band, y_band = (find_variable(variables, band) for band in asked["plane"].split(","))
+        if x_band == y_band:
+            raise OptionError(f"plane={asked['plane']} names one band twice.")
+    elif len(variables) > 1:
+        x_band, y_band = best_plane(signatures)
+    else:
+        return signatures
+    return tuple(
+        with_hull(signatures[index], samples.values[rows], (x_band, y_band))
+        for index, rows in rows_by_class(members)
+    )
+
+
+def _signatures(samples: Samples, most: int, seed: int) -> tuple[tuple[Signature, ...], np.ndarray]:
+    """The signatures, and each sample's position among them."""
     if most == 1:
-        whole = [Signature.of(*pair) for pair in enumerate(training.moments)]
+        whole = [Signature.of(*pair) for pair in enumerate(samples.moments)]
         return regularised(whole), samples.classes
-    wanted = most * len(training.moments)
+    wanted = most * len(samples.moments)
     limits.require_within(wanted, limits.SIGNATURES, "subclasses in all", "Ask for fewer.")
     fewest = _SIZE_MARGIN * (samples.values.shape[1] + 1)
     signatures: list[Signature] = []
     members, short = np.empty(len(samples), np.int64), []
-    for owner, (item, moments) in enumerate(zip(samples.legend, training.moments, strict=True)):
-        rows = samples.classes == owner
-        own, places = _subclasses(owner, moments, samples.values[rows], most, fewest, seed)
-        members[rows] = len(signatures) + places
-        signatures += own
-        if len(own) < most:
-            short.append(f"{item} has {len(own)}")
+    for class_index, moments in enumerate(samples.moments):
+        rows = samples.classes == class_index
+        found, positions = _subclasses(
+            class_index, moments, samples.values[rows], most, fewest, seed
+        )
+        members[rows] = len(signatures) + positions
+        signatures += found
+        if len(found) < most:
+            short.append(f"{samples.legend[class_index]} has {len(found)}")
     if short:
         log.info(f"A subclass needs {fewest:,} pixels, so class {listed(short)}.")
     return regularised(signatures), members
 
 
 def _subclasses(
-    owner: int, whole: Moments, values: np.ndarray, most: int, fewest: int, seed: int
+    class_index: int, whole: Moments, values: np.ndarray, most: int, fewest: int, seed: int
 ) -> tuple[list[Signature], np.ndarray]:
     members = _split(values, min(most, len(values) // fewest), fewest, seed)
     if not members.any():
-        return [Signature.of(owner, whole)], members
+        return [Signature.of(class_index, whole)], members
     found, members = np.unique(members, return_inverse=True)
     parts = [Moments.of(values[members == index]) for index in range(len(found))]
     order = np.argsort([part.mean.sum() for part in parts], kind="stable")
@@ -64,7 +84,7 @@ def _subclasses(
     # The samples may be capped, but the counts must add up to the class's, for --priors sample.
     ends = np.cumsum([0, *(part.count for part in parts)]) * whole.count // len(values)
     signatures = [
-        replace(Signature.of(owner, part), count=count)
+        replace(Signature.of(class_index, part), count=count)
         for part, count in zip(parts, np.diff(ends).tolist(), strict=True)
     ]
     return signatures, np.argsort(order)[members]

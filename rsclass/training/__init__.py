@@ -1,0 +1,1 @@
+"""From labelled pixels to a model: `read_samples`, then `fit`, `cross_validate` and `select`."""

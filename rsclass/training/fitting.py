@@ -1,0 +1,20 @@
+"""Make a model from labelled pixels."""
+
+from rsclass.methods.learners import fit_learner
+from rsclass.model.model import Model
+from rsclass.samples import Samples
+from rsclass.training.auto import search
+from rsclass.training.spec import ModelSpec
+
+
+def fit(samples: Samples, spec: ModelSpec) -> Model:
+    if spec.scorer.name == "auto":
+        return search(samples, spec).model
+    model = spec.signature_model(samples)
+    if spec.scorer.kind != "learner":
+        return model
+    examples = spec.examples(samples)
+    learner = fit_learner(
+        spec.scorer, examples.values, examples.classes, spec.parameters, spec.seed, examples.groups
+    )
+    return spec.with_learner(model, learner)

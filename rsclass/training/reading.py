@@ -1,0 +1,170 @@
+"""From the images and labels that a user names to labelled pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from rsclass.errors import OptionError, no_valid_pixels
+from rsclass.features.fitting import fit_features, useful_features
+from rsclass.features.request import Request, parse_features
+from rsclass.features.source import FeatureSource
+from rsclass.labels.opening import open_labels
+from rsclass.labels.options import LabelOptions
+from rsclass.labels.sample_table import is_sample_table, read_sample_table
+from rsclass.labels.sketch import SKETCH
+from rsclass.labels.training import extract_samples
+from rsclass.methods.signatures import informative_bands
+from rsclass.model.matching import describe_bands, match_bands, with_ranges
+from rsclass.model.model import ModelBand
+from rsclass.model.units import require_common_units
+from rsclass.raster.bands import StoredBand
+from rsclass.raster.opening import expand_paths, open_image
+from rsclass.raster.options import ImageOptions, ImagePaths
+from rsclass.raster.scene import Scene
+from rsclass.raster.survey import survey
+from rsclass.samples import Moments, Samples, total_moments
+from rsclass.staging import PathLike
+
+_SURVEY_PIXELS, _SURVEY_PATCHES = 20_000, 24
+
+
+@dataclass(frozen=True)
+class LabelledScene:
+    """An image with its labels, or a table of samples with none."""
+
+    image: ImagePaths
+    labels: PathLike | Sequence[PathLike] | None = None
+    mask: PathLike | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where samples came from, and how their variables are made."""
+
+    bands: tuple[ModelBand, ...]
+    image_band_count: int
+    variables: list[str]  # the bands in use, or the features
+    files: list[str]
+    provenance: dict[str, object]
+    scenes: Sequence[Scene] = ()  # with all of `bands`; none for a table
+    sources: Sequence[Scene | FeatureSource] = ()  # the variables over each scene
+    features: dict[str, object] | None = None  # the recipe, for the model
+
+    @property
+    def pixel_size(self) -> float:
+        return max((abs(s.grid.transform.determinant) ** 0.5 for s in self.scenes), default=0)
+
+
+def read_samples(
+    labelled: Sequence[LabelledScene],
+    reading: ImageOptions | None = None,
+    labelling: LabelOptions | None = None,
+    *,
+    features: Sequence[str] = (),
+    cap: int,
+    seed: int,
+) -> tuple[Samples, Origin]:
+    """Constant and duplicated variables are left out."""
+    reading, labelling = reading or ImageOptions(), labelling or LabelOptions()
+    request, paths = parse_features(features), expand_paths(labelled[0].image)
+    if len(labelled) > 1 or len(paths) > 1 or labelled[0].labels or not is_sample_table(paths[0]):
+        return _from_scenes(labelled, reading, labelling, request, cap, seed)
+    path = paths[0]
+    if request:
+        raise OptionError(f"{path} is a table of samples. --features needs an image.")
+    if reading != ImageOptions(bands=reading.bands):
+        raise OptionError(f"{path} is a table of samples; of the image options it takes only -b.")
+    samples, names = read_sample_table(path, labelling, reading.bands, cap=cap, seed=seed)
+    kept = informative_bands(samples.moments, names)
+    bands = [ModelBand(name, position) for position, name in enumerate(names)]
+    return samples.take_variables(kept), Origin(
+        with_ranges(bands, total_moments(samples.moments), kept),
+        len(bands),
+        [names[i] for i in kept],
+        [path, str(labelling.legend)] if labelling.legend else [path],
+        {"samples": Path(path).name, "labels_fingerprint": samples.fingerprint},
+    )
+
+
+def _from_scenes(
+    labelled: Sequence[LabelledScene],
+    reading: ImageOptions,
+    labelling: LabelOptions,
+    request: Request | None,
+    cap: int,
+    seed: int,
+) -> tuple[Samples, Origin]:
+    images = [open_image(s.image, replace(reading, mask=s.mask or reading.mask)) for s in labelled]
+    scenes = [images[0].scene()]
+    bands, offered = describe_bands(images[0], scenes[0].bands), len(images[0].bands)
+    scenes += [image.scene(match_bands(bands, offered, image)) for image in images[1:]]
+    labels = []
+    for given, scene in zip(labelled, scenes, strict=True):
+        if not given.labels:
+            raise OptionError(f"{scene} needs labels. Give polygons, points or a raster with -l.")
+        labels.append(open_labels(given.labels, scene.grid, labelling))
+    if not reading.trust_units:
+        require_common_units(scenes)
+
+    sources: Sequence[Scene | FeatureSource]
+    if request:
+        bands, derived = _with_features(request, scenes, bands, images[0].bands, seed)
+        samples = extract_samples(list(zip(derived, labels, strict=True)), cap=cap, seed=seed)
+        bands = _with_ranges_in_use(bands, total_moments(samples.moments))
+        kept = useful_features(derived[0].recipe, samples.moments)
+        recipe = derived[0].recipe.take(kept)
+        sources = [replace(source, recipe=recipe) for source in derived]
+        variables, features = recipe.names, recipe.to_json()
+    else:
+        samples = extract_samples(list(zip(scenes, labels, strict=True)), cap=cap, seed=seed)
+        kept = informative_bands(samples.moments, [str(band) for band in bands])
+        bands = with_ranges(bands, total_moments(samples.moments), kept)
+        sources = [_with_bands(scene, kept) for scene in scenes]
+        variables, features = [str(bands[i]) for i in kept], None
+    files = [path for part in (*scenes, *sources) for path in part.files]
+    files += [path for each in labels for path in each.files]
+    provenance: dict[str, object] = {
+        "images": [Path(scene.bands[0].raster.path).name for scene in scenes],
+        "labels": [Path(each.files[0]).name for each in labels],
+        SKETCH: samples.sketch,
+        "labels_fingerprint": samples.fingerprint,
+    }
+    origin = Origin(bands, offered, variables, files, provenance, scenes, sources, features)
+    return samples.take_variables(kept), origin
+
+
+def _with_bands(scene: Scene, kept: list[int]) -> Scene:
+    return replace(scene, bands=tuple(scene.bands[i] for i in kept))
+
+
+def _with_features(
+    request: Request,
+    scenes: list[Scene],
+    bands: tuple[ModelBand, ...],
+    offered: Sequence[StoredBand],
+    seed: int,
+) -> tuple[tuple[ModelBand, ...], list[FeatureSource]]:
+    """Features are made from the bands in use, so a sample of the scenes settles those first."""
+    size = max(_SURVEY_PIXELS // len(scenes), 1000)
+    sample = np.hstack(
+        [survey(scene, len(bands), size, patches=_SURVEY_PATCHES, seed=seed) for scene in scenes]
+    )
+    if not sample.size:
+        raise no_valid_pixels(scenes[0])
+    overall = Moments.of(sample.T)
+    kept = informative_bands([overall], [str(band) for band in bands])
+    scenes = [_with_bands(scene, kept) for scene in scenes]
+    names = [str(bands[i]) for i in kept]
+    sources = fit_features(request, scenes, names, offered, sample[kept])
+    return with_ranges(bands, overall, kept), sources
+
+
+def _with_ranges_in_use(bands: Sequence[ModelBand], pixels: Moments) -> tuple[ModelBand, ...]:
+    """`pixels` start with the bands in use."""
+    ends = zip(pixels.minimum.tolist(), pixels.maximum.tolist(), strict=True)
+    ranges = (next(ends) if band.used else (band.low, band.high) for band in bands)
+    return tuple(
+        replace(band, low=low, high=high) for band, (low, high) in zip(bands, ranges, strict=True)
+    )
