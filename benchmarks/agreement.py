@@ -17,8 +17,9 @@ from benchmarks.peers import Job
 def of_rasters(ours: Path, job: Job, first_class: int | None) -> float:
     if job.task == "cluster":
         return same_cluster(ours, job.output)
-    if job.task == "unmix":
-        near = [np.isclose(a, b, atol=1e-4).all(axis=0) for a, b in _blocks(ours, job.output)]
+    if job.task in ("unmix", "composite"):
+        gap = 1e-4 if job.task == "unmix" else 1  # halves may round either way
+        near = [np.isclose(a, b, atol=gap).all(axis=0) for a, b in _blocks(ours, job.output)]
         return sum(map(np.count_nonzero, near)) / sum(block.size for block in near)
     if job.task == "classify" and first_class is not None:
         return same_rank(ours, job.output, job.labels, first_class)

@@ -21,7 +21,7 @@ from rasterio.io import DatasetWriter
 from rasterio.transform import from_origin
 from rasterio.windows import Window
 
-from benchmarks import sources
+from benchmarks import series, sources
 from benchmarks.sources import Source
 
 FOLDER = Path(os.environ.get("RSCLASS_BENCH_DIR", sources.ROOT / "build" / "bench")).resolve()
@@ -106,7 +106,7 @@ UNGROWN = {
     "real-chiapas": ("chiapas-landsat7/LE70220491999*.gtif", sources.chiapas_labels),
     "real-rondonia": ("rondonia-landsat8/LC08*.tif", sources.rondonia_labels),
 }
-NAMES = ["small", *RECIPES, *UNGROWN]
+NAMES = ["small", *RECIPES, *series.SERIES, *UNGROWN]
 
 
 def workload(name: str) -> Workload:
@@ -120,6 +120,12 @@ def workload(name: str) -> Workload:
         return _ungrown(
             name, [sources.SAMPLE / "olinda.tif"], labels, lambda: sources.sample().labels
         )
+    if name in series.SERIES:
+        if not labels.exists():
+            print(f"Making the {name} workload in {FOLDER}", file=sys.stderr)
+            corner = series.write_series(FOLDER / name, series.SERIES[name])
+            _write_labels(labels, corner, series.GRID)
+        return Workload(name, tuple(sorted((FOLDER / name).glob("*.tif"))), labels, series.SIDE**2)
     recipe = RECIPES[name]
     # The labels appear last, so an interrupted run is not taken for a finished one.
     if not labels.exists():

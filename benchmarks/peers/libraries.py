@@ -32,6 +32,10 @@ def _version(python: Path, *packages: str) -> str | None:
 
 def _prepare(library: str, python: Path, job: Job) -> Command:
     name = job.task.split()[0]
+    if "--every" in job.options:
+        if name == "classify":
+            run(script("series", replace(job, task="train"), library, python))
+        return script("series", job, library, python)
     if name == "compare":
         name = "train" if "-m" in job.options else "accuracy"
     if job.task in ("signatures separability", "signatures subsets"):
@@ -52,6 +56,7 @@ LIGHTGBM = _peer("LightGBM", "lightgbm", "lightgbm")
 ONEDAL = _peer("oneDAL", "daal4py", "scikit-learn-intelex", "lightgbm")
 SPECTRAL = _peer("Spectral Python", "spectral", "spectral")
 NUMPY = _peer("NumPy", "numpy", "numpy")
+NANMEDIAN = _peer("NumPy's nanmedian", "nanmedian", "numpy")
 SCIPY = _peer("SciPy", "scipy", "scipy")
 # These need libraries that come with rsclass.
 MATPLOTLIB = _peer("Matplotlib", "sklearn", "matplotlib", python=OUR_PYTHON)
