@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -20,4 +20,11 @@ def interruptibly(work: Callable[[], Result]) -> Result:
             outcome.set_exception(error)
 
     threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
-    return outcome.result()
+    return result_of(outcome)
+
+
+def result_of(future: Future[Result]) -> Result:
+    """On Windows, Ctrl-C is noticed only between waits."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -15,6 +17,15 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     about = "Fail a test that would be skipped, for any reason but the lack of the real scenes."
     parser.addoption("--no-skips", action="store_true", help=about)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "linux: uses Linux's signals, limits, links or shell")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("needs Linux")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -44,5 +44,19 @@ def classify(image, model, *options):
     return read_raster(output), result.stderr
 
 
+def virtual_image(path, side, bands):
+    """IMAGE stretched to any size, at no cost in disk."""
+    sources = (
+        f'<VRTRasterBand dataType="UInt16"><SimpleSource><SourceBand>{band % 5 + 1}</SourceBand>'
+        '<SourceFilename relativeToVRT="1">image.tif</SourceFilename>'
+        '<SrcRect xOff="0" yOff="0" xSize="70" ySize="48"/>'
+        f'<DstRect xOff="0" yOff="0" xSize="{side}" ySize="{side}"/></SimpleSource></VRTRasterBand>'
+        for band in range(bands)
+    )
+    size = f'rasterXSize="{side}" rasterYSize="{side}"'
+    path.write_text(f"<VRTDataset {size}>{''.join(sources)}</VRTDataset>")
+    return path
+
+
 def _several(paths):
     return paths if isinstance(paths, list) else [paths]

@@ -22,6 +22,8 @@ from rsclass.raster.opening import expand_paths
 from rsclass.raster.options import ExtraOutputs, ImageOptions, OutputFormat
 from rsclass.raster.scene import Scene
 from rsclass.staging import PathLike, make_folder
+from rsclass.staging.inputs import files_behind
+from rsclass.waiting import result_of
 
 # Up to this size a scene has too few tiles to keep the cores busy, so several run at once.
 _SMALL_PIXELS = 1 << 22
@@ -157,7 +159,8 @@ def _named(extras: ExtraOutputs, output: PathLike) -> ExtraOutputs:
 def _refuse_clashes(jobs: Sequence[_Job], shared_inputs: Sequence[PathLike]) -> None:
     """One scene's output must be neither another's output nor anyone's input."""
     named = (p for job in jobs for p in (*job.files, *job.reading.masks, *job.reading.excludes))
-    inputs = {_identity(path) for path in (*named, *shared_inputs) if path is not None}
+    names = [*named, *shared_inputs]
+    inputs = {_identity(path) for path in (*names, *files_behind(names))}
     writers: dict[str, _Job] = {}
     for job in jobs:
         for output in job.outputs.paths:
@@ -200,7 +203,7 @@ def _locally(classifier: Classifier, jobs: Sequence[_Job]) -> Generator[Outcome,
                 opened.grid.height * opened.grid.width > _SMALL_PIXELS or len(jobs) == 1
             )
             while len(in_flight) > (0 if large else 2 * running.workers):
-                yield in_flight.popleft().result()
+                yield result_of(in_flight.popleft())
             if not large:
                 in_flight.append(pool.submit(alone, job, opened))
                 continue
@@ -208,7 +211,7 @@ def _locally(classifier: Classifier, jobs: Sequence[_Job]) -> Generator[Outcome,
                 outcome = job.finish(classifier, opened)
             yield outcome
         while in_flight:
-            yield in_flight.popleft().result()
+            yield result_of(in_flight.popleft())
     finally:
         # After Ctrl-C, each scene under way stops at its next tile and removes its staged files.
         stopping.set()

@@ -8,6 +8,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import click
 
@@ -69,8 +70,15 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
+    # Windows would write to a file or a pipe in a code page that lacks most letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Windows shells expand neither ~ nor patterns. The commands expand their own patterns: click
+    # would turn --exclude "masks/*.tif" into one mask and many images.
+    words = [os.path.expanduser(word) for word in sys.argv[1:]] if os.name == "nt" else None  # noqa: PTH111
     try:
-        cli(prog_name="rsclass", obj="process")
+        cli(words, prog_name="rsclass", obj="process")
     except SystemExit as stop:
         # Taking the libraries apart, object by object, would add a tenth to a small job.
         atexit._run_exitfuncs()

@@ -111,7 +111,7 @@ def _describe_value(
     command: click.Command, option: click.Parameter, spelling: str
 ) -> dict[str, Any]:
     value = option.type
-    if value is options.OUTPUT:
+    if value is options.OUTPUT or isinstance(value, options.OutputOf):
         usual = _OUTPUTS.get(spelling, (spelling.lstrip("-").capitalize(), None))
         title, ending = _OUTPUTS.get(f"{command.name} {spelling}", usual)
         main = spelling == "--output" or (command.name, spelling) == ("accuracy", "--report")

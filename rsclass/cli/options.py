@@ -4,19 +4,20 @@ import re
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
-from pathlib import PurePath
 from typing import Any
 
 import click
 
 from rsclass.cli.repeats import Setting
 from rsclass.cli.sections import Decorator, section
+from rsclass.errors import OutputError
 from rsclass.features.request import INDICES
 from rsclass.labels.options import LabelOptions
 from rsclass.methods.options import CONTEXT_SIZES, OVERLAP_CHOICES, UNCLASSIFIED_CHOICES, Rules
 from rsclass.methods.parameters import Parameter
 from rsclass.methods.table import METHODS, Kind, method_names
 from rsclass.raster.options import EXCLUDE_PRESETS, ExtraOutputs, ImageOptions, OutputFormat
+from rsclass.staging.endings import require_ending
 
 # GDAL's virtual paths and patterns are not files, so the API checks what exists.
 INPUT = click.Path(readable=False)
@@ -24,20 +25,17 @@ OUTPUT = click.Path(readable=False)
 
 
 class OutputOf(click.Path):
-    """An output of one format, whose name must not promise another."""
+    """An output of one format. A name that promises another is refused before the work."""
 
-    _ENDINGS = frozenset(
-        (".html", ".pdf", ".docx", ".png", ".jpg", ".jpeg", ".svg", ".tif", ".tiff")
-    )
-
-    def __init__(self, ending: str) -> None:
+    def __init__(self, file_format: str) -> None:
         super().__init__(readable=False)
-        self._ending = ending
+        self.file_format = file_format
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if PurePath(value).suffix.lower() in self._ENDINGS - {self._ending}:
-            kind = self._ending[1:].upper()
-            self.fail(f"{value} would be {kind}. End its name in {self._ending}.", param, ctx)
+        try:
+            require_ending(value, self.file_format)
+        except OutputError as error:
+            self.fail(str(error), param, ctx)
         return super().convert(value, param, ctx)
 
 
@@ -72,7 +70,7 @@ def grouped(heading: str, argument: str, value_type: Any, *options: Decorator) -
         @wraps(work)
         def run(**given: Any) -> Any:
             own = {f.name: given.pop(f.name) for f in fields(value_type) if f.name in given}
-            values = {name: value for name, value in own.items() if value is not None}
+            values = {name: value for name, value in own.items() if value not in (None, ())}
             return work(**given, **{argument: value_type(**values)})
 
         return section(heading, options)(run)
@@ -158,7 +156,7 @@ recode_option = click.option(
     "--recode", type=INPUT, help="A CSV of from and to, and optionally name and colour."
 )
 quicklook_option = click.option(
-    "--quicklook", type=OutputOf(".png"), help="Write a PNG of the map and its legend."
+    "--quicklook", type=OutputOf("PNG"), help="Write a PNG of the map and its legend."
 )
 
 _IMAGE = (
@@ -171,7 +169,9 @@ _IMAGE = (
         callback=comma_separated,
         help="Bands to use, by number or name: 2-4,B8A.",
     ),
-    click.option("--nodata", type=float, help="Replaces the declared nodata value; nan for none."),
+    click.option(
+        "--nodata", type=float, help="Also nodata, in place of the search for fill; nan for none."
+    ),
     click.option("--scale", type=float, help="Multiply stored values, in place of declared units."),
     click.option("--offset", type=float, help="Add this after --scale."),
     click.option(
@@ -181,8 +181,18 @@ _IMAGE = (
         metavar="LEFT BOTTOM RIGHT TOP",
         help="Work on this part only, in the image's CRS.",
     ),
-    click.option("--mask", type=INPUT, help="Keep only its non-zero pixels, or its polygons."),
-    click.option("--exclude", type=INPUT, help="Drop its non-zero pixels, or its polygons."),
+    click.option(
+        "--mask",
+        type=INPUT,
+        multiple=True,
+        help="Keep only its non-zero pixels, or its polygons. Several all apply.",
+    ),
+    click.option(
+        "--exclude",
+        type=INPUT,
+        multiple=True,
+        help="Drop its non-zero pixels, or its polygons. Several add up.",
+    ),
     click.option(
         "--exclude-band", type=click.IntRange(1), metavar="N", help="The band of --exclude to read."
     ),

@@ -9,7 +9,7 @@ from rsclass.cli import options
 
 report_option = click.option(
     "--report",
-    type=options.OutputOf(".html"),
+    type=options.OutputOf("HTML"),
     metavar="FILE.html",
     help="Write one self-contained page.",
 )

@@ -19,6 +19,7 @@ from rsclass.cli.sections import section
 from rsclass.errors import RsclassError
 
 _BAR_AFTER_SECONDS = 0.7
+_STATUS_CONTROL_C_EXIT = 0xC000013A - 2**32
 
 _SHARED = (
     click.option(
@@ -185,12 +186,14 @@ def _prompt_exit(*, own_process: bool) -> Iterator[None]:
         received = signal.Signals(number)
         raise KeyboardInterrupt
 
-    signal.signal(signal.SIGTERM, interrupt)
+    signal.signal(getattr(signal, "SIGBREAK", signal.SIGTERM), interrupt)  # Windows has Ctrl-Break
     try:
         yield
     except KeyboardInterrupt:
         print("Stopped. No unfinished file is left.", file=sys.stderr, flush=True)
         # Dying of the signal tells a shell loop or Make to stop as well.
+        if os.name == "nt":
+            os._exit(_STATUS_CONTROL_C_EXIT)
         signal.signal(received, signal.SIG_DFL)
         signal.raise_signal(received)
         os._exit(128 + received)

@@ -12,6 +12,7 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from rsclass import settings
+from rsclass.waiting import result_of
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -59,7 +60,7 @@ def run_trials(work: Callable[[Job], Result], jobs: Sequence[Job], task: str) ->
         try:
             outer.report(task, 0, len(jobs))
             for future in [pool.submit(copy_context().run, alone, job) for job in jobs]:
-                results.append(future.result())
+                results.append(result_of(future))
                 outer.report(task, len(results), len(jobs))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)

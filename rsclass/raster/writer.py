@@ -16,10 +16,10 @@ from rsclass.raster.engine import Tiling
 from rsclass.raster.file import GDAL_ERRORS, first_cause
 from rsclass.raster.libtiff import WriteWatch
 from rsclass.raster.options import OutputFormat
+from rsclass.staging.endings import require_ending
 from rsclass.waiting import interruptibly
 
 _CHECK_SPACE = "Check that the disk has space"
-_OTHER_FORMATS = ".png .jpg .jpeg .jp2 .img .vrt .nc .gpkg .shp .geojson .csv .qml .rsc".split()
 
 
 @contextmanager
@@ -33,8 +33,7 @@ def create_raster(
     descriptions: Sequence[str],
 ) -> Iterator[Any]:
     """A rasterio dataset with a band per description, to be written in `tiling`'s windows."""
-    if path.suffix.lower() in _OTHER_FORMATS:
-        raise OutputError(f"{path.name} would be a GeoTIFF. Give it a name that ends in .tif.")
+    require_ending(path, "GeoTIFF")
     grid = tiling.grid
     block_height, block_width = tiling.output_block
     asked = {name.upper(): value for name, value in options.creation_options.items()}
@@ -78,7 +77,7 @@ def create_raster(
             cog = {name: layout[name] for name in ("COMPRESS", "BIGTIFF", "NUM_THREADS")}
             _copy_as_cog(plain, path, {**cog, "LEVEL": 1, "RESAMPLING": resampling, **asked})
             watch.check()
-            plain.unlink()
+            rasterio.shutil.delete(plain, driver="GTiff")  # with any sidecar
             _require_complete(path, path.name)
     except GDAL_ERRORS as error:
         watch.check()

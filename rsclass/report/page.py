@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from rsclass import __version__
 from rsclass.staging import PathLike
+from rsclass.staging.endings import require_ending
 
 INK, ACCENT, MUTED = "#1d2731", "#1f5f8b", "#66727e"
 
@@ -110,6 +111,7 @@ def write_page(
     command: str | None = None,
 ) -> None:
     """`command` is the command line that made the page, if one did."""
+    require_ending(path, "HTML")
     environment = Environment(
         loader=PackageLoader("rsclass.report"),
         autoescape=True,

@@ -11,6 +11,7 @@ from rasterio.windows import Window
 
 from rsclass.raster.maps import ClassAreas, MapCodes
 from rsclass.report.fonts import fonts_for
+from rsclass.staging.endings import require_ending
 
 _MOST_LEGEND_ROWS = 30
 _MOST_LETTERS = 60
@@ -33,6 +34,7 @@ def map_picture(path: Path | str, codes: MapCodes, longest: int = _LONGEST_SIDE)
 
 
 def draw_quicklook(map_path: Path, areas: ClassAreas, output: Path, title: str) -> None:
+    require_ending(output, "PNG")
     scene = Image.fromarray(map_picture(map_path, areas.codes))
     size = [max(round(side * _LONGEST_SIDE / max(scene.size)), 1) for side in scene.size]
     scene = scene.resize((size[0], size[1]), Image.Resampling.NEAREST)
@@ -75,7 +77,7 @@ class _Pen:
 
     def _runs(self, text: str, size: int) -> list[tuple[ImageFont.FreeTypeFont, str]]:
         runs = groupby(text, self._files.__getitem__)
-        return [(self._font(file, size), "".join(letters)) for file, letters in runs]
+        return [(self._font(str(file), size), "".join(letters)) for file, letters in runs]
 
 
 def _legend_rows(areas: ClassAreas) -> list[tuple[str, str, str]]:

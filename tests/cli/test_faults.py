@@ -5,21 +5,16 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio
-from image_files import classify, train
+from image_files import classify, train, virtual_image
 from support import ROOT, RSCLASS, read_raster, refusal, run, synthetic_scene, write_raster
 
 from rsclass import limits
 from rsclass.staging import Staging
-
-resource = pytest.importorskip("resource")
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits")
 
 IMAGE, TRUTH = synthetic_scene()
 TILED = {"tiled": True, "blockxsize": 256, "blockysize": 256}
@@ -60,7 +55,9 @@ def job(tmp_path):
 
 
 def limited(kind, amount):
-    return lambda: resource.setrlimit(kind, (amount, amount))
+    import resource  # which Windows lacks
+
+    return lambda: resource.setrlimit(getattr(resource, kind), (amount, amount))
 
 
 def obey_permissions():
@@ -70,20 +67,7 @@ def obey_permissions():
         assert ctypes.CDLL(None).prctl(drop_capability, dac_override, 0, 0, 0) == 0
 
 
-def virtual_image(path, side, bands):
-    """IMAGE stretched to any size, at no cost in disk."""
-    sources = (
-        f'<VRTRasterBand dataType="UInt16"><SimpleSource><SourceBand>{band % 5 + 1}</SourceBand>'
-        '<SourceFilename relativeToVRT="1">image.tif</SourceFilename>'
-        '<SrcRect xOff="0" yOff="0" xSize="70" ySize="48"/>'
-        f'<DstRect xOff="0" yOff="0" xSize="{side}" ySize="{side}"/></SimpleSource></VRTRasterBand>'
-        for band in range(bands)
-    )
-    size = f'rasterXSize="{side}" rasterYSize="{side}"'
-    path.write_text(f"<VRTDataset {size}>{''.join(sources)}</VRTDataset>")
-    return path
-
-
+@pytest.mark.linux
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_signal_in_mid_write_leaves_the_earlier_output(tmp_path, job, name):
     huge = virtual_image(tmp_path / "huge.vrt", 60_000, 5)
@@ -107,26 +91,7 @@ def test_a_signal_in_mid_write_leaves_the_earlier_output(tmp_path, job, name):
         assert job.files() == job.earlier
 
 
-def test_ctrl_c_among_the_last_renames_completes_them(tmp_path, monkeypatch):
-    replace = Path.replace
-
-    def interrupted(source, target):
-        monkeypatch.undo()
-        replace(source, target)
-        raise KeyboardInterrupt
-
-    names = ["map.tif", "map.tif.aux.xml"]
-    monkeypatch.setattr(Path, "replace", interrupted)
-    with (
-        pytest.raises(KeyboardInterrupt),
-        Staging([tmp_path / names[0]], overwrite=True) as staging,
-    ):
-        for name in names:
-            staging.path(tmp_path / names[0]).with_name(name).touch()
-    assert sorted(path.name for path in tmp_path.iterdir()) == names
-
-
-@on_linux
+@pytest.mark.linux
 @pytest.mark.parametrize(
     ("room", "options"),
     [
@@ -143,17 +108,18 @@ def test_a_full_disk_is_one_error(tmp_path, job, monkeypatch, room, options):
     warm_up = "-o", tmp_path / "warm.tif", "--probabilities", tmp_path / "warm-scores.tif"
     for outputs in (warm_up[:2], warm_up):
         run("classify", image, "--model", job.model, "--overwrite", *outputs)
-    message = job.failure(job.command(image, *options), limited(resource.RLIMIT_FSIZE, room))
+    message = job.failure(job.command(image, *options), limited("RLIMIT_FSIZE", room))
     assert "map.tif: File too large. Free some space" in message
 
 
+@pytest.mark.linux
 def test_a_full_disk_keeps_the_earlier_model(tmp_path, job):
     command = "train", job.image, "-l", tmp_path / "truth.tif", "-o", job.out / "map.tif", "-q"
-    message = job.failure([*command, "--overwrite"], limited(resource.RLIMIT_FSIZE, 1000))
+    message = job.failure([*command, "--overwrite"], limited("RLIMIT_FSIZE", 1000))
     assert "Free some space" in message
 
 
-@on_linux
+@pytest.mark.linux
 def test_an_unwritable_folder_is_one_error(job):
     job.out.chmod(0o555)
     assert "map.tif: Permission denied" in job.failure(job.command(job.image), obey_permissions)
@@ -200,7 +166,7 @@ def test_eight_cold_starts_at_once(tmp_path, job):
     assert all(np.array_equal(read_raster(path), expected) for path in maps)
 
 
-@on_linux
+@pytest.mark.linux
 def test_a_read_only_install_with_no_writable_cache(tmp_path, job):
     expected = read_raster(job.out / "map.tif")
     install = tmp_path / "install"
@@ -223,7 +189,7 @@ def test_a_read_only_install_with_no_writable_cache(tmp_path, job):
     np.testing.assert_array_equal(read_raster(job.out / "map.tif"), expected)
 
 
-@on_linux
+@pytest.mark.linux
 @pytest.mark.parametrize(
     "excess", ["bands", "pixels", "classes", "manifest.json", "learner/huge.npy"]
 )
@@ -243,7 +209,7 @@ def test_past_a_limit_is_refused_under_a_memory_cap(tmp_path, job, excess):
             for name in {"manifest.json", excess}:
                 archive.writestr(name, "{}")
             archive.getinfo(excess).file_size = limits.MODEL_BYTES + 1
-    assert "limit" in job.failure([*command, "-j", "2"], limited(resource.RLIMIT_DATA, 600 << 20))
+    assert "limit" in job.failure([*command, "-j", "2"], limited("RLIMIT_DATA", 600 << 20))
 
 
 def test_abandoned_files_are_cleared_without_listing_the_folder(tmp_path, monkeypatch):
@@ -274,6 +240,7 @@ def test_an_empty_scene_is_named_when_it_is_read_with_a_halo(tmp_path):
     assert message.startswith(f"{empty} has no pixel")
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("stream", [1, 2])
 def test_a_closed_stream_is_no_failure(stream):
     done = subprocess.run([*RSCLASS, "--version"], preexec_fn=lambda: os.close(stream))

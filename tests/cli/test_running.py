@@ -1,7 +1,6 @@
 """What surrounds every command: completion, help, progress and signals."""
 
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -85,7 +84,7 @@ def test_a_terminal_gets_a_bar_and_its_cursor_back(monkeypatch, capsys):
     assert shown.rfind("\x1b[?25h") > shown.rfind("\x1b[?25l") >= 0
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.linux
 def test_a_terminated_batch_leaves_only_whole_maps(classify, tmp_path):
     scenes = [shutil.copy(classify[1], tmp_path / f"scene{number}.tif") for number in range(200)]
     words = ["classify", "--each", *scenes, *classify[2:4], "--out-dir", tmp_path / "maps"]
@@ -99,7 +98,7 @@ def test_a_terminated_batch_leaves_only_whole_maps(classify, tmp_path):
     assert 2 <= len(list((tmp_path / "maps").glob("*.tif"))) < len(scenes)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.linux
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize(
     "words", ["signatures legend ccap", "signatures legend ccap --json", "qgis describe"]
@@ -112,7 +111,7 @@ def test_a_full_disk_under_stdout_is_one_error(words, unbuffered, monkeypatch):
     assert done.stderr.count("\n") == 1
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+@pytest.mark.linux
 def test_a_closed_stdout_is_no_error():
     done = redirected("signatures legend ccap", ">&-")
     assert (done.returncode, done.stderr) == (0, "")

@@ -3,21 +3,25 @@
 import errno
 import os
 import shutil
-import tempfile
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import count, takewhile
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from rsclass.errors import OutputError
+from rsclass.staging import holders
+from rsclass.staging.inputs import files_behind
+from rsclass.staging.moving import move_all, require_replaceable
 
 PathLike = str | os.PathLike[str]
 
-# Files that describe a raster, and so would misdescribe the one that replaces it.
-_APPENDED_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf", ".vat.cpg")
+# Files that describe a raster or hold a GeoPackage's last edits, and so would spoil its successor.
+_APPENDED_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf", ".vat.cpg", "-wal", "-shm")
 
 _DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
@@ -40,7 +44,7 @@ class Staging:
         overwrite: bool,
     ) -> None:
         self._outputs = [Path(output) for output in outputs if output is not None]
-        self._inputs = [Path(path) for path in inputs if path is not None]
+        self._inputs = {os.fspath(path) for path in inputs if path is not None}
         self._folders: dict[Path, Path] = {}
         self._overwrite = overwrite
         self._started = time.time()
@@ -48,15 +52,16 @@ class Staging:
             names = ", ".join(map(str, self._outputs))
             raise OutputError(f"Two outputs have the same name ({names}). Give each its own.")
         for output in self._outputs:
-            self._refuse_input(output)
             if output.exists() and not output.is_file():
                 raise OutputError(f"{output} is not a regular file. Name a file to write.")
+            self._refuse_input(output)
             if output.exists() and not overwrite:
                 raise OutputError(f"{output} already exists. Pass --overwrite to replace it.")
             if not output.parent.is_dir():
                 raise OutputError(f"Cannot write {output}: there is no folder {output.parent}.")
             if _is_tiff(output):
                 self._refuse_foreign_style(output.with_suffix(".qml"))
+            require_replaceable(output)
 
     def __enter__(self) -> Self:
         try:
@@ -78,6 +83,7 @@ class Staging:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        holders.release(self._inputs)
         try:
             if error is None:
                 self._publish()
@@ -87,11 +93,19 @@ class Staging:
             self._discard()
         if isinstance(error, OSError) and self._outputs:
             cause = error.strerror or error
-            remedy = " Free some space, or write elsewhere." * (error.errno in _DISK_FULL)
+            remedy = " Free some space, or write elsewhere." if error.errno in _DISK_FULL else ""
             raise OutputError(f"Cannot write {self._outputs[0]}: {cause}.{remedy}") from error
 
+    @cached_property
+    def _input_files(self) -> list[Path]:
+        return files_behind(self._inputs)
+
     def _refuse_input(self, output: Path) -> None:
-        if output.exists() and any(p.exists() and output.samefile(p) for p in self._inputs):
+        if output.is_dir():
+            folder = output.resolve()
+            if any(path.resolve().is_relative_to(folder) for path in self._input_files):
+                raise OutputError(f"{output} holds an input of this command. Choose another name.")
+        elif output.exists() and any(map(output.samefile, self._input_files)):
             raise OutputError(f"{output} is an input of this command. Choose another name.")
 
     def _refuse_foreign_style(self, path: Path) -> None:
@@ -102,26 +116,35 @@ class Staging:
                     raise OutputError(f"{path} already exists. Pass --overwrite to replace it.")
 
     def _publish(self) -> None:
-        moves = [
+        arriving = [
             (staged, output.parent / staged.name)
             for output in reversed(self._outputs)
             for staged in sorted(
                 self._folders[output].iterdir(), key=lambda path: path.name == output.name
             )
         ]
-        targets = [target for _, target in moves]
-        stale = [path for out in self._outputs for path in _sidecars(out) if path not in targets]
-        for path in (*targets, *stale):
+        for staged, target in arriving:
+            if target.is_dir() and not staged.is_dir():
+                raise OutputError(f"{target} is a folder. Move it, or choose another name.")
+        # Old files wait in the staging folder, from where a failure can bring them back.
+        leaving = {
+            sidecar: self._folders[output]
+            for output in self._outputs
+            if self.path(output).exists()
+            for sidecar in _sidecars(output)
+            if sidecar.is_file()
+        } | {target: staged.parent for staged, target in arriving if os.path.lexists(target)}
+        for path in leaving:
             self._refuse_input(path)
             self._refuse_foreign_style(path)
         for output in self._outputs:
             self._remove_abandoned(output)
-        try:
-            _move_in(moves, stale)
-        except KeyboardInterrupt:
-            # Stopping now would leave the old map with the new one's sidecars.
-            _move_in([move for move in moves if move[0].exists()], stale)
-            raise
+        if arriving:
+            leaving.pop(arriving[-1][1], None)  # replaced in one step, so it is never absent
+            aside = [
+                (path, folder / f".old{n}") for n, (path, folder) in enumerate(leaving.items())
+            ]
+            move_all([*aside, *arriving])
 
     def _remove_abandoned(self, output: Path) -> None:
         """Clear what a killed run left behind."""
@@ -145,15 +168,6 @@ def make_folder(path: PathLike) -> None:
         raise OutputError(f"Cannot make the folder {path}: {error.strerror}.") from error
 
 
-def _move_in(moves: list[tuple[Path, Path]], stale: list[Path]) -> None:
-    for path in stale:
-        path.unlink(missing_ok=True)
-    for staged, target in moves:
-        if staged.is_dir():
-            shutil.rmtree(target, ignore_errors=True)
-        staged.replace(target)
-
-
 def _sidecars(output: Path) -> list[Path]:
     # map.qml belongs to map.tif, not to a map.png or map.rsc beside it.
     replacing = (".qml", ".tfw") if output.exists() and _is_tiff(output) else ()
@@ -167,13 +181,17 @@ def _is_tiff(path: Path) -> bool:
 
 def _slots(output: Path) -> Iterator[Path]:
     """Where runs stage an output. They are numbered, so that finding them lists no large folder."""
-    return (output.with_name(f".{output.name[:100]}.{number}.partial") for number in count())
+    # Short, since Windows allows a path only 260 letters.
+    stem = f".{output.name[:16]}.{zlib.crc32(os.fsencode(output.name)):08x}"
+    return (output.with_name(f"{stem}{number}.partial") for number in count())
 
 
 def _new_folder(output: Path) -> Path:
+    """With the usual permissions: on Windows, files from a private folder would stay private."""
     slots = _slots(output)
     while True:
         with suppress(FileExistsError):
-            (slot := next(slots)).mkdir(0o700)
+            (slot := next(slots)).mkdir()
             # A run whose slot was cleared must not publish the files of the next to take it.
-            return Path(tempfile.mkdtemp(dir=slot))
+            (folder := slot / os.urandom(4).hex()).mkdir()
+            return folder
