@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from rsclass import limits
 from rsclass.kernels import aligned
 from rsclass.kernels.batches import batch_for
 from rsclass.kernels.dense import ACTIVATIONS, BLOCK, Network, pack_layer, run_network
@@ -67,6 +69,8 @@ def fit_mlp(
 ) -> Learner:
     from sklearn.neural_network import MLPClassifier
 
+    size = 8 * sum(a * b for a, b in pairwise([examples.bands, *hidden, examples.class_count]))
+    limits.require_within(size, limits.MODEL_BYTES, "bytes in the model", "Use fewer hidden units.")
     counts = np.bincount(examples.classes)
     # A tenth of few pixels is too noisy to stop on; then the training loss decides.
     hold_out = patience > 0 and counts.sum() >= _FEWEST_TO_HOLD_OUT and counts.min() >= 10

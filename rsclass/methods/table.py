@@ -162,7 +162,7 @@ _ROWS = (
     Method(
         "forest",
         "learner",
-        "tree_fitting.fit_forest",
+        "forest.fit_forest",
         "random forest",
         (
             _TREES,
@@ -179,7 +179,7 @@ _ROWS = (
     Method(
         "bagging",
         "learner",
-        "tree_fitting.fit_bagging",
+        "forest.fit_bagging",
         "bagged trees",
         (_TREES, _DEPTH, _LEAF, _CRITERION),
     ),

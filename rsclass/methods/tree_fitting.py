@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from rsclass import settings
+from rsclass import limits, settings
 from rsclass.methods.base import Learner
 from rsclass.methods.learners import Examples, Scaling
 
+NODE_BYTES = 24
 _BOOSTED_DEPTH = 8
 
 
 @dataclass(frozen=True)
-class _Tree:
+class Tree:
     left: np.ndarray
     right: np.ndarray
     band: np.ndarray
@@ -24,40 +25,13 @@ class _Tree:
     values: np.ndarray
 
 
-def fit_forest(
-    examples: Examples, *, trees: int, split_bands: int | None, splits: str, **shape: Any
-) -> Learner:
-    from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-
-    kind = RandomForestClassifier if splits == "best" else ExtraTreesClassifier
-    forest = kind(
-        trees,
-        max_features=min(split_bands, examples.bands) if split_bands else "sqrt",
-        oob_score=splits == "best",  # extremely randomised trees see every pixel
-        n_jobs=settings.current().workers,
-        **_tree_options(examples, **shape),
-    )
-    learner = _fit(forest, examples)
-    if forest.oob_score:
-        # With few trees, some pixels were in every bag.
-        shares = forest.oob_decision_function_
-        if (tested := shares.sum(axis=1) > 0).any():
-            error = float(np.mean(shares.argmax(axis=1)[tested] != examples.classes[tested]))
-            note = "optimistic, as neighbouring pixels are alike; --cv tests whole polygons"
-            found = {"out_of_bag_error": error, "out_of_bag_error_is": note}
-            learner = replace(learner, findings={**learner.findings, **found})
-    return learner
-
-
-def fit_tree(examples: Examples, **shape: Any) -> Learner:
+def fit_tree(examples: Examples, *, depth: int | None, leaf: int, criterion: str) -> Learner:
     from sklearn.tree import DecisionTreeClassifier
 
-    return _fit(DecisionTreeClassifier(**_tree_options(examples, **shape)), examples)
-
-
-def fit_bagging(examples: Examples, *, trees: int, **shape: Any) -> Learner:
-    """Bagged trees are a forest that tries every band at each split."""
-    return fit_forest(examples, trees=trees, split_bands=examples.bands, splits="best", **shape)
+    tree = DecisionTreeClassifier(
+        criterion=criterion, max_depth=depth, min_samples_leaf=leaf, random_state=examples.seed
+    )
+    return _fit(tree, examples)
 
 
 def fit_adaboost(examples: Examples, *, rounds: int, depth: int | None, rate: float) -> Learner:
@@ -84,12 +58,16 @@ def fit_boost(
     import lightgbm
 
     classes = examples.class_count
+    # A leaf of 20 could never hold a class of 8 points by itself.
+    leaf = leaf or int(np.clip(np.bincount(examples.classes).min() // 2, 1, 20))
+    trees = rounds * (1 if classes == 2 else classes)
+    size = trees * min(leaves, len(examples.classes) // leaf) * (2 * NODE_BYTES + 8)
+    limits.require_within(size, limits.MODEL_BYTES, "bytes in the model", "Use fewer rounds.")
     options = {
         "objective": "binary" if classes == 2 else "multiclass",
         "num_class": 1 if classes == 2 else classes,
         "num_leaves": leaves,
-        # A leaf of 20 could never hold a class of 8 points by itself.
-        "min_data_in_leaf": leaf or int(np.clip(np.bincount(examples.classes).min() // 2, 1, 20)),
+        "min_data_in_leaf": leaf,
         "min_data_in_bin": 3 if len(examples.classes) > 500 else 1,
         "learning_rate": rate,
         # Without a cap, a rare class's first steps are huge, and boosting can diverge.
@@ -121,14 +99,14 @@ def export_trees(estimator: Any, scaling: Scaling) -> Learner:
         own = slice(None) if len(member.classes_) == classes else member.classes_.astype(int)
         shares[:, own] = nodes.value[leaf, 0]
         outcome = np.zeros(nodes.node_count, np.int32)
-        outcome[leaf], values = _outcomes(shares, None if weights is None else weights[index])
+        outcome[leaf], values = leaf_outcomes(shares, None if weights is None else weights[index])
         band = np.maximum(nodes.feature, 0)
         band = band if bands is None else bands[index][band]
         threshold = _for_doubles(nodes.threshold)
         trees.append(
-            _Tree(nodes.children_left, nodes.children_right, band, threshold, outcome, values)
+            Tree(nodes.children_left, nodes.children_right, band, threshold, outcome, values)
         )
-    return Learner("trees", _joined(trees, scaling))
+    return Learner("trees", join_trees(trees, scaling))
 
 
 def export_boosted(booster: Any, scaling: Scaling) -> Learner:
@@ -139,7 +117,7 @@ def export_boosted(booster: Any, scaling: Scaling) -> Learner:
     trees = [_boosted_tree(text, max(per_round, 2)) for text in texts]
     # With two classes there is one tree a round, for the log-odds of the second.
     targets = np.arange(len(trees), dtype=np.int32) % per_round + (per_round == 1)
-    return Learner("trees", {**_joined(trees, scaling), "targets": targets})
+    return Learner("trees", {**join_trees(trees, scaling), "targets": targets})
 
 
 def _boosting_threads(bands: int) -> int:
@@ -147,17 +125,6 @@ def _boosting_threads(bands: int) -> int:
     if os.environ.get("OMP_WAIT_POLICY", "").lower() != "passive":
         return 1
     return min(max(bands // 64, 1), settings.current().workers)
-
-
-def _tree_options(
-    examples: Examples, depth: int | None, leaf: int, criterion: str
-) -> dict[str, Any]:
-    return {
-        "max_depth": depth,
-        "min_samples_leaf": leaf,
-        "criterion": criterion,
-        "random_state": examples.seed,
-    }
 
 
 def _fit(estimator: Any, examples: Examples) -> Learner:
@@ -170,7 +137,7 @@ def _fit(estimator: Any, examples: Examples) -> Learner:
     return replace(export_trees(estimator, scaling), findings={"importances": importances})
 
 
-def _outcomes(shares: np.ndarray, weight: float | None) -> tuple[np.ndarray, np.ndarray]:
+def leaf_outcomes(shares: np.ndarray, weight: float | None) -> tuple[np.ndarray, np.ndarray]:
     """Each leaf's outcome, and the table of those that are not one whole vote."""
     classes, best = shares.shape[1], shares.argmax(axis=1)
     if weight is not None:
@@ -192,7 +159,7 @@ def _for_doubles(threshold: np.ndarray) -> np.ndarray:
     return np.where(halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf))
 
 
-def _boosted_tree(text: str, classes: int) -> _Tree:
+def _boosted_tree(text: str, classes: int) -> Tree:
     """LightGBM numbers inner nodes from 0, parents first, and leaves from -1 downwards."""
     fields = dict(line.split("=") for line in text.splitlines() if "=" in line)
     names = "left_child", "right_child", "split_feature", "threshold", "leaf_value"
@@ -201,7 +168,7 @@ def _boosted_tree(text: str, classes: int) -> _Tree:
     left, right = (
         np.append(np.where(side < 0, inner - 1 - side, side), leaves - 1) for side in (left, right)
     )
-    return _Tree(
+    return Tree(
         left.astype(int),
         right.astype(int),
         np.append(band, leaves).astype(int),
@@ -211,7 +178,7 @@ def _boosted_tree(text: str, classes: int) -> _Tree:
     )
 
 
-def _joined(trees: Sequence[_Tree], scaling: Scaling) -> dict[str, np.ndarray]:
+def join_trees(trees: Sequence[Tree], scaling: Scaling) -> dict[str, np.ndarray]:
     starts = np.cumsum([0, *(len(tree.left) for tree in trees)])
     arrays = {name: np.concatenate([vars(tree)[name] for tree in trees]) for name in vars(trees[0])}
     inner, shift = arrays["left"] >= 0, starts[:-1].repeat(np.diff(starts))
