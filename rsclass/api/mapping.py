@@ -16,9 +16,8 @@ from rsclass.methods.levels import Coarsening
 from rsclass.model.model import Model
 from rsclass.model.planning import build_context
 from rsclass.raster.area import PixelAreas
-from rsclass.raster.engine import Tiling, plan, sweep
+from rsclass.raster.engine import Tiling, plan, superpixel_tiling, sweep
 from rsclass.raster.grid import shift
-from rsclass.raster.halo import Overlapping, plan_squares, square_side
 from rsclass.raster.maps import ClassAreas, MapCodes, create_map
 from rsclass.raster.options import OutputFormat
 from rsclass.raster.scene import Scene
@@ -57,8 +56,7 @@ class Classification:
     ) -> "Classification":
         """`source` gives the model's variables. `wanted` names the layers besides the map."""
         classifier = _classifier(model, chain, PixelAreas.of(source.grid), frozenset(wanted))
-        swept, tiling = _tiling(source, model, classifier)
-        return cls(swept, classifier, tiling, _describe(model))
+        return cls(source, classifier, _tiling(source, model, classifier), _describe(model))
 
     def pieces(self, windows: Sequence[Window]) -> Iterator[tuple[Window, dict[str, Any]]]:
         """Each window with its piece of the map and of each output that is wanted, by name."""
@@ -133,16 +131,12 @@ def _classifier(
     return TileClassifier(chain, codes, areas, wanted, build_context(model), coarsening)
 
 
-def _tiling(source: Source, model: Model, classifier: TileClassifier) -> tuple[Source, Tiling]:
+def _tiling(source: Source, model: Model, classifier: TileClassifier) -> Tiling:
     halo = classifier.halo + (model.recipe.halo if model.recipe else 0)
-    if not halo:
-        return source, plan(source, extra_bytes=classifier.working_bytes)
     if classifier.context and (context := classifier.context[0]).method == "superpixels":
-        # Superpixels depend on the cut, so nothing but the model may move it.
         layers = len(model.used_bands) + len(model.variables) + 4 * len(model.legend) + 16
-        side = square_side(8 * layers, halo, context.size)
-        return Overlapping(source), Tiling(source.grid, side, side)
-    return Overlapping(source), plan_squares(source, classifier.working_bytes, halo)
+        return superpixel_tiling(source.grid, layers, halo, context.size)
+    return plan(source, extra_bytes=classifier.working_bytes, halo=halo)
 
 
 def _describe(model: Model) -> dict[str, Any]:

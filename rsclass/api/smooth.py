@@ -7,7 +7,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
@@ -34,7 +34,6 @@ LARGEST_SIEVE = 10_000
 _FURTHEST = 960  # that the sieve looks beyond a tile
 _WIDE_HALO = 200  # twice this around a whole tile is not yet a large view
 _SIDE = 512
-_MOST_CACHE_BYTES = 96 << 20
 _LARGE_VIEW = 3_500_000  # pixels, which take too much memory for every thread to have so many
 _one_at_a_time = threading.Lock()
 
@@ -127,10 +126,7 @@ class _Cleaned:
 
     @property
     def layout(self) -> Layout:
-        # The strips under a taller view need more room.
-        layout, rows = self.original.layout, self.tiling.height + 2 * self.halo
-        needed = layout.cache_bytes * max(rows, _SIDE) // _SIDE
-        return replace(layout, cache_bytes=min(needed, _MOST_CACHE_BYTES))
+        return self.original.layout
 
     @property
     def tiling(self) -> Tiling:

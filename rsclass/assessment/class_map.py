@@ -25,7 +25,6 @@ from rsclass.raster.tile import Layout, Tile
 from rsclass.staging import PathLike
 
 _SIDE = 512
-_MOST_CACHE_BYTES = 96 << 20
 
 
 @dataclass(frozen=True)
@@ -37,17 +36,13 @@ class ClassMap:
     legend: Legend
     places: dict[int, int]  # the position of each value that the file may hold
     unclassified: int | None  # the value that stands for it
-    beside: tuple[Raster, ...] = ()  # others that are read window by window with it
 
     def __str__(self) -> str:
         return self.raster.path
 
     @property
     def layout(self) -> Layout:
-        # Square windows would decode a file's strips again and again, unless they stay cached.
-        striped = [r for r in (self.raster, *self.beside) if r.block_shape[1] > _SIDE]
-        rows = sum(r.block_bytes * -(-2 * _SIDE // r.block_shape[0]) for r in striped)
-        return Layout((_SIDE, _SIDE), pixel_bytes=16, cache_bytes=min(rows, _MOST_CACHE_BYTES))
+        return Layout((_SIDE, _SIDE), pixel_bytes=16)
 
     @property
     def windows(self) -> list[Window]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
@@ -49,16 +49,13 @@ def overlay_labels(
     maps: Sequence[ClassMap], labels: Labels, *, need_groups: bool = False
 ) -> Overlay:
     """The maps and the labels share one grid."""
-    beside = [other.raster for other in maps[1:]]
+    first, others = maps[0], maps[1:]
     if not isinstance(labels, RasterLabels):
-        return _overlay_groups(
-            replace(maps[0], beside=tuple(beside)), maps[1:], labels, labels.kind
-        )
-    first = replace(maps[0], beside=(*beside, labels.raster))
+        return _overlay_groups(first, others, labels, labels.kind)
     whole = _overlay_whole(first, labels)
     if whole.counts.sum() <= min(MOST_PATCH_PIXELS, first.grid.height * first.grid.width / 2):
-        return _overlay_groups(first, maps[1:], labels, "patches")
-    return _overlay_blocks(first, maps[1:], labels) if need_groups or beside else whole
+        return _overlay_groups(first, others, labels, "patches")
+    return _overlay_blocks(first, others, labels) if need_groups or others else whole
 
 
 def _overlay_whole(class_map: ClassMap, labels: RasterLabels) -> Overlay:

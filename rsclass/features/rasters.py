@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass import limits, settings
+from rsclass import limits
 from rsclass.errors import ImageError, OptionError, listed
 from rsclass.features.recipe import ExtraRaster
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
-from rsclass.raster.halo import STACK_ROWS
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap
 from rsclass.raster.survey import survey
@@ -26,7 +25,6 @@ from rsclass.staging import PathLike
 log = logging.getLogger(__name__)
 
 MOST_CATEGORIES = 100
-_MOST_CACHE_BYTES = 48 << 20
 # Metres for feet is out of reach, since another region may really be three times as high.
 _GROSS_RATIO = 50
 
@@ -54,12 +52,7 @@ class Overlay:
     @property
     def layout(self) -> Layout:
         raster = self.raster
-        cached = raster.block_bytes * raster.shares_handle
-        if not cached and raster.block_shape[1] >= raster.grid.width:
-            # Every window of a stack's width needs the same strips, in each thread.
-            strips = 2 * -(-STACK_ROWS // raster.block_shape[0])
-            cached = min(strips * raster.block_bytes, _MOST_CACHE_BYTES)
-        return Layout((512, 512), 8 * self.raster.count + 16, cached)
+        return Layout((512, 512), 8 * raster.count + 16, raster.decoded_bytes)
 
     def read(self, window: Window) -> Tile:
         raster = self.raster
@@ -75,8 +68,7 @@ class Overlay:
 
     def codes(self) -> set[int]:
         """Every category on the grid."""
-        with settings.using(tile_size=None):
-            windows = plan(self).windows
+        windows = plan(self, fixed=True).windows
         codes: set[int] = set()
         for _, found in sweep(self, _distinct, windows, task="Reading categories"):
             if len(odd := found[found % 1 != 0]):

@@ -15,7 +15,7 @@ from rsclass.features.windows import fill_patches, fill_squares
 from rsclass.kernels.features import normalised_difference
 from rsclass.raster.grid import Grid, grow
 from rsclass.raster.scene import Scene
-from rsclass.raster.tile import Layout, Source, Tile
+from rsclass.raster.tile import Layout, Tile
 from rsclass.staging import PathLike
 
 log = logging.getLogger(__name__)
@@ -57,16 +57,12 @@ class FeatureSource:
         return replace(
             parts[0],
             pixel_bytes=sum(part.pixel_bytes for part in parts) + 4 * layers,
-            cache_bytes=sum(part.cache_bytes for part in parts),
+            decoded_bytes=sum(part.decoded_bytes for part in parts),
         )
 
     def read(self, window: Window) -> Tile:
-        return self.read_from(self.scene, window)
-
-    def read_from(self, scene: Source, window: Window) -> Tile:
-        """`scene` is our own, or something that reads it faster."""
         recipe = self.recipe
-        around = replace(scene.read(grow(window, recipe.halo)), halo=recipe.halo)
+        around = replace(self.scene.read(grow(window, recipe.halo)), halo=recipe.halo)
         valid = around.valid[around.core].copy()
         shape = len(recipe.features), *valid.shape
         if not valid.any():

@@ -8,14 +8,6 @@ A kernel takes contiguous arrays, numbers, None, and named tuples of these. It a
 returns nothing, and runs without the GIL.
 """
 
-from importlib import import_module
-from typing import Any
-
 from rsclass.kernels.loader import aligned, jit, kernel
 
 __all__ = ["aligned", "jit", "kernel"]
-
-
-def Kernel(name: str) -> Any:
-    module, function = name.split(".")
-    return getattr(import_module(f"rsclass.kernels.{module}"), function)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass import limits, settings
+from rsclass import limits
 from rsclass.errors import LabelError
 from rsclass.kernels.counting import count_pairs
 from rsclass.labels.base import LabelledPixels
@@ -126,8 +126,7 @@ class _NativePixels:
 
     @property
     def layout(self) -> Layout:
-        cached = self.raster.block_bytes * self.raster.shares_handle
-        return Layout(self.raster.block_shape, pixel_bytes=24, cache_bytes=cached)
+        return Layout(self.raster.block_shape, pixel_bytes=24)
 
     def read(self, window: Window) -> Tile:
         values, known = self.raster.read_band(self.grid, window)
@@ -139,8 +138,7 @@ def _search(
 ) -> tuple[list[int], np.ndarray]:
     """The ids in ascending order, and the boxes that hold any."""
     source = _NativePixels(raster)
-    with settings.using(tile_size=None):
-        windows = plan(source).windows
+    windows = plan(source, fixed=True).windows
     if raster.grid.height * raster.grid.width > _SMALL_RASTER:
         around = grow(grid.footprint_on(raster.grid) or raster.grid.window, 64)
         windows = [window for window in windows if overlap(window, around)]

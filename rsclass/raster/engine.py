@@ -1,29 +1,29 @@
 """The tile engine: cut a grid into windows, work on them in parallel, deliver results in order."""
 
 import math
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.windows import Window
 
 from rsclass import settings
+from rsclass.raster import memory
+from rsclass.raster.block_cache import SLAB_ROWS, block_cache
 from rsclass.raster.grid import Grid, grow, overlap
-from rsclass.raster.tile import Source, Tile
+from rsclass.raster.tile import Layout, Source, Tile
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _TILE_SIDE = 512
-_TILE_BYTES = 24 << 20
-_GDAL_CACHE_BYTES = 24 << 20
+_STACK_ROWS = 1536  # squares go down this far before they move across, to reuse blocks both ways
+_FEW_FILES = 16
 _REUSED_BYTES = 16 << 20
 _TILES_PER_TASK = 8  # a cluster spends some milliseconds on each task
 _TIFF_STEP = 16  # the sides of a GeoTIFF's tiles are multiples of this
@@ -60,30 +60,66 @@ class Tiling:
         return height, width
 
 
-def plan(source: Source, *, extra_bytes: int = 0, halo: int = 0) -> Tiling:
-    """Windows that follow the source's blocks and fit in memory with `extra_bytes` per pixel."""
+def plan(source: Source, *, extra_bytes: int = 0, halo: int = 0, fixed: bool = False) -> Tiling:
+    """Windows that are cheap to read, and fit in memory with `extra_bytes` per pixel.
+
+    `halo` is how far around its window the work on a tile reads. A `fixed` plan ignores the
+    setting `tile_size`, for results whose rounding or order follows the cut.
+    """
     grid, layout = source.grid, source.layout
-    if side := settings.current().tile_size:
+    if not fixed and (side := settings.current().tile_size):
         return Tiling(grid, side, side)
-    pixels = _TILE_BYTES // (layout.pixel_bytes + extra_bytes)
+    pixel_bytes = layout.pixel_bytes + extra_bytes
+    if halo:
+        if (side := _square_side(memory.HALO_TILE_BYTES // pixel_bytes, halo)) < 6 * halo:
+            side = _square_side(memory.MOST_TILE_BYTES // pixel_bytes, halo)
+        return _squares(grid, layout, side, halo)
+
+    # A small tile pays more often for the call to each of many files.
+    room = memory.MOST_TILE_BYTES if layout.files > _FEW_FILES else memory.TILE_BYTES
+    pixels = room // pixel_bytes
     block_height, block_width = layout.block_shape
-    # A halo costs the blocks all around, which weigh less beside a larger window.
-    side = _TILE_SIDE * (2 if halo else 1)
     if block_width >= grid.width or block_width % _TIFF_STEP:
         width = grid.width
-        tall = _power_of_two(max(2 * side * side // width, _TIFF_STEP))
+        tall = _power_of_two(max(2 * _TILE_SIDE**2 // width, _TIFF_STEP))
     else:
-        width = _round_up(side, block_width)
-        tall = _round_up(side, math.lcm(block_height, _TIFF_STEP))
+        width = _round_up(_TILE_SIDE, block_width)
+        tall = _round_up(_TILE_SIDE, math.lcm(block_height, _TIFF_STEP))
     height = min(tall, _round_up(grid.height, _TILE_SIDE))
     while min(height, grid.height) * width > pixels and height % (2 * _TIFF_STEP) == 0:
         height //= 2
     if min(height, grid.height) * width > pixels:
         width = _power_of_two(max(pixels // height, _TIFF_STEP))
     stack = max(min(block_height, tall) // height, 1)
-    # A stack's results wait in memory until all are done.
-    is_light = stack * height * width * extra_bytes <= 2 * _TILE_BYTES
-    return Tiling(grid, height, width, stack, stack if is_light and layout.block_bytes else 1)
+    # A thread that takes a whole stack holds its blocks, and its results until all are done.
+    held = max(
+        layout.decoded_bytes * block_height * block_width, stack * height * width * extra_bytes
+    )
+    is_light = layout.decoded_bytes and held <= memory.BLOCK_CACHE_BYTES // 2
+    return Tiling(grid, height, width, stack, stack if is_light else 1)
+
+
+def superpixel_tiling(grid: Grid, layers: int, halo: int, size: int) -> Tiling:
+    """Superpixels depend on the cut, so this one is part of what a stored model means."""
+    side = _square_side((5 << 20) // layers, halo, size)
+    return Tiling(grid, side, side)
+
+
+def _square_side(pixels: int, halo: int, step: int = 1) -> int:
+    """Of a tile of at most `pixels` with its halo: a multiple of `step` if it can be."""
+    most = min(max(math.isqrt(pixels) - 2 * halo, _TIFF_STEP), _TILE_SIDE)
+    step = math.lcm(step, _TIFF_STEP)
+    return most - most % (step if step <= most else _TIFF_STEP)
+
+
+def _squares(grid: Grid, layout: Layout, side: int, halo: int) -> Tiling:
+    """Squares have the least halo. Their order keeps the blocks that they share in the cache."""
+    block_height, block_width = layout.block_shape
+    if block_width < grid.width:
+        return Tiling(grid, side, side, max(block_height, _STACK_ROWS) // side)
+    cached_rows = memory.BLOCK_CACHE_BYTES // (grid.width * layout.decoded_bytes or 1)
+    height = (cached_rows - 2 * (halo + max(block_height, SLAB_ROWS))) // _TIFF_STEP * _TIFF_STEP
+    return Tiling(grid, min(height, side) if height >= max(halo, 32) else side, side)
 
 
 @dataclass(frozen=True)
@@ -99,7 +135,7 @@ class TileJob(Generic[Result]):
         return self.function(replace(tile, halo=self.halo) if self.halo else tile)
 
     def remotely(self, window: Window) -> Result:
-        with _small_gdal_cache(self.source.layout.cache_bytes):
+        with block_cache.serving(settings.current().workers, keep=True):
             return self(window)
 
 
@@ -117,7 +153,7 @@ def sweep(
     The caller writes outputs and folds reductions as they come, so both have a fixed order.
     Only a few tiles are in flight at a time; a thread takes `together` of them at once.
     """
-    running, job, layout = settings.current(), TileJob(source, function, halo), source.layout
+    running, job = settings.current(), TileJob(source, function, halo)
     results: Iterator[Result]
     work: Generator[Any, None, None]
     if running.scheduler:
@@ -129,8 +165,7 @@ def sweep(
         runs = [windows[start : start + together] for start in range(0, len(windows), together)]
         work = in_threads(lambda run: [job(window) for window in run], runs, running.workers)
         results = chain.from_iterable(work)
-    own_blocks = running.workers * layout.block_bytes if together > 1 else 0
-    with _small_gdal_cache(layout.cache_bytes + own_blocks), closing(work):
+    with block_cache.serving(running.workers), closing(work):
         running.report(task, 0, len(windows))
         for done, (window, result) in enumerate(zip(windows, results, strict=True), 1):
             yield window, result
@@ -156,36 +191,6 @@ def in_threads(
     finally:
         # After Ctrl-C or a bad tile, nobody waits for the tiles still running.
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-class _CacheClaims:
-    """GDAL has one block cache for the process, which sweeps that run side by side share."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._claims: list[int] = []
-        self._before = 0
-
-    @contextmanager
-    def __call__(self, extra_bytes: int) -> Iterator[None]:
-        with self._lock:
-            if not self._claims:
-                self._before = get_gdal_config("GDAL_CACHEMAX")
-            self._claims.append(extra_bytes)
-            self._resize()
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._claims.remove(extra_bytes)
-                self._resize()
-
-    def _resize(self) -> None:
-        size = _GDAL_CACHE_BYTES + sum(self._claims) if self._claims else self._before
-        set_gdal_config("GDAL_CACHEMAX", size)
-
-
-_small_gdal_cache = _CacheClaims()
 
 
 def _keep_freed_memory() -> None:

@@ -4,8 +4,9 @@ import atexit
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -19,17 +20,15 @@ from rasterio.windows import Window
 
 from rsclass import limits
 from rsclass.errors import ImageError, listed
+from rsclass.raster.block_cache import LARGE_BLOCK_BYTES, block_cache
 from rsclass.raster.grid import Grid, overlap, shift, slices_within
 from rsclass.staging import PathLike
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 
-# Blocks past this size are decoded once, through one handle, instead of once per thread.
-_LARGE_BLOCK_BYTES = 16 << 20
 _MOST_SOURCE_PIXELS = 1 << 22
 
-# Reads a window of the file into the array given.
-_Read = Callable[[Any, Window, np.ndarray], object]
+_MASK = ()  # in place of band numbers
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
@@ -71,7 +70,11 @@ class Raster:
             self.is_compressed = dataset.driver != "GTiff" or dataset.compression is not None
             # Direct reads skip the block cache: a gain on tiles, a loss on interleaved strips.
             self.reads_directly = not self.is_compressed and self.block_shape[1] < self.grid.width
-        self.shares_handle = self.cache_bytes > 0
+        # Each handle holds a block twice over, and the JPEG 2000 decoder has its own threads.
+        is_large = (
+            self.block_shape[0] * self.block_shape[1] * self.decoded_bytes > LARGE_BLOCK_BYTES
+        )
+        self.shares_handle = is_large or self.driver == "JP2OpenJPEG"
         self._reset_handles()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -86,16 +89,9 @@ class Raster:
         return sum(np.dtype(dtype).itemsize for dtype in self.dtypes)
 
     @property
-    def block_bytes(self) -> int:
-        return self.block_shape[0] * self.block_shape[1] * self.pixel_bytes
-
-    @property
-    def cache_bytes(self) -> int:
-        """Of decoded blocks that are worth keeping, because several windows need each."""
-        if self.driver == "JP2OpenJPEG":
-            return max(self.block_bytes, 6 << 20)
-        is_large = self.block_bytes > _LARGE_BLOCK_BYTES and not self.reads_directly
-        return self.block_bytes if is_large else 0
+    def decoded_bytes(self) -> int:
+        """See `Layout`."""
+        return 0 if self.reads_directly else self.pixel_bytes
 
     def read(
         self, grid: Grid, window: Window, indexes: Sequence[int], out: np.ndarray
@@ -104,15 +100,7 @@ class Raster:
 
         Returns which pixels lie on the file, or None if all do; the others are left as zeros.
         """
-
-        def read(dataset: Any, source: Window, target: np.ndarray) -> None:
-            if len({self.dtypes[index - 1] for index in indexes}) == 1:
-                dataset.read(list(indexes), window=source, out=target)
-            else:
-                for index, band in zip(indexes, target, strict=True):
-                    dataset.read(index, window=source, out=band)
-
-        return self._sample(grid, window, read, out)
+        return self._sample(grid, window, tuple(indexes), out)
 
     def read_band(
         self, grid: Grid, window: Window, index: int = 1
@@ -133,36 +121,33 @@ class Raster:
     def read_mask(self, grid: Grid, window: Window) -> np.ndarray:
         """Which pixels the file's mask band lets through."""
         mask = np.empty((1, window.height, window.width), np.uint8)
-        self._sample(
-            grid, window, lambda d, source, out: d.read_masks([1], out, window=source), mask
-        )
+        self._sample(grid, window, _MASK, mask)
         return mask[0] != 0
 
     def _sample(
-        self, grid: Grid, window: Window, read: _Read, out: np.ndarray
+        self, grid: Grid, window: Window, indexes: tuple[int, ...], out: np.ndarray
     ) -> np.ndarray | None:
         # Comparing two CRSs is slow, and nearly every read is onto the same grid as the last.
         known, offset = self._last_offset
         if known is not grid:
             known, offset = self._last_offset = grid, grid.offset_on(self.grid)
         if offset is None:
-            return self._gather(grid, window, read, out)
+            return self._gather(grid, window, indexes, out)
         wanted = shift(window, *offset)
         present = overlap(wanted, self.grid.window)
         if present == wanted:
-            with self._dataset() as dataset:
-                read(dataset, wanted, out)
+            self._fill(indexes, wanted, out)
             return None
         inside = np.zeros(out.shape[1:], bool)
         out[:] = 0
         if present is not None:
             part = slices_within(present, wanted)
-            out[:, *part] = self._block(read, present, out)
+            out[:, *part] = self._block(indexes, present, out)
             inside[part] = True
         return inside
 
     def _gather(
-        self, grid: Grid, window: Window, read: _Read, out: np.ndarray
+        self, grid: Grid, window: Window, indexes: tuple[int, ...], out: np.ndarray
     ) -> np.ndarray | None:
         rows, columns = grid.nearest_on(self.grid, window)
         inside = None
@@ -179,9 +164,9 @@ class Raster:
         source = Window(left, top, int(columns.max()) + 1 - left, int(rows.max()) + 1 - top)
         if source.height * source.width > _MOST_SOURCE_PIXELS:
             for half in _halves(window):
-                self._gather(grid, half, read, out[:, *slices_within(half, window)])
+                self._gather(grid, half, indexes, out[:, *slices_within(half, window)])
             return inside
-        block = self._block(read, source, out)
+        block = self._block(indexes, source, out)
         if rows.shape[1] == columns.shape[0] == 1:
             # "clip" only spares numpy a check and a copy.
             wide = block.take(columns[0] - left, axis=2, mode="clip")
@@ -192,14 +177,31 @@ class Raster:
             out[:, ~inside] = 0
         return inside
 
-    def _block(self, read: _Read, source: Window, like: np.ndarray) -> np.ndarray:
+    def _block(self, indexes: tuple[int, ...], source: Window, like: np.ndarray) -> np.ndarray:
         block = np.empty((len(like), source.height, source.width), like.dtype)
-        with self._dataset() as dataset:
-            read(dataset, source, block)
+        self._fill(indexes, source, block)
         return block
+
+    def _fill(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
+        if self.reads_directly:
+            self._decode(indexes, source, out)
+        else:
+            name, decode = (self._identity, indexes, out.dtype), partial(self._decode, indexes)
+            block_cache.read(name, decode, self.grid.window, self.block_shape, source, out)
+
+    def _decode(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
+        with self._dataset() as dataset:
+            if indexes == _MASK:
+                dataset.read_masks([1], out, window=source)
+            elif len({self.dtypes[index - 1] for index in indexes}) == 1:
+                dataset.read(list(indexes), window=source, out=out)
+            else:
+                for index, band in zip(indexes, out, strict=True):
+                    dataset.read(index, window=source, out=band)
 
     def _reset_handles(self) -> None:
         self._last_offset = None, None
+        self._identity = object()  # for the block cache, which must not keep the file open
         self._lock = threading.Lock()
         self._shared: dict[str, Any] = {}
         self._per_thread = threading.local()

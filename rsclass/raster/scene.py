@@ -8,14 +8,12 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass import limits
-from rsclass.kernels import Kernel
+from rsclass.kernels.pixels import rescale, screen
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.fill import FILL_VALUES, Borders
 from rsclass.raster.grid import Grid, overlap, slices_within
 from rsclass.raster.masks import Mask
 from rsclass.raster.tile import Layout, Tile
-
-_screen, _rescale = Kernel("pixels.screen"), Kernel("pixels.rescale")
 
 # Kernels are compiled for these; any other type is read as float64.
 _KERNEL_DTYPES = tuple(map(np.dtype, ("uint8", "uint16", "int16", "float32", "float64")))
@@ -65,12 +63,11 @@ class Scene:
         coarse = (r for r in decoded if r not in aligned and r.block_shape[1] < r.grid.width)
         if any(r.grid.pixel_size_on(self.grid) * r.block_shape[1] ** 2 > width**2 for r in coarse):
             height, width = 2 * height, 2 * width
-        own = sum(r.pixel_bytes for r in decoded if not r.shares_handle)
         return Layout(
             block_shape=(height, width),
-            block_bytes=height * width * own,
             pixel_bytes=len(self.bands) * (self._dtype.itemsize + 8 * self._is_scaled),
-            cache_bytes=sum(raster.cache_bytes for raster in rasters),
+            decoded_bytes=sum(raster.decoded_bytes for raster in rasters),
+            files=len(rasters),
         )
 
     def read(self, window: Window) -> Tile:
@@ -102,7 +99,7 @@ class Scene:
             if bands[0].alpha:
                 present.append(raster.read_band(grid, window, bands[0].alpha)[0] != 0)
         state = np.empty(values.shape[1:], np.uint8)
-        _screen(values.reshape(len(values), -1), *self._nodata, self.fill_candidates, state.ravel())
+        screen(values.reshape(len(values), -1), *self._nodata, self.fill_candidates, state.ravel())
         for inside in present:
             if inside is not None:
                 state *= inside
@@ -111,7 +108,7 @@ class Scene:
     def _scaled(self, values: np.ndarray) -> np.ndarray:
         scaled = np.empty(values.shape)
         scales, offsets = np.array([(b.scale, b.offset) for b in self.bands], float).T.copy()
-        _rescale(values.reshape(len(values), -1), scales, offsets, scaled.reshape(len(values), -1))
+        rescale(values.reshape(len(values), -1), scales, offsets, scaled.reshape(len(values), -1))
         return scaled
 
     @cached_property

@@ -60,8 +60,8 @@ class Layout:
 
     block_shape: tuple[int, int]
     pixel_bytes: int  # held per pixel while a tile is read
-    cache_bytes: int = 0  # of decoded blocks that must stay in GDAL's cache
-    block_bytes: int = 0  # of the blocks under a window that each thread decodes for itself
+    decoded_bytes: int = 0  # per pixel, of the files that can only be read a whole block at a time
+    files: int = 1  # that each window is read from
 
 
 class Source(Protocol):

@@ -16,10 +16,9 @@ from rsclass import settings
 from rsclass.errors import OptionError
 from rsclass.raster.engine import Tiling, in_threads, plan, sweep
 from rsclass.raster.grid import Grid
+from rsclass.raster.memory import MOST_TILE_BYTES, TILE_BYTES
 from rsclass.raster.opening import open_scene
 from rsclass.raster.tile import Layout
-
-TILE_BYTES = 24 << 20
 
 
 @dataclass
@@ -109,7 +108,7 @@ def test_overlapping_sweeps_give_gdal_its_cache_back(scene):
     first, second = (sweep(scene, id, [scene.grid.window] * 3, task="") for _ in range(2))
     next(first), next(second)
     first.close()
-    assert get_gdal_config("GDAL_CACHEMAX") == TILE_BYTES != before
+    assert get_gdal_config("GDAL_CACHEMAX") != before
     second.close()
     assert get_gdal_config("GDAL_CACHEMAX") == before
 
@@ -131,7 +130,8 @@ def test_any_plan_covers_the_grid_once_within_its_memory(
     output_height, output_width = tiling.output_block
     for window in tiling.windows:
         visits[window.toslices()] += 1
-        assert window.height * window.width * pixel_bytes <= TILE_BYTES
+        size = (window.height + 2 * halo) * (window.width + 2 * halo) * pixel_bytes
+        assert size <= (MOST_TILE_BYTES if halo else TILE_BYTES)
         assert window.row_off % output_height == window.col_off % output_width == 0
     assert (visits == 1).all()
     assert output_height % 16 == output_width % 16 == 0
