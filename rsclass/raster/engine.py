@@ -17,6 +17,7 @@ from rsclass.raster import memory
 from rsclass.raster.block_cache import SLAB_ROWS, block_cache
 from rsclass.raster.grid import Grid, grow, overlap
 from rsclass.raster.tile import Layout, Source, Tile
+from rsclass.waiting import result_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -185,9 +186,9 @@ def in_threads(
         for item in items:
             in_flight.append(pool.submit(job, item))
             if len(in_flight) > 2 * threads:
-                yield in_flight.popleft().result()
+                yield result_of(in_flight.popleft())
         while in_flight:
-            yield in_flight.popleft().result()
+            yield result_of(in_flight.popleft())
     finally:
         # After Ctrl-C or a bad tile, nobody waits for the tiles still running.
         pool.shutdown(wait=False, cancel_futures=True)
