@@ -15,12 +15,12 @@ from rasterio.windows import Window
 from rsclass import limits, settings
 from rsclass.api.classify import Classifier
 from rsclass.api.mapping import Classification, model_source
-from rsclass.api.tile_classifier import MEASURES
 from rsclass.api.train import train
 from rsclass.errors import ImageError, LabelError, OptionError, no_valid_pixels, suggest
 from rsclass.legend import Legend
 from rsclass.methods.options import Rules
 from rsclass.model.model import Model
+from rsclass.model.tile_classifier import MEASURES
 from rsclass.raster.options import ImageOptions
 from rsclass.staging import PathLike
 

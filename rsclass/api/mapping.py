@@ -9,16 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.api.tile_classifier import REASON_CODES, TileClassifier
 from rsclass.errors import no_valid_pixels
 from rsclass.methods.chain import Chain
-from rsclass.methods.levels import Coarsening
 from rsclass.model.model import Model
-from rsclass.model.planning import build_context
+from rsclass.model.tile_classifier import REASON_CODES, TileClassifier
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import Tiling, plan, superpixel_tiling, sweep
 from rsclass.raster.grid import shift
-from rsclass.raster.maps import ClassAreas, MapCodes, create_map
+from rsclass.raster.maps import ClassAreas, create_map
 from rsclass.raster.options import OutputFormat
 from rsclass.raster.scene import Scene
 from rsclass.raster.tile import Source
@@ -55,7 +53,7 @@ class Classification:
         cls, source: Source, model: Model, chain: Chain, wanted: Iterable[str] = ()
     ) -> "Classification":
         """`source` gives the model's variables. `wanted` names the layers besides the map."""
-        classifier = _classifier(model, chain, PixelAreas.of(source.grid), frozenset(wanted))
+        classifier = TileClassifier.of(model, chain, PixelAreas.of(source.grid), wanted)
         return cls(source, classifier, _tiling(source, model, classifier), _describe(model))
 
     def pieces(self, windows: Sequence[Window]) -> Iterator[tuple[Window, dict[str, Any]]]:
@@ -118,17 +116,6 @@ def add_quicklook(
         from rsclass.report.quicklook import draw_quicklook
 
         draw_quicklook(staging.path(output), areas, staging.path(picture), Path(output).stem)
-
-
-def _classifier(
-    model: Model, chain: Chain, areas: PixelAreas | None, wanted: frozenset[str]
-) -> TileClassifier:
-    legend, coarsening = model.legend, None
-    if model.rules.level is not None:
-        legend, parents = legend.at_level(model.rules.level)
-        coarsening = Coarsening(tuple(parents), chain.min_confidence)
-    codes = MapCodes.of(legend)
-    return TileClassifier(chain, codes, areas, wanted, build_context(model), coarsening)
 
 
 def _tiling(source: Source, model: Model, classifier: TileClassifier) -> Tiling:

@@ -1,5 +1,6 @@
 """From a tile to its piece of a map and of the map's companions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,8 @@ from rsclass.methods.chain import REASONS, Chain, Decision
 from rsclass.methods.context import Context, most_probable
 from rsclass.methods.levels import Coarsening
 from rsclass.methods.projection import Projection
+from rsclass.model.model import Model
+from rsclass.model.planning import build_context
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.grid import grow
 from rsclass.raster.maps import MapCodes, MapTile
@@ -31,6 +34,17 @@ class TileClassifier:
     context: tuple[Context, Projection] | None = None  # with what makes its guide
     coarsening: Coarsening | None = None
 
+    @classmethod
+    def of(
+        cls, model: Model, chain: Chain, areas: PixelAreas | None = None, wanted: Iterable[str] = ()
+    ) -> "TileClassifier":
+        legend, coarsening = model.legend, None
+        if model.rules.level is not None:
+            legend, parents = legend.at_level(model.rules.level)
+            coarsening = Coarsening(tuple(parents), chain.min_confidence)
+        codes = MapCodes.of(legend)
+        return cls(chain, codes, areas, frozenset(wanted), build_context(model), coarsening)
+
     @property
     def halo(self) -> int:
         return self.context[0].halo if self.context else 0
@@ -50,9 +64,7 @@ class TileClassifier:
         return 16 * chain.class_count * scored + int(chain.starts[-1]) + 16
 
     def __call__(self, tile: Tile) -> dict[str, Any]:
-        given = self._in_context(tile, *self.context) if self.context else None
-        tile = _core(tile, tile.values)
-        decision = self._decide(tile.pixels(), given)
+        tile, decision = self.decide_tile(tile)
 
         def encoded(codes: MapCodes, positions: np.ndarray, areas: PixelAreas | None) -> MapTile:
             return codes.encode(tile.scatter(positions, len(codes.legend) + 1), tile.window, areas)
@@ -65,7 +77,13 @@ class TileClassifier:
             pieces[name] = tile.scatter(layers, np.nan)
         return pieces
 
-    def _decide(self, pixels: np.ndarray, given: Prediction | None) -> Decision:
+    def decide_tile(self, tile: Tile) -> tuple[Tile, Decision]:
+        """The tile without its halo, and the decision on the valid pixels of that."""
+        given = self._in_context(tile, *self.context) if self.context else None
+        tile = _core(tile, tile.values)
+        return tile, self.decide(tile.pixels(), given)
+
+    def decide(self, pixels: np.ndarray, given: Prediction | None = None) -> Decision:
         chain = replace(self.chain, min_confidence=None) if self.coarsening else self.chain
         decision = chain.decide(
             pixels,
