@@ -2,7 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 RSCLASS := $(BIN)/rsclass
 
-.PHONY: demo test lint bench docs
+# What each other platform runs: the demo, every command's example, every method, the stored
+# models and the faults.
+PORTABLE := tests/project/test_platform.py tests/test_staging.py tests/model/test_model_file.py \
+	'tests/project/test_docs.py::test_commands_run[README.md]' \
+	'tests/project/test_docs.py::test_commands_run[docs/reference.md]'
+PYTEST := -m pytest -n auto --dist loadgroup
+
+.PHONY: demo test test-windows test-lowest test-newest test-bounds lint bench docs
 
 demo: .venv/installed
 	mkdir -p demo
@@ -12,7 +19,17 @@ demo: .venv/installed
 	@echo "Open demo/olinda.png or demo/olinda.html, or drag demo/olinda.tif into QGIS."
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --dist loadgroup
+	$(BIN)/python $(PYTEST)
+
+# These three make their own Pythons. Windows needs Wine; it and the newest need micromamba.
+test-windows:
+	PYTHON=$(PYTHON) .ci/windows-python $(PYTEST) -m 'not linux' $(PORTABLE) tests/cli
+
+test-lowest test-newest: test-%:
+	folder=$$(PYTHON=$(PYTHON) .ci/environment $*) && "$$folder/python/bin/python" $(PYTEST) $(PORTABLE) tests/kernels
+
+test-bounds: .venv/installed-dev
+	RSCLASS_CHECK_BOUNDS=1 $(BIN)/python $(PYTEST) $(PORTABLE) tests/kernels
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -5,11 +5,16 @@ from pathlib import PurePath
 
 from rsclass.errors import OutputError
 
-_FORMATS = {"GeoTIFF": (".tif", ".tiff"), "HTML": (".html", ".htm"), "PNG": (".png",)}
+_FORMATS = {
+    "GeoTIFF": (".tif", ".tiff"),
+    "HTML": (".html", ".htm"),
+    "JSON": (".json", ".geojson"),
+    "PNG": (".png",),
+}
 # An ending that names no format, such as a Makefile's .part, promises nothing.
 _PROMISES = frozenset(
-    ".csv .docx .geojson .gpkg .htm .html .img .jp2 .jpeg .jpg .nc .pdf .png .qml .rsc .shp .svg "
-    ".tif .tiff .vrt".split()
+    ".csv .docx .geojson .gpkg .htm .html .img .jp2 .jpeg .jpg .json .nc .pdf .png .qml .rsc "
+    ".shp .svg .tif .tiff .vrt".split()
 )
 
 
