@@ -6,11 +6,13 @@ import sys
 import time
 import traceback
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 from osgeo import gdal
 from qgis import core, utils
 from qgis.PyQt.QtCore import QEventLoop
+from qgis.PyQt.QtWidgets import QTextEdit
 
 PLUGIN = "rsclass_provider"
 
@@ -120,16 +122,36 @@ def use_dialog(name, entries, press_run=False):
         for key, row in panel.wrappers.items()
         if key.startswith("PARAM_") and not row.wrappedWidget().isHidden()
     }
+    finished = []
     if press_run:
         loop = QEventLoop()
-        dialog.algorithmFinished.connect(loop.quit)
-        dialog.runButton().click()
-        loop.exec()
+        dialog.algorithmFinished.connect(lambda ok, _: (finished.append(ok), loop.quit()))
+        # A complaint about the form would wait in a box for ever.
+        with mock.patch.object(sys.modules[type(dialog).__module__], "QMessageBox"):
+            dialog.runButton().click()
+        if not finished and not dialog.runButton().isEnabled():
+            loop.exec()
     output = dialog.results().get("OUTPUT")
     loaded = [
         layer for layer in project.mapLayers().values() if output and output in layer.source()
     ]
-    return {"shown": shown, "loaded": [_describe_layer(layer) for layer in loaded]}
+    return {
+        "shown": shown,
+        "ok": finished == [True],
+        "log": dialog.findChild(QTextEdit, "txtLog").toPlainText(),
+        "results": dialog.results(),
+        "loaded": [_describe_layer(layer) for layer in loaded],
+    }
+
+
+def use_moved_dialog(name, entries):
+    """As `use_dialog`, with the dialog's class moved to its module and name of QGIS 4.2."""
+    _algorithm(name).createCustomParametersWidget(None)
+    moved = SimpleNamespace(AlgorithmWidget=sys.modules[f"{PLUGIN}.dialog"].AlgorithmWidget)
+    modules = {"processing.gui.algorithm_widget": moved, "processing.gui.AlgorithmDialog": None}
+    with mock.patch.dict(sys.modules, modules):
+        del sys.modules[f"{PLUGIN}.dialog"]
+        return use_dialog(name, entries)
 
 
 def set_program(path):

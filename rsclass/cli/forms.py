@@ -12,32 +12,50 @@ from rsclass.cli import cli, options
 from rsclass.methods.parameters import Parameter
 from rsclass.methods.table import METHODS, SAMPLING_PARAMETERS, SIGNATURE_PARAMETERS
 from rsclass.qgis import FORMAT
+from rsclass.staging.endings import usual_ending
 
-FORMS = ("cluster", "train", "classify", "accuracy", "sample", "smooth", "unmix")
-
+# The plugin passes these to every command that takes them. QGIS asks before replacing a file.
+_ALWAYS = {"--overwrite": "--overwrite", "--progress": "--progress=json"}
 LEFT_OUT = {
-    *("--overwrite", "--progress", "--json", "--verbose", "--quiet"),  # the plugin's to decide
+    *_ALWAYS,
+    *("--json", "--verbose", "--quiet"),
     *("--each", "--out-dir", "--scenes"),  # QGIS has its own batch mode
     *("--layer", "--layers-as-classes"),  # a picker gives one layer
 }
 # A command declares its main options above `@running`, which adds this one, and the rest below.
 _FIRST_ADVANCED = "--threads"
-_ALSO_MAIN = {"--design", "--size", "--standard-error"}
+_ALSO_MAIN = {"--design", "--size", "--standard-error", "--series"}
+# A shell may give --out-dir or --report in place of these.
+_NEEDED_IN_A_FORM = {"classify --output", "train --output"}
 
 # What click cannot say: the paths that are layers. Any other path gets a file picker.
 _INPUT_KINDS = {
     "image": "scene",
-    "map": "raster",
-    "--labels": "layer",
-    "--mask": "layer",
-    "--exclude": "layer",
+    "composite image": "series",
+    "compare inputs": "rasters",
+    **dict.fromkeys(("map", "before", "after"), "raster"),
+    **dict.fromkeys(("--labels", "--mask", "--exclude", "--zones", "--parcels", "--aoi"), "layer"),
 }
 # Each output's title and file ending, by which QGIS knows whether to load it.
 _OUTPUTS = {
+    "search --output": ("Items", "json"),
+    "composite --output": ("Stack", "tif"),
     "train --output": ("Model", "rsc"),
+    "suggest --output": ("Points to label", "gpkg"),
     "sample --output": ("Sample points", "gpkg"),
     "smooth --output": ("Smoothed map", "tif"),
     "unmix --output": ("Fractions", "tif"),
+    "change --output": ("Change", "tif"),
+    "areas --output": ("Areas", "csv"),
+    "polygons --output": ("Polygons", "gpkg"),
+    **{f"signatures {verb} --output": ("Model", "rsc") for verb in ("edit", "name", "import")},
+    "signatures export --output": ("Signatures", "json"),
+    "signatures legend --output": ("Legend", "csv"),
+    "--out-dir": ("Folder", "/"),
+    "--magnitude": ("Magnitude", "tif"),
+    "--normalised": ("Normalised image", "tif"),
+    "--save-parcels": ("Parcels", "gpkg"),
+    "--save-table": ("Recode table", "csv"),
     "--output": ("Map", "tif"),
     "--probabilities": ("Probabilities", "tif"),
     "--confidence": ("Confidence", "tif"),
@@ -45,28 +63,34 @@ _OUTPUTS = {
     "--reason": ("Reason", "tif"),
     "--save-model": ("Model", "rsc"),
     "--save-samples": ("Labelled pixels", "csv"),
-    "--quicklook": ("Quicklook", "png"),
-    "--report": ("Report", "html"),
     "--csv": ("Figures", "csv"),
 }
 
 
 def describe_forms() -> dict[str, Any]:
-    context = click.Context(cli)
-    commands = [cli.get_command(context, name) for name in FORMS]
-    return {
-        "format": FORMAT,
-        "version": __version__,
-        "commands": [describe_command(command) for command in commands if command],
-    }
+    forms = [describe_command(command, name) for name, command in all_commands(cli)]
+    forms = [form for form in forms if form["words"][0] != "qgis"]
+    return {"format": FORMAT, "version": __version__, "commands": forms}
 
 
-def describe_command(command: click.Command) -> dict[str, Any]:
+def all_commands(group: click.Group, prefix: str = "") -> Iterator[tuple[str, click.Command]]:
+    """Each command by its full name, such as "signatures edit"."""
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if isinstance(command, click.Group):
+            yield from all_commands(command, f"{prefix}{name} ")
+        elif command is not None:
+            yield prefix + name, command
+
+
+def describe_command(command: click.Command, name: str) -> dict[str, Any]:
     fields, advanced = [], False
     for option in command.params:
         advanced |= _FIRST_ADVANCED in option.opts
-        if LEFT_OUT.isdisjoint(option.opts) and not getattr(option, "hidden", False):
-            fields.append(_describe_option(command, option, advanced))
+        is_offered = LEFT_OUT.isdisjoint(option.opts) and not getattr(option, "hidden", False)
+        if is_offered or option.required:
+            fields.append(_describe_option(command, name, option, advanced))
         if "--method" in option.opts:
             fields += _describe_parameters(command)
     columns = [field for field in fields if field["kind"] == "column"]
@@ -77,18 +101,31 @@ def describe_command(command: click.Command) -> dict[str, Any]:
     paragraphs = inspect.cleandoc(command.help or "").split("\n\n")
     paragraphs = [text for text in paragraphs if not text.startswith(("\b", "IMAGE "))]
     return {
-        "name": command.name,
+        "name": name.replace(" ", "_"),
+        "words": name.split(),
+        "always": [_ALWAYS[flag] for flag in _ALWAYS if _has_option(command, flag)],
         "help": [" ".join(text.split()) for text in paragraphs],
         "methods": {name: METHODS[name].summary for name in _method_choices(command)},
         "fields": fields,
     }
 
 
+def spelling_of(option: click.Parameter) -> str:
+    if isinstance(option, click.Option):
+        return max(option.opts, key=len)
+    shown = option.human_readable_name.lower()
+    return shown if shown.isidentifier() else str(option.name)
+
+
+def _has_option(command: click.Command, flag: str) -> bool:
+    return any(flag in option.opts for option in command.params)
+
+
 def _describe_option(
-    command: click.Command, option: click.Parameter, advanced: bool
+    command: click.Command, name: str, option: click.Parameter, advanced: bool
 ) -> dict[str, Any]:
     is_option = isinstance(option, click.Option)
-    spelling = max(option.opts, key=len) if is_option else option.human_readable_name.lower()
+    spelling = spelling_of(option)
     facts = option.to_info_dict()
     default = facts["default"]
     field = {
@@ -97,35 +134,38 @@ def _describe_option(
         "help": " ".join(re.sub(r"(; s|S)ee below\.", "", facts.get("help") or "").split()),
         "example": option.metavar or "",
         "default": default if isinstance(default, str | int | float) else None,
-        "required": option.required or spelling == "--output",
+        "required": option.required or f"{name} {spelling}" in _NEEDED_IN_A_FORM,
         "repeats": option.multiple or option.nargs == -1,
         "count": max(option.nargs, 1),
-    } | _describe_value(command, option, spelling)
+    } | _describe_value(command, name, option)
     # Each name that -p takes has a field of its own.
     advanced = (advanced and spelling not in _ALSO_MAIN) or spelling == "--param"
     field["advanced"] = advanced and field["kind"] != "column" and not field["required"]
     return field
 
 
-def _describe_value(
-    command: click.Command, option: click.Parameter, spelling: str
-) -> dict[str, Any]:
-    value = option.type
+def _describe_value(command: click.Command, name: str, option: click.Parameter) -> dict[str, Any]:
+    value, spelling = option.type, spelling_of(option)
+    own = f"{name} {spelling}"
     if value is options.OUTPUT or isinstance(value, options.OutputOf):
         usual = _OUTPUTS.get(spelling, (spelling.lstrip("-").capitalize(), None))
-        title, ending = _OUTPUTS.get(f"{command.name} {spelling}", usual)
-        main = spelling == "--output" or (command.name, spelling) == ("accuracy", "--report")
+        title, ending = _OUTPUTS.get(own, usual)
+        if isinstance(value, options.OutputOf):
+            ending = usual_ending(value.file_format)[1:]
+        main = spelling == "--output" or option.required or own == "accuracy --report"
         return {"kind": "output", "title": title, "ending": ending, "main": main}
     if isinstance(value, click.Path) or "FILE" in (option.metavar or ""):
-        return {"kind": _INPUT_KINDS.get(spelling, "file")}
+        return {"kind": _INPUT_KINDS.get(own) or _INPUT_KINDS.get(spelling, "file")}
     if isinstance(option, click.Option) and option.is_flag:
         return {"kind": "switch", "off": next(iter(option.secondary_opts), None)}
     if isinstance(value, click.Choice):
-        return {"kind": "choice", "choices": [str(choice) for choice in value.choices]}
-    if spelling == "--bounds":
-        return {"kind": "extent"}
-    if spelling.endswith("-field") and any("--labels" in item.opts for item in command.params):
-        return {"kind": "column", "of": "labels"}
+        kind = "text" if option.multiple else "choice"
+        return {"kind": kind, "choices": [str(choice) for choice in value.choices]}
+    if spelling in ("--bounds", "--bbox"):
+        return {"kind": "extent", "crs": "EPSG:4326" if spelling == "--bbox" else None}
+    tables = [flag for flag in ("--labels", "--zones") if _has_option(command, flag)]
+    if spelling.endswith("-field") and tables:
+        return {"kind": "column", "of": tables[0].lstrip("-")}
     if isinstance(value, click.types.IntParamType) and option.nargs == 1 and not option.multiple:
         low, high = getattr(value, "min", None), getattr(value, "max", None)
         # An empty spin box steps up from its minimum, so it needs one.

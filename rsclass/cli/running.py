@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
+from itertools import islice
 from types import FrameType
 from typing import Any
 
@@ -71,7 +72,11 @@ def running(work: Callable[..., None]) -> Callable[..., None]:
 def show(document: Any, parts: Callable[[Any], Iterable[Any]]) -> None:
     """Print a result: `document` as JSON, or the rich renderables that `parts` makes of it."""
     if click.get_current_context().meta["json"]:
-        echo(json.dumps(document, indent=2, allow_nan=False))
+        pieces = json.JSONEncoder(indent=2, allow_nan=False).iterencode(document)
+        with _printing():
+            while text := "".join(islice(pieces, 100_000)):  # the whole could take gigabytes
+                click.echo(text, nl=False)
+            click.echo()
         return
     from rich.console import Console
 

@@ -28,7 +28,13 @@ class Algorithm(QgsProcessingAlgorithm):
         return self._command["name"]
 
     def displayName(self) -> str:
-        return self.name().capitalize()
+        return self._command["words"][-1].capitalize()
+
+    def groupId(self) -> str:
+        return "".join(self._command["words"][:-1])
+
+    def group(self) -> str:
+        return self.groupId().capitalize()
 
     def icon(self) -> Any:
         return self.provider().icon()
@@ -53,18 +59,19 @@ class Algorithm(QgsProcessingAlgorithm):
                 self.addParameter(parameter)
 
     def createCustomParametersWidget(self, parent: Any = None) -> Any:
-        from .dialog import make_dialog
-
+        try:
+            from .dialog import make_dialog
+        except ImportError:  # Processing's dialog is no stable API; None asks for the plain one
+            return None
         return make_dialog(self.create({"own_dialog": True}), self._command["fields"], parent)
 
     def processAlgorithm(
         self, parameters: dict[str, Any], context: Any, feedback: Any
     ) -> dict[str, Any]:
         arguments = Arguments(self, parameters, context, feedback)
-        words = [self.name(), *arguments.words(self._command["fields"])]
-        feedback.pushCommandInfo(shlex.join(["rsclass", *words]))
-        # QGIS has already asked before replacing a file.
-        command = [self._program, words[0], "--overwrite", "--progress=json", *words[1:]]
+        words, given = self._command["words"], arguments.words(self._command["fields"])
+        feedback.pushCommandInfo(shlex.join(["rsclass", *words, *given]))
+        command = [self._program, *words, *self._command["always"], *given]
         try:
             printed = run(command, feedback)
         except ProgramError as error:

@@ -5,7 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingException, QgsProcessingFeatureSourceDefinition
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+)
 
 from .layers import export, layer_file, raster_file, saved_features
 from .parameters import SEPARATOR, Field, parameter_name
@@ -32,8 +36,12 @@ class Arguments:
                 positional += values
             elif field["kind"] == "switch":
                 options += values
-            elif field.get("count", 1) > 1:
-                options += [flag, *values] if values else []
+            elif (count := field.get("count", 1)) > 1:
+                if len(values) % count:
+                    message = f"{flag} takes {count} values, separated by {SEPARATOR}."
+                    raise QgsProcessingException(message)
+                for start in range(0, len(values), count):
+                    options += [flag, *values[start : start + count]]
             else:
                 key = f"{field['key']}=" if "key" in field else ""
                 options += [word for value in values for word in (flag, key + value)]
@@ -44,9 +52,15 @@ class Arguments:
         name, kind = parameter_name(field["name"]), field["kind"]
         if kind == "scene":
             layers = [*self._raster(name), *self._read("LayerList", f"{name}_BANDS")]
-            return [*self._raster_files(layers), *self._text(f"{name}_FOLDER")]
+            others = [*self._text(f"{name}_FOLDER"), *self._texts(f"{name}_FILES")]
+            return [*self._raster_files(layers), *others]
+        if kind in ("series", "rasters"):
+            others = self._texts(f"{name}_FILES") if kind == "series" else []
+            return [*self._raster_files(self._read("LayerList", name)), *others]
         if kind == "layer":
             files = [*self._features(name), *self._raster_files(self._raster(f"{name}_RASTER"))]
+            if field["repeats"]:
+                return [*files, *self._texts(f"{name}_FILES")]
             if files[1:]:
                 raise QgsProcessingException(f"Give {name} as features or as a raster, not both.")
             return files
@@ -55,7 +69,7 @@ class Arguments:
         if kind == "output":
             return self._output(name)
         if kind == "extent":
-            return self._extent(name)
+            return self._extent(name, field["crs"])
         if kind == "switch":
             on = self._read("Boolean", name)
             return [] if on == bool(field["default"]) else [field["flag"] if on else field["off"]]
@@ -63,7 +77,7 @@ class Arguments:
         if kind == "whole" and values:
             values = [str(self._read("Int", name))]
         if field.get("repeats") or field.get("count", 1) > 1:
-            return [part.strip() for v in values for part in v.split(SEPARATOR) if part.strip()]
+            return self._texts(name)
         # A default is left unsaid, as it would be in a shell.
         default = field.get("default")
         return [] if default is not None and values == [str(default)] else values
@@ -75,6 +89,10 @@ class Arguments:
     def _text(self, name: str) -> list[str]:
         text = self._read("String", name)
         return [text] if text.strip() else []
+
+    def _texts(self, name: str) -> list[str]:
+        parts = self._read("String", name).split(SEPARATOR)
+        return [part.strip() for part in parts if part.strip()]
 
     def _raster(self, name: str) -> list[Any]:
         layer = self._read("RasterLayer", name)
@@ -104,17 +122,18 @@ class Arguments:
         return [(whole and saved_features(layer)) or export(layer, source, self._context)]
 
     def _output(self, name: str) -> list[str]:
-        is_file = self._algorithm.parameterDefinition(name).type() == "fileDestination"
+        is_file = self._algorithm.parameterDefinition(name).type().startswith(("file", "folder"))
         if path := self._read("FileOutput" if is_file else "OutputLayer", name):
             self.outputs[name] = path
         return [path] if path else []
 
-    def _extent(self, name: str) -> list[str]:
+    def _extent(self, name: str, crs: str | None) -> list[str]:
         if self._read("Extent", name).isNull():
             return []
-        if not self._rasters:
+        if not (crs or self._rasters):
             raise QgsProcessingException(f"{name} needs the image as a layer, to know its CRS.")
-        box = self._read("Extent", name, self._rasters[0].crs())
+        target = QgsCoordinateReferenceSystem(crs) if crs else self._rasters[0].crs()
+        box = self._read("Extent", name, target)
         return [repr(x) for x in (box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum())]
 
     def _protect_vectors(self) -> None:

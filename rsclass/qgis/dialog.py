@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from processing.gui.AlgorithmDialog import AlgorithmDialog
 from qgis.core import QgsProcessingContext
 from qgis.PyQt.QtGui import QTextOption
 from qgis.PyQt.QtWidgets import QTextEdit
 
 from .parameters import Field, describe_use, parameter_name
 
+try:  # QGIS 4.2 and later
+    from processing.gui.algorithm_widget import AlgorithmWidget
+except ImportError:
+    from processing.gui.AlgorithmDialog import AlgorithmDialog as AlgorithmWidget
 
-def make_dialog(algorithm: Any, fields: list[Field], parent: Any) -> AlgorithmDialog:
-    dialog = AlgorithmDialog(algorithm, parent=parent)
-    rows = dialog.mainWidget().wrappers
+
+def make_dialog(algorithm: Any, fields: list[Field], parent: Any) -> Any:
+    dialog = AlgorithmWidget(algorithm, parent=parent)
+    if not (rows := getattr(dialog.mainWidget(), "wrappers", None)):
+        return dialog  # a panel that is written in C++ keeps its rows to itself
     for log in dialog.findChildren(QTextEdit, "txtLog"):
         log.setWordWrapMode(QTextOption.WrapMode.WordWrap)  # so that a wide table scrolls
     for field in fields:

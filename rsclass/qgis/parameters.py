@@ -35,12 +35,13 @@ def make_parameters(field: Field, *, fold_methods: bool) -> list[Any]:
         parameter = _output_parameter(field, name)
         parameter.setCreateByDefault(field["main"])
         return [_finish(parameter, tip, optional=not field["required"], advanced=False)]
-    if field["kind"] in ("scene", "layer"):
+    if field["kind"] in ("scene", "series", "layer"):
         first, *others = _layer_parameters(field, name)
+        folded = field["kind"] != "series"
         # None is required, since any one will do: the program says so if all are empty.
         return [
             _finish(first, tip, optional=True, advanced=field["advanced"]),
-            *(_finish(other, tip, optional=True, advanced=True) for other in others),
+            *(_finish(other, tip, optional=True, advanced=folded) for other in others),
         ]
     parameter = _value_parameter(field, name, _label(field))
     optional = not field["required"] and field["default"] is None
@@ -63,8 +64,9 @@ def _label(field: Field) -> str:
     if sentence[1:2].islower() or sentence[1:2] == " ":
         sentence = sentence[0].lower() + sentence[1:]
     label = f"{_title(field)}: {sentence}" if sentence else _title(field)
-    several = field["repeats"] or (field["count"] > 1 and field["kind"] != "extent")
-    return f"{label} (separate several with {SEPARATOR})" if several else label
+    if field["count"] > 1 and field["kind"] != "extent":
+        return f"{label} ({field['example'] or field['count']}, separated by {SEPARATOR})"
+    return f"{label} (separate several with {SEPARATOR})" if field["repeats"] else label
 
 
 def _value_parameter(field: Field, name: str, label: str) -> Any:
@@ -72,6 +74,8 @@ def _value_parameter(field: Field, name: str, label: str) -> Any:
     text = None if default is None else str(default)
     if kind == "raster":
         return core.QgsProcessingParameterRasterLayer(name, label)
+    if kind == "rasters":
+        return core.QgsProcessingParameterMultipleLayers(name, _title(field), _SOURCES.TypeRaster)
     if kind == "file":
         return core.QgsProcessingParameterFile(name, label, defaultValue=default)
     if kind == "column":
@@ -98,22 +102,30 @@ def _value_parameter(field: Field, name: str, label: str) -> Any:
 
 def _layer_parameters(field: Field, name: str) -> list[Any]:
     title = _title(field)
+    files = core.QgsProcessingParameterFile(
+        f"{name}_FILES", f"{title}, as files, patterns or URLs (separate several with {SEPARATOR})"
+    )
+    if field["kind"] == "series":
+        label = f"{title}, as a layer for each date"
+        return [core.QgsProcessingParameterMultipleLayers(name, label, _SOURCES.TypeRaster), files]
     if field["kind"] == "scene":
         folder = core.QgsProcessingParameterFile.Behavior.Folder
         return [
             core.QgsProcessingParameterRasterLayer(name, title),
             core.QgsProcessingParameterMultipleLayers(
-                f"{name}_BANDS", f"{title}, as a layer for each band", _SOURCES.TypeRaster
+                f"{name}_BANDS", f"{title}, as a layer for each band or date", _SOURCES.TypeRaster
             ),
             core.QgsProcessingParameterFile(
                 f"{name}_FOLDER", f"{title}, as a product folder", folder
             ),
+            files,
         ]
     # Only a feature source offers "Selected features only", and it cannot be a raster.
     label = f"{title}, as a vector layer"
     return [
         core.QgsProcessingParameterFeatureSource(name, label, [_SOURCES.TypeVector]),
         core.QgsProcessingParameterRasterLayer(f"{name}_RASTER", f"{title}, as a raster"),
+        *([files] if field["repeats"] else []),
     ]
 
 
@@ -124,6 +136,8 @@ def _output_parameter(field: Field, name: str) -> Any:
         return core.QgsProcessingParameterRasterDestination(name, label)
     if ending == "gpkg":
         return core.QgsProcessingParameterVectorDestination(name, label)
+    if ending == "/":
+        return core.QgsProcessingParameterFolderDestination(name, label)
     kinds = f"{ending.upper()} files (*.{ending})" if ending else ""
     return core.QgsProcessingParameterFileDestination(name, label, kinds)
 

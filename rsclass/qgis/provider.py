@@ -69,6 +69,11 @@ class Provider(QgsProcessingProvider):
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]
 
+    def supportedOutputRasterLayerFormatAndExtensions(self) -> list[Any]:
+        """QGIS 4 asks this in place of the above. Its pairs are tuples or objects, by version."""
+        pairs = super().supportedOutputRasterLayerFormatAndExtensions()
+        return [p for p in pairs if (p[0] if isinstance(p, tuple) else p.format) == "GTiff"]
+
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
         return ["gpkg"]
 

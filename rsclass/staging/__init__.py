@@ -22,6 +22,7 @@ PathLike = str | os.PathLike[str]
 
 # Files that describe a raster or hold a GeoPackage's last edits, and so would spoil its successor.
 _APPENDED_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf", ".vat.cpg", "-wal", "-shm")
+_REPLACING_SIDECARS = {".tif": (".qml", ".tfw"), ".shp": (".cpg", ".prj", ".qix", ".sbn", ".sbx")}
 
 _DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
@@ -170,7 +171,8 @@ def make_folder(path: PathLike) -> None:
 
 def _sidecars(output: Path) -> list[Path]:
     # map.qml belongs to map.tif, not to a map.png or map.rsc beside it.
-    replacing = (".qml", ".tfw") if output.exists() and _is_tiff(output) else ()
+    kind = ".tif" if _is_tiff(output) else output.suffix.lower()
+    replacing = _REPLACING_SIDECARS.get(kind, ()) if output.exists() else ()
     appended = (output.with_name(output.name + ending) for ending in _APPENDED_SIDECARS)
     return [*appended, *map(output.with_suffix, replacing)]
 

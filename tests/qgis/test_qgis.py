@@ -14,6 +14,7 @@ from qgis_session import has_qgis, headless_environment, make_profile, started_q
 from support import SAMPLE, read_raster, refusal, run, run_json, write_raster
 
 from rsclass.assessment.recorded_design import STRATUM
+from rsclass.cli.forms import describe_forms
 
 IMAGE = SAMPLE / "olinda.tif"
 TRAINING = SAMPLE / "training.geojson"
@@ -85,13 +86,62 @@ def pixel_counts(model):
 def test_every_described_field_is_on_a_form(qgis):
     forms = qgis("forms")
     commands = json.loads(run("qgis", "describe").stdout)["commands"]
-    assert set(forms) == {"cluster", "train", "classify", "accuracy", "sample", "smooth", "unmix"}
+    assert set(forms) == {command["name"] for command in commands}
     for command in commands:
         names = [field["name"].upper().replace("-", "_") for field in command["fields"]]
         assert len(set(names)) == len(names)
         assert set(names) <= set(forms[command["name"]])
     pickers = {"IMAGE": "raster", "LABELS": "source", "FIELD": "field", "METHOD": "enum"}
     assert pickers.items() <= forms["train"].items()
+
+
+def entries_for(form, model, class_map):
+    """What a user would fill in, by the names of the form's main fields."""
+    usual = {"IMAGE": IMAGE, "LABELS": TRAINING, "MODEL": model, "ENDMEMBERS": model}
+    usual |= dict.fromkeys(("MAP", "BEFORE", "AFTER"), class_map)
+    main = {field["name"].upper() for field in form["fields"] if not field["advanced"]}
+    own = {
+        "compare": {"INPUTS": [IMAGE], "METHOD": "maxlike; mindist"},
+        "info": {"FILES": model},
+        "smooth": {"MAJORITY": 3},
+        "signatures_edit": {"RENAME": "water; sea; forest; trees"},
+        "signatures_import": {"SOURCE": model.with_suffix(".json")},
+        "signatures_legend": {"SOURCE": "ccap"},
+        "signatures_name": {"MODEL": model.with_name("clusters.rsc")},
+    }
+    return {name: usual[name] for name in usual if name in main} | own.get(form["name"], {})
+
+
+@pytest.fixture(scope="module")
+def other_inputs(model):
+    run("signatures", "export", model, "-o", model.with_suffix(".json"))
+    clusters = model.with_name("clusters.rsc")
+    run("cluster", IMAGE, "-o", clusters.with_suffix(".tif"), "--save-model", clusters)
+
+
+@pytest.mark.parametrize("form", describe_forms()["commands"], ids=lambda form: form["name"])
+def test_every_form_runs_from_its_dialog(qgis, form, model, shell_map, other_inputs):
+    entries = list(entries_for(form, model, shell_map).items())
+    outcome = qgis("use_dialog", form["name"], entries, press_run=True)
+    assert outcome["ok"], outcome["log"]
+    outputs = [field for field in form["fields"] if field["kind"] == "output" and field["main"]]
+    assert len(outcome["results"]) == len(outputs)
+    assert all(Path(path).exists() for path in outcome["results"].values())
+
+
+def test_masks_from_layers_and_patterns_add_up(qgis, model, tmp_path):
+    with rasterio.open(IMAGE) as image:
+        grid, rows = {"crs": image.crs, "transform": image.transform}, np.indices(image.shape)[0]
+    masks = [write_raster(tmp_path / f"m{n}.tif", np.uint8(rows == n), **grid) for n in range(3)]
+    given = {"EXCLUDE_RASTER": masks[0], "EXCLUDE_FILES": tmp_path / "m[12].tif"}
+    output, picture = tmp_path / "map.tif", tmp_path / "map.png"
+    succeed(qgis, "classify", IMAGE=IMAGE, MODEL=model, **given, OUTPUT=output, QUICKLOOK=picture)
+    assert np.array_equal(read_raster(output) == 255, rows < 3)
+    assert picture.exists()
+
+
+def test_the_dialog_is_found_where_qgis_4_2_has_it(qgis):
+    assert "PARAM_TREES" in qgis("use_moved_dialog", "train", [("METHOD", "forest")])["shown"]
 
 
 def test_the_map_equals_the_shells_in_a_polluted_environment(qgis, model, shell_map, tmp_path):
@@ -287,8 +337,6 @@ def test_what_the_program_cannot_see_is_refused(qgis, tmp_path):
     assert "absent.tif" in fail(
         qgis, "cluster", IMAGE=IMAGE, MASK_RASTER="absent.tif", OUTPUT=output
     )
-    both = {"MASK": TRAINING, "MASK_RASTER": IMAGE}
-    assert "not both" in fail(qgis, "cluster", IMAGE=IMAGE, **both, OUTPUT=output)
     labels = shutil.copy(TRAINING, tmp_path)
     layer = qgis("add_features", labels, subset="id < 4")
     assert "is an input" in fail(

@@ -18,7 +18,7 @@ from support import ROOT, refusal, run
 
 from rsclass import __version__
 from rsclass.cli import cli, options
-from rsclass.cli.forms import LEFT_OUT, describe_command, describe_forms
+from rsclass.cli.forms import LEFT_OUT, all_commands, describe_command, describe_forms, spelling_of
 from rsclass.methods.table import METHODS, method_names
 from rsclass.qgis import program
 
@@ -104,11 +104,11 @@ def test_the_plugin_needs_only_what_an_old_qgis_has(path):
 
 
 def test_every_option_has_a_field_unless_it_is_left_out():
-    for form in describe_forms()["commands"]:
-        command = cli.get_command(None, form["name"])
-        flags = {field["flag"] or field["name"] for field in form["fields"]} | LEFT_OUT
-        spellings = [{*item.opts, item.human_readable_name.lower()} for item in command.params]
-        assert [names for names in spellings if flags.isdisjoint(names)] == []
+    forms = {" ".join(form["words"]): form for form in describe_forms()["commands"]}
+    for name, command in all_commands(cli):
+        if not name.startswith("qgis "):
+            flags = {field["flag"] or field["name"] for field in forms[name]["fields"]}
+            assert set(map(spelling_of, command.params)) <= flags | LEFT_OUT, name
 
 
 def test_a_new_option_gets_a_field_by_its_type():
@@ -121,7 +121,7 @@ def test_a_new_option_gets_a_field_by_its_type():
     def command():
         """Does something new."""
 
-    size, shape, weights, log, edges = describe_command(command)["fields"]
+    size, shape, weights, log, edges = describe_command(command, "new")["fields"]
     assert (size["kind"], size["low"], size["high"], size["default"]) == ("whole", 3, 9, 5)
     assert (shape["choices"], shape["default"]) == (["disc", "square"], None)
     assert (weights["kind"], log["kind"]) == ("file", "output")
