@@ -1,25 +1,27 @@
-"""CSV tables, read as people and spreadsheets save them, and written safely for spreadsheets."""
+"""Tables, read as people and spreadsheets save them, and written as CSV that is safe in those."""
 
 import csv
 import math
 import os
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
 from rsclass import limits
-from rsclass.errors import LabelError, suggest
+from rsclass.errors import LabelError, listed, suggest
 from rsclass.legend import name_key
 from rsclass.staging import PathLike
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_SHEET_SUFFIXES = (".xlsx", ".xlsm", ".ods", ".xls")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_SHEET_SUFFIXES)
 
 # How R, databases and spreadsheets spell an empty cell.
 BLANKS = frozenset(("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan"))
@@ -31,6 +33,17 @@ _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '])\d{3}(\1\d{3})*(\.\d*)?", re.ASCII)
 _TOTAL = re.compile(r"((row|column|grand) )?(totals?|sum)|all")
 _REMARKS = re.compile(r"(remark|note|comment|description)s?")
+# Headings of x and y, the likeliest first, without their spaces, punctuation and units.
+_COORDINATES = (
+    ("x", "y"),
+    ("east(ing)?|utme(ast(ing)?)?", "north(ing)?|utmn(orth(ing)?)?"),
+    tuple(
+        f"(point|location|center|centre|coord|utm|map|pos){a}|{a}(coord(inate)?|utm|pos)"
+        for a in "xy"
+    ),
+    (r"lon|long|lng|longitude?", r"lat|latitude?"),
+    (r"(decimal|center|centre|gps)lon(g|gitude)?", r"(decimal|center|centre|gps)lat(itude)?"),
+)
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")
 
@@ -97,6 +110,15 @@ class Table:
                 values[row] = point if mark == "." else comma
         return values
 
+    def coordinate_columns(self) -> tuple[int, int] | None:
+        """The positions of x and y, or of longitude and latitude."""
+        headings = list(map(_bare, self.header))
+        for patterns in _COORDINATES:
+            xs, ys = ([p for p, h in enumerate(headings) if re.fullmatch(n, h)] for n in patterns)
+            if xs and ys:
+                return self.position(self.header[xs[0]]), self.position(self.header[ys[0]])
+        return None
+
     def take(self, rows: Sequence[int]) -> "Table":
         return replace(self, rows=[self.rows[i] for i in rows], lines=[self.lines[i] for i in rows])
 
@@ -134,6 +156,14 @@ def is_table(path: PathLike) -> bool:
     return Path(path).suffix.lower() in TABLE_SUFFIXES
 
 
+def is_coordinate(heading: str) -> bool:
+    return any(re.fullmatch(name, _bare(heading)) for pair in _COORDINATES for name in pair)
+
+
+def _bare(heading: str) -> str:
+    return re.sub(r"[(\[].*|[ _](dd|deg|m|wgs_?84)$|[\W_]", "", name_key(heading))
+
+
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
     return _readings(cell) != (None, None)
@@ -144,9 +174,11 @@ def is_total(name: str) -> bool:
     return bool(_TOTAL.fullmatch(name_key(name)))
 
 
-def read_table(path: PathLike, *, opening_only: bool = False) -> Table:
-    """Read a CSV file whose first full row names the columns; titles above it are skipped."""
+def read_table(path: PathLike, sheet: str | None = None, *, opening_only: bool = False) -> Table:
+    """Read a table whose first full row names the columns; titles above it are skipped."""
     name = os.fspath(path)
+    if Path(path).suffix.lower() in (*_SHEET_SUFFIXES, ".dbf") and Path(path).is_file():
+        return _tabulate(name, _sheet_records(name, sheet), ",")
     csv.field_size_limit(2**31 - 1)  # one cell may hold a whole polygon
     try:
         size = Path(path).stat().st_size
@@ -167,6 +199,61 @@ def read_table(path: PathLike, *, opening_only: bool = False) -> Table:
     except UnicodeError as error:
         raise LabelError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     return _tabulate(name, kept, delimiter)
+
+
+def gdal_path(path: PathLike) -> str:
+    """The name under which pyogrio opens that very file: it takes "!" and ";" for a URL's parts."""
+    name = str(Path(path).absolute())
+    return f"/vsisubfile/0_0,{name}" if re.search("[!;]", name) else name
+
+
+def _sheet_records(path: str, sheet: str | None) -> list[_Record]:
+    """The rows of a workbook's sheet, or of a dBASE file, as text."""
+    import pyogrio
+
+    if path.lower().endswith(".xls"):
+        raise LabelError(f"{path} is in Excel's old format. Save it as .xlsx or 'CSV UTF-8'.")
+    is_dbase, dataset = path.lower().endswith(".dbf"), gdal_path(path)
+    options = {} if is_dbase else {"HEADERS": "DISABLE", "FIELD_TYPES": "STRING"}
+    try:
+        size = Path(path).stat().st_size
+        if not is_dbase:
+            with zipfile.ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+        limits.require_within(size, limits.TABLE_BYTES, f"bytes in {path}", "Use fewer rows.")
+        names = pyogrio.list_layers(dataset)[:, 0]
+        about = {n: pyogrio.read_info(dataset, layer=n, **options) for n in names}
+        filled = [n for n in names if about[n]["features"]]
+        chosen = [n for n in filled if sheet is None or name_key(n) == name_key(sheet)]
+        if len(chosen) != 1:
+            raise LabelError(
+                f"The sheets with cells in {path} are: {listed(filled) or 'none'}. Save one as a "
+                "file of its own or, for labels, choose it with --layer."
+            )
+        encoding = undeclared_encoding(about[chosen[0]])
+        header, lines, _, columns = pyogrio.raw.read(
+            dataset, layer=chosen[0], encoding=encoding, return_fids=True, **options
+        )
+    except UnicodeError as error:
+        raise not_utf8(path) from error
+    except (RuntimeError, OSError, zipfile.BadZipFile) as error:
+        raise LabelError(f"{path} is damaged ({error}). Save it as 'CSV UTF-8'.") from error
+    rows = [["" if c is None else str(c) for c in row] for row in zip(*columns, strict=True)]
+    records = [(0, list(header["fields"]))] if is_dbase else []
+    records += zip(lines.tolist(), rows, strict=True)
+    return [(line, cells) for line, row in records if (cells := _trimmed(row))]
+
+
+def undeclared_encoding(about: dict[str, Any]) -> str | None:
+    """UTF-8 for a shapefile that declares none, which pyogrio would read as Latin-1."""
+    return "UTF-8" if about["driver"] == "ESRI Shapefile" and about["encoding"] != "UTF-8" else None
+
+
+def not_utf8(source: str) -> LabelError:
+    return LabelError(
+        f"The text in {source} is not UTF-8. Export it as UTF-8; or, beside a shapefile or a .dbf, "
+        "put a .cpg file that names its encoding, such as 1252."
+    )
 
 
 def write_table(
@@ -205,16 +292,20 @@ def _records(lines: Iterable[str], delimiter: str, path: str) -> Iterator[_Recor
     line = 1
     try:
         for row in reader:
-            cells = [_unguarded(cell.strip()) for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
+            if cells := _trimmed(row):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise LabelError(
             f"{path}, line {line}: a quotation mark is misplaced or never closed ({error})."
         ) from error
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    cells = [_unguarded(cell.strip()) for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _tabulate(path: str, records: list[_Record], delimiter: str) -> Table:
@@ -264,4 +355,6 @@ def _with_point(cell: str) -> float | None:
 def _proven_marks(readings: Iterable[tuple[float | None, float | None]]) -> str:
     """The decimal marks of the cells that can be read only one way."""
     ways = {(point is not None, comma is not None) for point, comma in readings}
-    return "." * ((True, False) in ways) + "," * ((False, True) in ways)
+    return "".join(
+        mark for mark, way in ((".", (True, False)), (",", (False, True))) if way in ways
+    )

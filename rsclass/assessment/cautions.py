@@ -7,7 +7,6 @@ from rsclass.assessment.inputs import AssessmentInput
 from rsclass.errors import listed
 
 _LOSSES = {
-    "off_map": "features that are off the map or cover no pixel's centre",
     "nodata": "samples where the map has no data",
     "contested": "pixels under polygons of two classes",
     "added": "points that were added to the sample by hand",

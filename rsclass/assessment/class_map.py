@@ -1,5 +1,6 @@
 """A finished map, ours or another program's, as positions in its legend."""
 
+import logging
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -7,12 +8,10 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.assessment.crosstab import UNCLASSIFIED
-from rsclass.errors import ImageError
+from rsclass.errors import ImageError, listed
 from rsclass.kernels import counting
-from rsclass.labels.categories import read_categories
-from rsclass.labels.raster import label_raster
-from rsclass.legend import Legend, name_key
+from rsclass.labels.values import is_binary, search_values
+from rsclass.legend import Legend
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import Tiling, sweep
 from rsclass.raster.file import Raster
@@ -24,6 +23,8 @@ from rsclass.raster.provenance import read_provenance
 from rsclass.raster.tile import Layout, Tile
 from rsclass.staging import PathLike
 
+log = logging.getLogger(__name__)
+
 _SIDE = 512
 
 
@@ -34,7 +35,7 @@ class ClassMap:
     raster: Raster
     grid: Grid
     legend: Legend
-    places: dict[int, int]  # the position of each value that the file may hold
+    position_of: dict[float, int]  # the position of each value that the file may hold
     unclassified: int | None  # the value that stands for it
 
     def __str__(self) -> str:
@@ -63,7 +64,7 @@ class ClassMap:
 
     @cached_property
     def _lookup(self) -> Lookup:
-        return Lookup(self.raster, self.places, len(self.legend) + 1, ImageError)
+        return Lookup(self.raster, self.position_of, len(self.legend) + 1, ImageError)
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,13 @@ class Census:
         return self.window_pixels.sum(axis=0)
 
 
+class _NodataGiven(Raster):
+    """A map whose nodata the user has stated, so that none is guessed."""
+
+
 def open_map_file(path: PathLike, nodata: float | None = None) -> Raster:
     """A raster that can be a map of classes. `nodata` replaces the declared value."""
-    raster = Raster(path)
+    raster = Raster(path) if nodata is None else _NodataGiven(path)
     if raster.count != 1:
         raise ImageError(
             f"{path} has {raster.count} bands, but a map has one band of class ids. "
@@ -95,28 +100,38 @@ def open_map_file(path: PathLike, nodata: float | None = None) -> Raster:
 def read_class_map(raster: Raster, grid: Grid, *, zero_is_class: bool = False) -> ClassMap:
     """The map's classes, on `grid`.
 
-    In another program's map, 0 is unclassified unless it has a name or `zero_is_class`.
+    In another program's map, 0 is a class if it has a name, if the only other value is 1, or if
+    `zero_is_class`. Otherwise it is nodata where it surrounds the rest, or else unclassified.
     """
     require_overlap(raster, grid)
     if codes := MapCodes.tagged_in(raster):
-        places = {code: position for position, code in enumerate(codes.table.tolist())}
-        return ClassMap(raster, grid, codes.legend, places, codes.unclassified)
-    classes = list(label_raster(raster, grid).legend)
-    if raster.nodata[0] is None:
-        names, colours = read_categories(raster.path)
-        taken = [(item.id, item.name, item.colour) for item in classes]
-        classes = list(Legend.build([(0, names.get(0), colours.get(0)), *taken]))
-    unclassified = [
-        item.id
-        for item in classes
-        if name_key(item.name) == UNCLASSIFIED or (item.name == "0" and not zero_is_class)
-    ]
-    legend = Legend(tuple(item for item in classes if item.id not in unclassified))
-    if not len(legend):
+        position_of = {code: position for position, code in enumerate(codes.table.tolist())}
+        return ClassMap(raster, grid, codes.legend, position_of, codes.unclassified)
+    values, guessing = search_values(raster, grid), not isinstance(raster, _NodataGiven)
+    fill, unclassified = values.fill(doubtful_too=guessing), values.unclassified
+    classes = values.counts.keys() - fill - unclassified - values.masked
+    if 0 in classes and not (zero_is_class or values.zero_is_named or is_binary(classes)):
+        classes.remove(0)
+        if guessing and values.zero_surrounds:
+            fill.add(0)
+        else:
+            unclassified.add(0)
+            log.info(
+                f"0 in {raster.path} is taken as unclassified. If it is fill, pass --nodata 0."
+            )
+    if fill:
+        log.warning(
+            f"{listed(f'{value:g}' for value in sorted(fill))} in {raster.path} is taken as fill, "
+            "and left out as nodata. If another value marks fill, give that with --nodata."
+        )
+    if not classes:
         raise ImageError(f"{raster.path} has no classified pixel. Check its nodata value.")
-    places = dict.fromkeys(unclassified, len(legend))
-    places |= {class_id: position for position, class_id in enumerate(legend.ids)}
-    return ClassMap(raster, grid, legend, places, unclassified[0] if unclassified else None)
+    position_of = dict.fromkeys(values.counts, len(classes) + 1)
+    position_of |= dict.fromkeys(unclassified, len(classes))
+    position_of |= {value: position for position, value in enumerate(sorted(classes))}
+    raster.files = [*raster.files, *values.sidecars]
+    code = int(min(unclassified)) if unclassified else None
+    return ClassMap(raster, grid, values.legend(classes), position_of, code)
 
 
 def take_census(class_map: ClassMap) -> Census:

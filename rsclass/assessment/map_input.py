@@ -30,8 +30,10 @@ from rsclass.errors import ImageError, LabelError, OptionError, listed
 from rsclass.labels.base import Labels
 from rsclass.labels.opening import LabelPaths, open_labels
 from rsclass.labels.options import LabelOptions
+from rsclass.labels.raster import ZERO_REMEDY, RasterLabels
 from rsclass.labels.sketch import trained_share
 from rsclass.legend import name_key
+from rsclass.raster.maps import MapCodes
 from rsclass.raster.opening import expand_paths
 from rsclass.staging import PathLike
 
@@ -72,6 +74,8 @@ def map_inputs(
     labels = open_labels(reference, grid, labelling)
     zero = 0 in labels.legend.ids
     maps = [read_class_map(raster, grid, zero_is_class=zero) for raster in rasters]
+    for class_map in maps:
+        _require_no_lost_class(class_map, labels, labelling, options)
     pairings = [_pair(class_map, labels, options, labelling.legend) for class_map in maps]
     sample = _sample(maps, labels, options.design, need_groups)
     overlay = sample.overlay
@@ -131,6 +135,34 @@ def map_inputs(
             )
         )
     return found
+
+
+def _require_no_lost_class(
+    class_map: ClassMap, labels: Labels, labelling: LabelOptions, options: AssessmentOptions
+) -> None:
+    """A class that the other side takes for nodata would drop out of the figures."""
+    source, nodata = labels.files[0], class_map.raster.nodata[0]
+    is_ours = MapCodes.tagged_in(class_map.raster) is not None
+    if isinstance(labels, RasterLabels) and labelling.zero is None:
+        has_zero, ids = 0 in class_map.legend.ids, labels.legend.ids
+        if labels.zero_guessed and not has_zero and len(class_map.legend) > 1:
+            raise LabelError(
+                f"0 seems to be a class in {source}, but {class_map} has no such class. "
+                + ZERO_REMEDY
+            )
+        if labels.raster.nodata[0] == 0 and (has_zero or ids == [1]):
+            raise LabelError(f"{source} declares 0 as nodata, but it may be a class. {ZERO_REMEDY}")
+    if (
+        options.nodata is None
+        and not is_ours
+        and labels.legend.ids_given
+        and nodata in labels.legend.ids
+    ):
+        raise LabelError(
+            f"{nodata:g} is a class in {source}, but {class_map} declares it as nodata, which "
+            "would leave out every pixel mapped so. If it is a class there too, pass --nodata nan; "
+            f"if not, --nodata {nodata:g}."
+        )
 
 
 def _pair(
@@ -194,6 +226,7 @@ def _sample(maps: list[ClassMap], labels: Labels, asked: str | None, need_groups
     missed = np.setdiff1d(
         labels.labelled_features, [] if overlay.groups is None else overlay.groups
     )
+    only_on_nodata = np.setdiff1d(overlay.reference, overlay.reference[~uncovered])
     left_out = {
         "unlabelled": len(getattr(labels, "feature_classes", ())) - len(labels.labelled_features),
         "off_map": len(missed),
@@ -208,7 +241,12 @@ def _sample(maps: list[ClassMap], labels: Labels, asked: str | None, need_groups
         assert overlay.groups is not None
         kept = recorded.members[overlay.groups] >= 0
         left_out |= {"deleted": recorded.deleted, "added": int(np.count_nonzero(~kept))}
-    cautions = []
+    cautions = labels.explain_idle(np.setdiff1d(labels.labelled_features, missed), np.empty(0))
+    if lost := [labels.legend[position] for position in only_on_nodata]:
+        cautions.append(
+            f"Every sample of class {listed(lost)} lies where the map has no data, so the figures "
+            "leave it out. If the map's nodata is really a class, give another with --nodata."
+        )
     if any(class_map.raster.grid.offset_on(class_map.grid) is None for class_map in maps):
         cautions.append("The maps' grids differ. All are read at the pixels of the finest.")
     return _Sample(labels, _rows(overlay, kept), asked, recorded, left_out, cautions)

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -21,15 +22,34 @@ from rsclass.tables import BLANKS, Table, is_total, read_table
 
 log = logging.getLogger(__name__)
 
-_MAP_COLUMNS = ("map", "map_class", "mapped", "classified", "predicted", "prediction")
-_REFERENCE_COLUMNS = (REFERENCE, "reference_class", "ref", "truth", "observed", "actual")
+_MAP_COLUMNS = (
+    "map",
+    "map_class",
+    "map_code",
+    "classification",
+    "mapped",
+    "classified",
+    "predicted",
+    "prediction",
+)
+_REFERENCE_COLUMNS = (
+    REFERENCE,
+    "reference_class",
+    "ref",
+    "ref_class",
+    "ref_code",
+    "grndtruth",
+    "truth",
+    "observed",
+    "actual",
+)
 _ACCURACY = re.compile(r"(user|producer).*|[up]a")
 
 
 def table_input(path: PathLike, field: str | None, options: AssessmentOptions) -> AssessmentInput:
     """`field` is the column of the reference, in a table with a row per sample."""
     design, areas, pixel_size = options.design, options.areas, options.pixel_size
-    table = read_table(path)
+    table = _otb_matrix(Path(path)) or read_table(path)
     if not table.rows:
         raise LabelError(f"{table.path} has no rows below its header.")
     reference = table.position(field) if field else table.find(*_REFERENCE_COLUMNS)
@@ -77,6 +97,21 @@ def table_input(path: PathLike, field: str | None, options: AssessmentOptions) -
     if plan.estimator == "olofsson" and strata.hectares is not None:
         hectares = crosstab.matrix(plan.weights).sum(axis=1)[:-1] * strata.hectares.sum()
     return replace(inputs, design=plan, mapped_hectares=hectares)
+
+
+def _otb_matrix(path: Path) -> Table | None:
+    """OTB lists the classes in two comment lines, above bare counts."""
+    if not path.is_file():
+        return None
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        if not (first := stream.readline(1 << 16)).startswith("#Reference labels"):
+            return None
+        lines = [first, *filter(str.strip, stream)]
+    down, *rows = (re.findall(r"[^,;\s]+", line.rpartition(":")[2]) for line in lines)
+    if len(rows) != len(down) + 1 or len(set(map(len, rows))) > 1:
+        raise LabelError(f"The counts in {path} do not fit its two lines of labels. Make it again.")
+    body = [[name, *row] for name, row in zip(down, rows[1:], strict=True)]
+    return Table(str(path), ["reference\\map", *rows[0]], body, list(range(3, len(body) + 3)))
 
 
 def _from_pairs(table: Table, mapped: int, reference: int) -> tuple[AssessmentInput, np.ndarray]:

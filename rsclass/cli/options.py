@@ -12,7 +12,7 @@ from rsclass.cli.repeats import Setting
 from rsclass.cli.sections import Decorator, section
 from rsclass.errors import OutputError
 from rsclass.features.request import INDICES
-from rsclass.labels.options import LabelOptions
+from rsclass.labels.options import ZERO_CHOICES, LabelOptions
 from rsclass.methods.options import CONTEXT_SIZES, OVERLAP_CHOICES, UNCLASSIFIED_CHOICES, Rules
 from rsclass.methods.parameters import Parameter
 from rsclass.methods.table import METHODS, Kind, method_names
@@ -231,6 +231,11 @@ label_options = grouped(
     ),
     click.option(
         "--layers-as-classes", is_flag=True, help="Each layer or file is one class, named after it."
+    ),
+    click.option(
+        "--zero",
+        type=click.Choice(ZERO_CHOICES),
+        help="What 0 is in a label raster.  [default: as its pixels show]",
     ),
 )
 

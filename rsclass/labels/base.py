@@ -29,9 +29,6 @@ class Labels(Protocol):
     def legend(self) -> Legend: ...
 
     @property
-    def has_ids(self) -> bool: ...
-
-    @property
     def files(self) -> list[str]: ...
 
     @property
@@ -46,6 +43,10 @@ class Labels(Protocol):
 
     def group_name(self, group: int) -> str:
         """How a user finds a feature or, in a raster, the patch at a flat index of the grid."""
+        ...
+
+    def explain_idle(self, used: np.ndarray, on_nodata: np.ndarray) -> list[str]:
+        """A sentence for each cause that kept features from being `used`."""
         ...
 
     def touches(self, window: Window) -> bool:

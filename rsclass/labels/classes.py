@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,10 @@ from rsclass.labels.columns import (
     require_column,
 )
 from rsclass.labels.options import LabelOptions
-from rsclass.legend import LARGEST_ID, Legend
+from rsclass.legend import LARGEST_ID, Legend, name_key
+from rsclass.legend.colours import hex_colour, parse_colour
+from rsclass.schemes import read_scheme
+from rsclass.schemes.styles import Categories
 from rsclass.tables import is_number
 
 log = logging.getLogger(__name__)
@@ -37,22 +41,30 @@ class Classes:
 
 
 def read_classes(
-    columns: Sequence[Column], options: LabelOptions, source: str, remedy: str = ""
+    columns: Sequence[Column],
+    options: LabelOptions,
+    source: str,
+    remedy: str = "",
+    style: tuple[str | None, Categories] | None = None,
 ) -> Classes:
-    """The class of each feature or row. `remedy` adds the caller's own ways to name classes."""
+    """The class of each feature or row. `remedy` adds the caller's own ways to name classes.
+
+    `style` is the field that QGIS draws the features by, and its categories.
+    """
+    styled_by, categories = style or (None, {})
     names = require_column(columns, options.name_field, source) if options.name_field else None
     if options.field:
         field = require_column(columns, options.field, source)
     else:
         others = [column for column in columns if column is not names]
-        field = choose_column(others or columns, source, remedy)
+        field = choose_column(others or columns, source, remedy, styled_by)
     _check(field, source)
     partner = names if names and field.kind == "ids" else partner_of(field, columns)
     ids, names = (field, partner) if field.kind == "ids" else (partner, names or field)
     clashes = (disagreement(field, other) for other in columns)
     if partner is None and (clash := next(filter(None, clashes), "")):
         log.warning(f"In {source}, {clash} Only '{field.name}' is used.")
-    colours = find_column(columns, *COLOUR_NAMES)
+    colours = find_column(columns, *COLOUR_NAMES) or _colour_in_channels(field, columns)
     if not options.field:
         chosen = " and ".join(dict.fromkeys(f"'{c.name}'" for c in (ids, names) if c))
         log.info(f"The classes of {source} are read from {chosen}.")
@@ -66,13 +78,22 @@ def read_classes(
     if names and options.name_field:  # there, even "NA" is meant as a name
         name_of = _per_class(field, names.texts) | name_of
     colour_of = _colours(field, colours, source) if colours and colours is not field else {}
+    if styled := find_column([column for column in (ids, names) if column], styled_by or ""):
+        drawn = {name_key(str(value)): entry for value, entry in categories.items()}
+        for key, value in _per_class(field, styled.keys).items():
+            name, colour = drawn.get(value, ("", None))
+            name_of.setdefault(key, name)
+            colour_of.setdefault(key, colour or "")
     keys = sorted(id_of, key=id_of.__getitem__)
     legend = Legend.build(
         ((id_of[key], name_of.get(key), colour_of.get(key)) for key in keys),
         ids_given=ids is not None,
     )
 
-    position_of: dict[Key | None, int] = {key: position for position, key in enumerate(keys)}
+    moves = list(range(len(keys)))
+    if options.legend:
+        legend, moves = read_scheme(options.legend).match(legend, source)
+    position_of: dict[Key | None, int] = dict(zip(keys, moves, strict=True))
     positions = np.array([position_of.get(key, NO_CLASS) for key in field.keys], np.int32)
     if nulls := field.keys.count(None):
         log.warning(
@@ -103,6 +124,8 @@ def _check(field: Column, source: str) -> None:
         log.warning(
             f"{where} mixes numbers with text ({listed(words, 5)}): all are taken as names."
         )
+    if field.kind == "text" and not words:
+        log.warning(f"{where} has codes that differ only in leading zeros: all are taken as names.")
     by_letters = defaultdict(list)
     for word in words:
         by_letters[re.sub(r"[\s._-]", "", word)].append(repr(word))
@@ -141,12 +164,22 @@ def _names(field: Column, names: Column, source: str) -> dict[Key, str]:
 
 
 def _colours(field: Column, colours: Column, source: str) -> dict[Key, str]:
-    given = _per_class(field, colours.texts)
-    usable = {
-        key: "#" + text.removeprefix("#").lower()
-        for key, text in given.items()
-        if re.fullmatch(r"#?[0-9a-fA-F]{6}", text)
-    }
+    given, usable = _per_class(field, colours.texts), {}
+    for key, text in given.items():
+        with suppress(LabelError):
+            usable[key] = parse_colour(text)
     if others := [text for key, text in given.items() if key not in usable]:
         log.warning(f"Ignored colours in {source} that are not #rrggbb: {listed(others, 5)}.")
     return usable
+
+
+def _colour_in_channels(field: Column, columns: Sequence[Column]) -> Column | None:
+    """ArcGIS's RED, GREEN and BLUE, which unlike bands are the same throughout a class."""
+    channels = [find_column(columns, name) for name in ("red", "green", "blue")]
+    levels = [c.texts for c in channels if c and c.kind == "ids" and c.distinct <= {*range(256)}]
+    if len(levels) < 3 or len(set(zip(field.keys, *levels, strict=True))) > len(set(field.keys)):
+        return None
+    colours = [
+        hex_colour(*rgb) if all(map(is_number, rgb)) else "" for rgb in zip(*levels, strict=True)
+    ]
+    return Column("colour", np.array(colours, object))

@@ -11,18 +11,28 @@ import numpy as np
 
 from rsclass.errors import LabelError, listed, suggest
 from rsclass.legend import name_key, parse_id
-from rsclass.tables import BLANKS, is_number
+from rsclass.tables import BLANKS, is_coordinate, is_number
 
 REFERENCE = "reference"  # the column to fill in, in the samples that `rsclass sample` draws
-COLOUR_NAMES = ("colour", "color")
+COLOUR_NAMES = ("colour", "color", "class_clrs", "class_color", "class_colour")
 
-# Columns that GIS programs add, and measurements sampled at the features.
+# Columns that other programs add, which are neither the class nor a band.
 _BOOKKEEPING = re.compile(
-    r"|(ogc_|orig_)?fid(_\d+)?|object_?id(_\d+)?|[go]id|index|system:index|unnamed: \d+|row|col"
-    r"|(shape_)?(area|leng|length|perimeter)(_\w+)?|[xyz]|lon|long|longitude|lat|latitude"
+    r"|(ogc_|orig_|origin)?fid(_\d+)?|object_?id(_\d+)?|[go]id|uu?id|index|unnamed: \d+|row|col|z"
+    r"|(shape_+)?(area|leng|length|perimeter)(_\w+)?|count|geom(etry)?|wkt"
+    r"|from|to|(start|end)[ _]?date|date"
+    r"|system:\w+|\.geo|random(_\d+)?"  # Earth Engine
+    r"|location_srs|operator|actively_saved\w*|plot_file|(plot|sample)_?id|email|flagged\w*"
+    r"|collection_time|analysis_duration|imagery_\w+|sample_geom|pl_\w+"  # Collect Earth
+    r"|scp_uid|roi_id"
 )
-_BAND = re.compile(r"(sr_)?b(and)?[ _]?\d+.*")
-_CLASS_WORDS = re.compile(r"class|label|cover|categor|land_?use|lulc")
+# Measurements sampled at the features.
+_MEASURED = re.compile(
+    r"(sr_)?b(and)?[ _]?\d+.*|value_\d+|red|green|blue|nir|swir\d*|elevation|slope|aspect"
+)
+# Where a program writes several codes, this is the one that it classifies by: SCP's, and ArcGIS's.
+_CLASS_HEADINGS = ("mc_id", "macroclass_id", "classvalue")
+_CLASS_WORDS = re.compile(r"class|label|cover|categor|land_?use|lulc|grid_?code|^(cls|mc_id)$")
 _ID_WORDS = re.compile(r"(^|[ _])id$|^value$|code$")
 _MOST_UNREPEATED = 30  # more features than this are not each a class of their own
 
@@ -47,8 +57,11 @@ class Column:
     def kind(self) -> Literal["ids", "text", "fractions", "empty"]:
         if not self._spellings:
             return "empty"
-        if None not in map(parse_id, self._spellings):
-            return "ids"
+        ids = list(map(parse_id, self._spellings))
+        if None not in ids:
+            # Codes that differ only in leading zeros, as 1 and 01 do, are not numbers.
+            digits = {re.split(r"[.,]", text)[0].lstrip("+") for text in self._spellings}
+            return "ids" if len(digits) == len(set(ids)) else "text"
         return "fractions" if all(map(is_number, self._spellings)) else "text"
 
     @cached_property
@@ -74,7 +87,7 @@ class Column:
 
 
 def is_bookkeeping(name: str) -> bool:
-    return bool(_BOOKKEEPING.fullmatch(name_key(name)))
+    return bool(_BOOKKEEPING.fullmatch(name_key(name))) or is_coordinate(name)
 
 
 def sounds_like_class(name: str) -> bool:
@@ -99,18 +112,42 @@ def require_column(columns: Sequence[Column], name: str, source: str) -> Column:
     raise LabelError(f"{source} has no column '{name}'. {hint}")
 
 
-def choose_column(columns: Sequence[Column], source: str, remedy: str = "") -> Column:
+def choose_column(
+    columns: Sequence[Column], source: str, remedy: str = "", styled_by: str | None = None
+) -> Column:
     """The one column that can be the class. Ids and names that agree are one choice."""
-    if reference := find_column(columns, REFERENCE):
-        return reference
     able = [column for column in columns if _can_be_class(column)]
-    able = [c for c in able if len(c.distinct) > 1 or sounds_like_class(c.name)] or able
+    if reference := find_column(columns, REFERENCE):
+        # One that shares no value with the classes beside it may cite their sources.
+        others = [
+            c
+            for c in able
+            if sounds_like_class(c.name) and c is not reference and not _is_mapped(c)
+        ]
+        if (
+            not reference.distinct
+            or not others
+            or any(reference.distinct & c.distinct for c in others)
+        ):
+            return reference
+        if any(c.kind == "text" for c in others):
+            able = [column for column in able if column is not reference]
+    if known := find_column(able, *_CLASS_HEADINGS):
+        return known
+    varied = [c for c in able if len(c.distinct) > 1 or sounds_like_class(c.name)]
+    # With a feature for each class, no value repeats.
+    unique = [
+        c for c in columns if c.kind == "ids" and len(c.distinct) > 1 and _may_number_classes(c)
+    ]
+    able = varied or unique or able
     if len(able) == 1:
         return able[0]
     if len(able) == 2:
         fuller = min(able, key=lambda column: (column.keys.count(None), column.kind != "ids"))
         if partner_of(fuller, able):
             return fuller
+    if styled_by and (styled := find_column(able, styled_by)):
+        return styled
     problem = "Several columns" if able else "No column"
     examples = f" Its columns are: {listed(columns, 30)}." if columns else ""
     clash = f" {disagreement(*able)}".rstrip() if len(able) == 2 else ""
@@ -133,7 +170,7 @@ def partner_of(column: Column, columns: Sequence[Column]) -> Column | None:
         and (_sounds_like_partner(other) or (not by_chance and _fills(other, column)))
         and _agree(column, other)
     ]
-    return min(partners, key=_partner_rank, default=None)
+    return min(partners, key=lambda other: _partner_rank(other, column), default=None)
 
 
 def disagreement(first: Column, second: Column) -> str:
@@ -165,11 +202,27 @@ def _fills(other: Column, column: Column) -> bool:
 def _sounds_like_partner(column: Column) -> bool:
     if column.kind == "ids":
         return sounds_like_class(column.name) or sounds_like_id(column.name)
-    return sounds_like_class(column.name) or bool(re.search("name|type", name_key(column.name)))
+    return sounds_like_class(column.name) or bool(
+        re.search("name|type|_info$", name_key(column.name))
+    )
 
 
-def _partner_rank(column: Column) -> tuple[bool, bool]:
-    return not sounds_like_class(column.name), not _sounds_like_partner(column)
+def _partner_rank(other: Column, column: Column) -> tuple[bool, bool, bool]:
+    alike = name_key(other.name)[:2] == name_key(column.name)[:2]  # MC_ID and MC_name
+    return not sounds_like_class(other.name), not _sounds_like_partner(other), not alike
+
+
+def _is_mapped(column: Column) -> bool:
+    return bool(re.search(r"map|predict|classified", name_key(column.name)))
+
+
+def _may_number_classes(column: Column) -> bool:
+    numbers_features = re.search(
+        r"(^|[ _])(id|no|nr|num|number)$|plot|site|point", name_key(column.name)
+    )
+    return len(column.distinct) <= _MOST_UNREPEATED and not (
+        numbers_features or _is_ancillary(column)
+    )
 
 
 def _agree(column: Column, other: Column) -> bool:
@@ -184,7 +237,7 @@ def _is_ancillary(column: Column) -> bool:
     key = name_key(column.name)
     if column.values.dtype.kind == "M":
         return True
-    return key in COLOUR_NAMES or is_bookkeeping(key) or bool(_BAND.fullmatch(key))
+    return key in COLOUR_NAMES or is_bookkeeping(key) or bool(_MEASURED.fullmatch(key))
 
 
 def _can_be_class(column: Column) -> bool:

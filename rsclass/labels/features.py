@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -16,10 +17,12 @@ from rsclass.labels.columns import Column
 from rsclass.labels.options import LabelOptions
 from rsclass.legend import Legend, name_key
 from rsclass.raster.grid import Grid
+from rsclass.schemes.styles import read_qgis_style
 from rsclass.vectors.layer import FeatureNames, Layer, only
 from rsclass.vectors.placing import place
 from rsclass.vectors.shapes import Shapes, feature_batches
 
+_LINES = (1, 2, 5)  # shapely's type ids
 _NOBODY = np.iinfo(np.int64).max
 
 
@@ -36,10 +39,8 @@ class VectorLabels:
     metadata: dict[str, str]  # of the layers and their files
     shapes: Shapes  # of the features that have a class
     feature_names: tuple[FeatureNames, ...]
-
-    @property
-    def has_ids(self) -> bool:
-        return self.legend.ids_given
+    geometry_types: np.ndarray  # per group, shapely's type id, or -1 for none
+    grid: Grid
 
     @property
     def kind(self) -> Literal["polygons", "points"]:
@@ -55,6 +56,45 @@ class VectorLabels:
                 return names[group]
             group -= len(names)
         raise IndexError(group)
+
+    def only(self, groups: np.ndarray) -> "VectorLabels":
+        """Just these features, under the same legend and the same numbers."""
+        kept = np.isin(np.arange(len(self.feature_classes)), groups)
+        classes = np.where(kept, self.feature_classes, NO_CLASS)
+        return replace(self, feature_classes=classes, shapes=self.shapes.only(kept))
+
+    def explain_idle(self, used: np.ndarray, on_nodata: np.ndarray) -> list[str]:
+        idle = np.setdiff1d(self.labelled_features, used)
+        if not len(idle):
+            return []
+        shapes = self.only(idle).shapes
+        types, near, covering = self.geometry_types[idle], *shapes.features_in(self.grid.window)
+        causes = {
+            ("has", "have", "no geometry"): types < 0,
+            ("is a line,", "are lines,", "which cannot label pixels"): np.isin(types, _LINES),
+            ("lies", "lie", "outside the image"): ~np.isin(idle, near),
+            ("is", "are", "too thin to hold a pixel's centre"): ~np.isin(idle, covering),
+            ("lies", "lie", "on nodata or masked pixels"): np.isin(idle, on_nodata),
+            ("is", "are", "overlapped by other features"): np.ones(len(idle), bool),
+        }
+        first_cause, sentences = np.argmax(list(causes.values()), axis=0), []
+        for number, (one, several, what) in enumerate(causes):
+            if len(features := idle[first_cause == number]):
+                verb = one if len(features) == 1 else several
+                sentences.append(f"{self._listed(features)} {verb} {what}.")
+        return sentences
+
+    def _listed(self, features: np.ndarray) -> str:
+        """Such as "Polygons 3, 12 of a.shp"."""
+        names = [self.group_name(feature) for feature in features[:10]]
+        if len(self.feature_names) > 1:
+            more = f" and {len(features) - 10:,} more" if len(features) > 10 else ""
+            return names[0][0].upper() + ", ".join(names)[1:] + more
+        [layer] = self.feature_names
+        lines = np.isin(self.geometry_types[features], (-1, *_LINES)).any()
+        noun = layer.unit if layer.unit == "line" or lines else self.kind[:-1]
+        plural = "s" if len(features) > 1 else ""
+        return f"{noun.title()}{plural} {listed(layer.numbers[features], 10)} of {layer.source}"
 
     def touches(self, window: Window) -> bool:
         return self.shapes.touches(window)
@@ -92,7 +132,11 @@ def label_layers(layers: Sequence[Layer], grid: Grid, options: LabelOptions) -> 
         names = np.array([layer.name for layer in layers], object).repeat(list(map(len, layers)))
         columns, options = [Column("layer", names)], replace(options, field="layer")
     remedy = ", or name the classes after the files with --layers-as-classes" if layers[1:] else ""
-    classes = read_classes(columns, options, source, remedy)
+    files = list(dict.fromkeys(file for layer in layers for file in layer.files))
+    style = None
+    if len(layers) == 1 and (beside := Path(files[0]).with_suffix(".qml")).is_file():
+        style = read_qgis_style(beside)
+    classes = read_classes(columns, options, source, remedy, style)
     for layer in layers:
         headings = map(name_key, layer.attributes)
         if (
@@ -114,9 +158,10 @@ def label_layers(layers: Sequence[Layer], grid: Grid, options: LabelOptions) -> 
     for layer in labelled:
         for rows in feature_batches(layer.geometries):
             digest.update(shapely.get_coordinates(layer.geometries[rows]).astype("<f8").tobytes())
+    geometries = np.concatenate([layer.geometries for layer in layers])
     return VectorLabels(
         classes.legend,
-        list(dict.fromkeys(file for layer in layers for file in layer.files)),
+        [*files, str(options.legend)] if options.legend else files,
         digest.hexdigest(),
         classes.columns[0],
         classes.positions,
@@ -124,6 +169,8 @@ def label_layers(layers: Sequence[Layer], grid: Grid, options: LabelOptions) -> 
         {key: value for layer in layers for key, value in layer.metadata.items()},
         shapes,
         tuple(layer.features for layer in layers),
+        np.where(shapely.is_empty(geometries), -1, shapely.get_type_id(geometries)),
+        grid,
     )
 
 

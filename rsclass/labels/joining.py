@@ -7,12 +7,19 @@ import numpy as np
 
 from rsclass.errors import LabelError, listed
 from rsclass.labels.base import Labels
+from rsclass.labels.raster import ZERO_REMEDY, RasterLabels
 from rsclass.legend import Legend, name_key
 from rsclass.legend.matching import match, merge
 
 
 def join_legends(all_labels: Sequence[Labels]) -> tuple[Legend, list[np.ndarray]]:
     """One legend by ascending id, and the position in it of each class of each of the labels."""
+    binary = [item for item in all_labels if isinstance(item, RasterLabels) and item.zero_guessed]
+    if binary and (without := [item for item in all_labels if 0 not in item.legend.ids]):
+        raise LabelError(
+            f"0 seems to be a class in {binary[0].files[0]}, but {without[0].files[0]} has no such "
+            f"class. {ZERO_REMEDY}"
+        )
     if numbered := [labels for labels in all_labels if labels.legend.ids_given]:
         joined = numbered[0].legend
         for labels in numbered:

@@ -10,7 +10,6 @@ from rsclass.errors import ImageError, LabelError, OptionError
 from rsclass.labels.base import Labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.raster import label_raster
-from rsclass.labels.schemed import features_in, raster_in
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
 from rsclass.raster.opening import expand_paths
@@ -40,13 +39,12 @@ def open_labels(paths: LabelPaths, grid: Grid, options: LabelOptions | None = No
         )
     if options.field or options.name_field or options.layer or options.layers_as_classes:
         log.warning(f"{files[0]} is a raster: its values are the classes, and it has no fields.")
-    labels = label_raster(rasters[0], grid)
-    return raster_in(options.legend, labels) if options.legend else labels
+    return label_raster(rasters[0], grid, options)
 
 
 def _as_raster(file: str) -> Raster | None:
     """The raster in a file, or None if the file is one of features."""
-    # GDAL would read a CSV of points as a grid, and a GeoPackage may hold both kinds.
+    # GDAL would read a CSV of points as a grid.
     if is_table(file) or "|" in file:
         return None
     try:
@@ -56,12 +54,18 @@ def _as_raster(file: str) -> Raster | None:
 
         if is_vector(file):
             return None
-        raise LabelError(str(error)) from error
-    if raster.driver == "GPKG":
-        from rsclass.vectors.reading import has_layers
+        if "not recognized" not in str(error):
+            raise LabelError(str(error)) from error
+        raise LabelError(
+            f"{file} is in no format that holds labels. Export them as a GeoPackage, a shapefile, "
+            "a CSV table or a GeoTIFF."
+        ) from error
+    if raster.driver == "GTiff":
+        return raster
+    from rsclass.vectors.reading import has_layers, is_vector
 
-        return None if has_layers(file) else raster
-    return raster
+    # A GeoPackage may hold both kinds, and any file beside an ENVI header opens as its pixels.
+    return None if (has_layers if raster.driver == "GPKG" else is_vector)(file) else raster
 
 
 def _open_vectors(files: list[str], grid: Grid, options: LabelOptions) -> Labels:
@@ -76,5 +80,4 @@ def _open_vectors(files: list[str], grid: Grid, options: LabelOptions) -> Labels
         if files[1:] and str(found[0]) == file and Path(file).suffix.lower() != ".zip":
             found = [replace(found[0], name=Path(file).stem)]
         layers += found
-    labels = label_layers(layers, grid, options)
-    return features_in(options.legend, labels) if options.legend else labels
+    return label_layers(layers, grid, options)

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from rsclass.errors import OptionError, suggest
 from rsclass.staging import PathLike
+
+ZERO_CHOICES = ("class", "unlabelled")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,3 +17,10 @@ class LabelOptions:
     layer: str | None = None
     layers_as_classes: bool = False  # each layer or file is one class, named after it
     legend: PathLike | None = None  # a file or a built-in scheme with names, colours and parents
+    zero: str | None = None  # what 0 means in a label raster; by default, what its pixels show
+
+    def __post_init__(self) -> None:
+        if self.zero not in (None, *ZERO_CHOICES):
+            raise OptionError(
+                f"--zero cannot be '{self.zero}'. {suggest(str(self.zero), ZERO_CHOICES)}"
+            )

@@ -1,30 +1,30 @@
 """Labels that are a raster of class ids."""
 
 import hashlib
+import logging
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass import limits
-from rsclass.errors import LabelError
-from rsclass.kernels.counting import count_pairs
+from rsclass.errors import LabelError, listed
 from rsclass.labels.base import LabelledPixels
-from rsclass.labels.categories import read_categories
-from rsclass.legend import LARGEST_ID, Legend
-from rsclass.raster.engine import plan, sweep
+from rsclass.labels.options import LabelOptions
+from rsclass.labels.values import RasterValues, is_binary, search_values
+from rsclass.legend import Legend
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid, grow, overlap
-from rsclass.raster.lookup import Lookup, bits, every_value
+from rsclass.raster.grid import Grid, grow
+from rsclass.raster.lookup import Lookup
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap
-from rsclass.raster.tile import Layout, Tile
-from rsclass.samples import distinct_codes
+from rsclass.schemes import Scheme, read_scheme
 
-_SMALL_RASTER = 1 << 24  # pixels; such a file is searched whole, for classes off the image too
+log = logging.getLogger(__name__)
+
+ZERO_REMEDY = "Say what 0 means with --zero class or --zero unlabelled."
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,12 @@ class RasterLabels:
     raster: Raster
     grid: Grid
     legend: Legend
-    unlabelled: tuple[int, ...] = ()  # values that mean no class, besides the file's nodata
+    files: list[str]
+    unlabelled: tuple[float, ...] = ()  # values that mean no class, besides the file's nodata
     occupied: np.ndarray | None = None  # as `_boxes`, on the raster's own grid, if known
+    zero_guessed: bool = False  # 0 is a class only because the raster holds just 0 and 1
     kind: Literal["raster"] = "raster"
     has_ids: bool = True
-
-    @property
-    def files(self) -> list[str]:
-        return self.raster.files
 
     @cached_property
     def fingerprint(self) -> str:
@@ -57,6 +55,9 @@ class RasterLabels:
     def group_name(self, group: int) -> str:
         row, column = divmod(group, self.grid.width)
         return f"the patch of {self.raster.path} at row {row}, column {column}"
+
+    def explain_idle(self, used: np.ndarray, on_nodata: np.ndarray) -> list[str]:
+        return []
 
     def touches(self, window: Window) -> bool:
         (top, bottom), (left, right) = window.toranges()
@@ -82,94 +83,104 @@ class RasterLabels:
 
     @cached_property
     def _lookup(self) -> Lookup:
-        places = dict.fromkeys(self.unlabelled, len(self.legend))
-        places |= {class_id: position for position, class_id in enumerate(self.legend.ids)}
-        return Lookup(self.raster, places, len(self.legend), LabelError)
+        positions = dict.fromkeys(self.unlabelled, len(self.legend))
+        positions |= {class_id: position for position, class_id in enumerate(self.legend.ids)}
+        return Lookup(self.raster, positions, len(self.legend), LabelError)
 
 
-def label_raster(raster: Raster, grid: Grid) -> RasterLabels:
+def label_raster(raster: Raster, grid: Grid, options: LabelOptions | None = None) -> RasterLabels:
     if raster.count != 1:
         raise LabelError(
             f"{raster.path} has {raster.count} bands, but a label raster has one band of class "
             "ids. Check that the image and the labels have not changed places."
         )
     require_overlap(raster, grid)
-    if codes := MapCodes.tagged_in(raster):
-        if codes.legend.clusters:
-            raise LabelError(
-                f"{raster.path} holds spectral clusters, which are not classes until they are "
-                "named. Name them, and use the map of the named classes."
-            )
+    options = options or LabelOptions()
+    scheme = read_scheme(options.legend) if options.legend else None
+    if (codes := MapCodes.tagged_in(raster)) is None:
+        labels = _foreign_labels(raster, grid, options.zero, scheme)
+    elif codes.legend.clusters:
+        raise LabelError(
+            f"{raster.path} holds spectral clusters, which are not classes until they are "
+            "named. Name them, and use the map of the named classes."
+        )
+    else:
         # Whoever chose them, a raster's values are its ids.
         legend = replace(codes.legend.take(np.argsort(codes.legend.ids)), ids_given=True)
-        return RasterLabels(raster, grid, legend, (codes.unclassified, codes.nodata))
-    unlabelled = (0,) if raster.nodata[0] is None else ()
-    ids, occupied = _search(raster, grid, unlabelled)
-    if not ids:
+        labels = RasterLabels(
+            raster, grid, legend, raster.files, (codes.unclassified, codes.nodata)
+        )
+    return labels if scheme is None else _in_scheme(labels, scheme)
+
+
+def _foreign_labels(
+    raster: Raster, grid: Grid, zero: str | None, scheme: Scheme | None
+) -> RasterLabels:
+    if zero == "class" and raster.nodata[0] == 0:
+        raster.nodata = (None,)
+    values = search_values(raster, grid)
+    named = (item for item in (scheme.legend if scheme else ()) if item.is_named)
+    values.categories.update({c.id: (c.name, None) for c in named if not values.name(c.id)})
+    if fill := values.fill():
+        log.warning(
+            f"{listed(f'{value:g}' for value in sorted(fill))} in {raster.path} is taken as fill, "
+            "and left unlabelled. If it is a class, name it with --legend FILE."
+        )
+    classes = values.counts.keys() - fill - values.unclassified - values.masked
+    guessed = False
+    if 0 in classes and zero is None:
+        if scheme and 0 not in scheme.legend.ids:
+            zero = "unlabelled"
+        elif not values.zero_is_named:
+            zero, guessed = _meaning_of_zero(values, classes, raster.nodata[0]), is_binary(classes)
+            other = "unlabelled" if zero == "class" else "class"
+            log.warning(
+                f"0 in {raster.path} is taken as {'a class' if zero == 'class' else zero}. "
+                f"If that is wrong, pass --zero {other}."
+            )
+    if zero is not None:
+        classes = classes | values.counts.keys() & {0} if zero == "class" else classes - {0}
+    if not classes:
         raise LabelError(f"{raster.path} has no labels on the image: it is all nodata there.")
-    names, colours = read_categories(raster.path)
-    if len({colours.get(class_id) for class_id in ids}) < len(ids):
-        colours = {}  # a palette that cannot tell the classes apart was not made for them
-    legend = Legend.build((i, names.get(i), colours.get(i)) for i in ids)
-    return RasterLabels(raster, grid, legend, unlabelled, occupied)
+    occupied = [window.toranges() for window, held in values.windows if classes.intersection(held)]
+    return RasterLabels(
+        raster,
+        grid,
+        values.legend(classes),
+        [*raster.files, *values.sidecars],
+        tuple(values.counts.keys() - classes),
+        np.reshape(occupied, (-1, 4)).T,
+        guessed,
+    )
 
 
-@dataclass(frozen=True)
-class _NativePixels:
-    """A label raster on its own grid, as a source for the engine."""
-
-    raster: Raster
-
-    @property
-    def grid(self) -> Grid:
-        return self.raster.grid
-
-    @property
-    def layout(self) -> Layout:
-        return Layout(self.raster.block_shape, pixel_bytes=24)
-
-    def read(self, window: Window) -> Tile:
-        values, known = self.raster.read_band(self.grid, window)
-        return Tile(window, values[None], known)
-
-
-def _search(
-    raster: Raster, grid: Grid, unlabelled: tuple[int, ...]
-) -> tuple[list[int], np.ndarray]:
-    """The ids in ascending order, and the boxes that hold any."""
-    source = _NativePixels(raster)
-    windows = plan(source, fixed=True).windows
-    if raster.grid.height * raster.grid.width > _SMALL_RASTER:
-        around = grow(grid.footprint_on(raster.grid) or raster.grid.window, 64)
-        windows = [window for window in windows if overlap(window, around)]
-    ids: set[int] = set()
-    occupied = []
-    for window, found in sweep(
-        source, partial(_ids_in, raster.path), windows, task="Reading labels"
-    ):
-        if classes := set(found).difference(unlabelled):
-            ids |= classes
-            occupied.append(window.toranges())
-        limits.require_within(
-            len(ids),
-            limits.CLASSES,
-            f"or more different values in {raster.path}",
-            "A label raster holds class ids, not measurements.",
-        )
-    return sorted(ids), np.reshape(occupied, (-1, 4)).T
+def _meaning_of_zero(values: RasterValues, classes: set[float], nodata: float | None) -> str:
+    """A class beside 1 alone, or beside another value for unlabelled; else the background."""
+    if is_binary(classes):
+        return "class"
+    zeros, others = values.counts[0], [values.counts[value] for value in classes - {0}]
+    blank = values.nodata_pixels + values.counts.total() - zeros - sum(others)
+    if zeros >= max(3 * sum(others), blank):
+        return "unlabelled"
+    if nodata is None and not blank:
+        if zeros >= sum(others) or values.zero_surrounds:
+            return "unlabelled"
+    elif zeros <= max(others, default=0) or zeros < min(blank, 3 * sum(others)):
+        return "class"
+    raise LabelError(
+        f"0 covers {zeros / (zeros + sum(others)):.0%} of the pixels with a value in "
+        f"{values.path}, and may be a class or unlabelled ground. {ZERO_REMEDY}"
+    )
 
 
-def _ids_in(path: str, tile: Tile) -> list[int]:
-    if not tile.valid.any():
-        return []
-    if tile.values.itemsize == 1:
-        counts = np.zeros((4, 2, 256), np.int64)
-        count_pairs(bits(tile.valid), bits(tile.values), counts)
-        return every_value(tile.values.dtype)[counts[:, 1].any(axis=0)].tolist()
-    found = distinct_codes(tile.values[0][tile.valid])
-    if len(odd := found[(np.floor(found) != found) | (np.abs(found.astype(float)) > LARGEST_ID)]):
+def _in_scheme(labels: RasterLabels, scheme: Scheme) -> RasterLabels:
+    matched, positions = scheme.match(labels.legend, labels.raster.path)
+    legend = matched.take(positions) if len(matched) == len(positions) else matched
+    if legend.ids != labels.legend.ids:
+        moves = zip(labels.legend, (matched[position] for position in positions), strict=True)
         raise LabelError(
-            f"{path} holds the value {odd[0]!s}, which is not a class id. If it means no data, "
-            "declare it so; if the labels were resampled, do that by nearest neighbour."
+            f"The values of {labels.raster.path} are not the ids of the legend {scheme.name}, "
+            f"where {listed(f'{old} is {new}' for old, new in moves if old.id != new.id)}. Recode "
+            "the raster first, with rsclass smooth."
         )
-    return found.astype(np.int64).tolist()
+    return replace(labels, legend=legend, files=[*labels.files, scheme.path])

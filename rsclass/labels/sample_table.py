@@ -22,8 +22,8 @@ from rsclass.labels.columns import (
 )
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.reservoir import PrioritySampler
-from rsclass.labels.schemed import rows_in
 from rsclass.labels.training import report_empty
+from rsclass.labels.values import ALWAYS_FILL
 from rsclass.legend import name_key
 from rsclass.samples import Samples, rows_by_class
 from rsclass.staging import PathLike
@@ -32,7 +32,7 @@ from rsclass.tables import BLANKS, Table, is_number, is_table, read_table, write
 log = logging.getLogger(__name__)
 
 _OWN_COLUMNS = ("class", "class_name", "colour", "group", "group_name", "scene", "x", "y")
-_NEVER_BANDS = (*_OWN_COLUMNS, *COLOUR_NAMES, "easting", "northing", "wkt", "geometry")
+_NEVER_BANDS = (*_OWN_COLUMNS, *COLOUR_NAMES, "field", "plot", "polygon")
 
 
 def is_sample_table(path: PathLike) -> bool:
@@ -42,9 +42,7 @@ def is_sample_table(path: PathLike) -> bool:
     from rsclass.vectors.delimited import geometry_columns
 
     table = read_table(path, opening_only=True)
-    if _is_ours(table) or not (geometry := geometry_columns(table)):
-        return True
-    return len([p for p in _band_columns(table, ()) if p not in geometry]) > 1
+    return _is_ours(table) or not geometry_columns(table) or len(_band_columns(table, ())) > 1
 
 
 def read_sample_table(
@@ -63,8 +61,6 @@ def read_sample_table(
     if not table.rows:
         raise LabelError(f"{table.path} has no rows below its header.")
     classes = _read_classes(table, options or LabelOptions())
-    if options and options.legend:
-        classes = rows_in(options.legend, classes, table.path)
     columns = _choose_bands(table, _band_columns(table, classes.columns), bands)
     if not _is_ours(table) and classes.columns[0] in (table.header[p] for p in columns):
         raise OptionError(f"'{classes.columns[0]}' holds the class, so it cannot be a band.")
@@ -73,6 +69,10 @@ def read_sample_table(
     if not complete.all():
         lines = np.array(table.lines)[~complete]
         log.warning(f"Skipped rows of {table.path} that lack a band's value: line {listed(lines)}.")
+    if not _is_ours(table) and len(filled := np.flatnonzero(complete)[_is_fill(values[complete])]):
+        complete[filled] = False
+        lines = np.array(table.lines)[filled]
+        log.warning(f"Skipped rows of {table.path} that hold fill: line {listed(lines)}.")
     usable = np.flatnonzero(complete & (classes.positions != NO_CLASS))
     if not len(usable):
         raise LabelError(f"No row of {table.path} has both a class and a value in every band.")
@@ -125,6 +125,21 @@ def write_sample_table(path: PathLike, samples: Samples, band_names: Sequence[st
     write_table(path, [*_OWN_COLUMNS, *band_names], rows)
 
 
+def _is_fill(values: np.ndarray) -> np.ndarray:
+    """Rows with a stand-in for no data. Real black and saturation are reached by degrees."""
+    filled = np.zeros(len(values), bool)
+    for band in values.T:
+        marked = np.isin(band, (*ALWAYS_FILL, 32767, 65535))
+        if marked.any() and not marked.all():
+            low, high = band[~marked].min(), band[~marked].max()
+            filled |= marked & (np.maximum(low - band, band - high) > (high - low) / 2)
+    black = ~values.any(axis=1)
+    if values.shape[1] > 2 and black.any() and not (black | filled).all():
+        brightness = np.abs(values[~black & ~filled]).max(axis=1)
+        filled |= black & (brightness.min() > brightness.max() / 50)
+    return filled
+
+
 def _is_ours(table: Table) -> bool:
     return tuple(map(name_key, table.header[: len(_OWN_COLUMNS)])) == _OWN_COLUMNS
 
@@ -141,7 +156,7 @@ def _is_date(cell: str) -> bool:
 
 def _read_classes(table: Table, options: LabelOptions) -> Classes:
     if _is_ours(table) and name_key(options.field or "class") == "class":
-        able, options = [0, 1, 2], LabelOptions(field="class", name_field="class_name")
+        able, options = [0, 1, 2], replace(options, field="class", name_field="class_name")
     else:
         able = _class_columns(table, options)
     columns = [Column(table.header[p], np.array(table.column(p), object)) for p in able]
@@ -219,9 +234,7 @@ def _coordinates(table: Table) -> np.ndarray | None:
     if _is_ours(table):
         columns = [_OWN_COLUMNS.index("x"), _OWN_COLUMNS.index("y")]
     else:
-        from rsclass.vectors.delimited import coordinate_columns
-
-        columns = list(coordinate_columns(table) or ())
+        columns = list(table.coordinate_columns() or ())
     if not columns or not all(_holds_numbers(table, column) for column in columns):
         return None
     coordinates = np.column_stack([table.numbers(column, blanks=True) for column in columns])

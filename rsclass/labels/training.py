@@ -35,6 +35,7 @@ class WindowSamples:
 
     classes: dict[int, tuple[Moments, Batch]]
     features: np.ndarray  # those that gave a pixel
+    masked_features: np.ndarray  # those with a pixel that is not valid
     seams: np.ndarray | None
     contested: int
     on_nodata: int
@@ -113,7 +114,8 @@ def _gather_scene(
     windows = [window for window in tiling.windows if labels.touches(grow(window, 1))]
     thresholds = [reservoirs[position].threshold for position in positions]
     extract = partial(_window_samples, image.grid.width, number, sampler, thresholds)
-    used, seams, contested, on_nodata = [np.empty(0, np.int64)], [], 0, 0
+    used, masked = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    seams, contested, on_nodata = [], 0, 0
     for _, found in sweep(source, extract, windows, task="Reading samples"):
         for class_index, (part, batch) in found.classes.items():
             position = int(positions[class_index])
@@ -121,11 +123,14 @@ def _gather_scene(
             reservoirs[position].add(batch)
             thresholds[class_index] = reservoirs[position].threshold
         used.append(found.features)
+        masked.append(found.masked_features)
         seams += [] if found.seams is None else [found.seams]
         contested += found.contested
         on_nodata += found.on_nodata
     features = np.concatenate(used)
-    _report_losses(labels, features, contested, on_nodata)
+    for sentence in labels.explain_idle(features, np.concatenate(masked)):
+        log.warning(sentence)
+    _report_losses(labels.files[0], contested, on_nodata)
     return seams, features
 
 
@@ -136,12 +141,13 @@ def _window_samples(
     labelled, window = tile.labelled, tile.window
     valid = tile.valid.ravel()[labelled.pixels]
     pixels, classes = labelled.pixels[valid], labelled.classes[valid]
-    groups = pixels if labelled.groups is None else labelled.groups[valid]
-    features, contested = np.empty(0, np.int64), labelled.contested
+    assert labelled.groups is not None
+    groups, contested = labelled.groups[valid], labelled.contested
+    features = masked = np.empty(0, np.int64)
     if tile.seams is None:
         agreed, first = _settle_repeats(pixels, classes)
         contested += len(np.unique(pixels[~agreed]))
-        features = np.unique(groups[agreed])
+        features, masked = np.unique(groups[agreed]), np.unique(labelled.groups[~valid])
         pixels, classes, groups = pixels[first], classes[first], groups[first]
 
     flat = tile.values.reshape(len(tile.values), tile.valid.size)
@@ -153,7 +159,9 @@ def _window_samples(
         chosen = sampler.select(keys, thresholds[position])
         batch = Batch(keys[chosen], groups[rows[chosen]], flat[:, members[chosen]].T)
         found[position] = _moments(flat, members), batch
-    return WindowSamples(found, features, tile.seams, contested, int(np.count_nonzero(~valid)))
+    return WindowSamples(
+        found, features, masked, tile.seams, contested, int(np.count_nonzero(~valid))
+    )
 
 
 def _settle_repeats(pixels: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -170,16 +178,7 @@ def _moments(flat: np.ndarray, pixels: np.ndarray) -> Moments:
     return total_moments(map(Moments.of, parts))
 
 
-def _report_losses(labels: Labels, used: np.ndarray, contested: int, on_nodata: int) -> None:
-    source = labels.files[0]
-    if len(idle := labels.labelled_features[~np.isin(labels.labelled_features, used)]):
-        more = f" and {len(idle) - 10:,} more" if len(idle) > 10 else ""
-        names = ", ".join(map(labels.group_name, idle[:10])).replace(f" of {source}", "")
-        log.warning(
-            f"{len(idle):,} of {len(labels.labelled_features):,} features in {source} gave no "
-            "pixel (off the image, on nodata, overlapped, too thin, or with no usable geometry): "
-            f"{names}{more}."
-        )
+def _report_losses(source: str, contested: int, on_nodata: int) -> None:
     if contested:
         log.warning(f"Left out {contested:,} pixels to which {source} gives more than one class.")
     if on_nodata:

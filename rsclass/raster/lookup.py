@@ -1,6 +1,7 @@
 """From the values in a raster of classes to positions in a legend."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -8,17 +9,17 @@ from rsclass.errors import RsclassError
 from rsclass.kernels.counting import look_up
 from rsclass.raster.file import Raster
 
-_STRAY = 0xFFFF  # the position of a value that is no class
+_UNKNOWN = 0xFFFF  # the position of a value that is no class
 
 
 class Lookup:
-    """`places` has the position of each value that the raster may hold; any other is an `error`."""
+    """`positions` has each value that the raster may hold; any other is an `error`."""
 
     def __init__(
-        self, raster: Raster, places: Mapping[int, int], missing: int, error: type[RsclassError]
+        self, raster: Raster, positions: Mapping[Any, int], missing: int, error: type[RsclassError]
     ) -> None:
         self._path, self._missing, self._error = raster.path, missing, error
-        self._codes, self._places = np.array(sorted(places.items())).T
+        self._codes, self._positions = np.array(sorted(positions.items())).T
         dtype = np.dtype(raster.dtypes[0])
         self._table = self._search(every_value(dtype)) if dtype.itemsize <= 2 else None
 
@@ -29,9 +30,9 @@ class Lookup:
         else:
             positions = np.empty(values.shape, np.uint16)
             look_up(bits(values), known.ravel(), self._table, self._missing, positions.ravel())
-        if positions.max() == _STRAY:
+        if positions.max() == _UNKNOWN:
             raise self._error(
-                f"{self._path} holds the value {values[positions == _STRAY][0]}, which is not in "
+                f"{self._path} holds the value {values[positions == _UNKNOWN][0]}, which is not in "
                 "its legend. If another program edited the map, remove its RSCLASS tags."
             )
         return positions
@@ -39,7 +40,7 @@ class Lookup:
     def _search(self, values: np.ndarray) -> np.ndarray:
         nearest = np.searchsorted(self._codes[:-1], values)
         found = self._codes[nearest] == values
-        return np.where(found, self._places[nearest], _STRAY).astype(np.uint16)
+        return np.where(found, self._positions[nearest], _UNKNOWN).astype(np.uint16)
 
 
 def every_value(dtype: np.dtype) -> np.ndarray:

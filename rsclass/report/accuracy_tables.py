@@ -1,5 +1,6 @@
 """The words and cells that describe an assessment, for the terminal and the page alike."""
 
+import heapq
 import math
 from collections.abc import Iterator, Mapping
 from textwrap import fill
@@ -12,6 +13,7 @@ Document = Mapping[str, Any]
 Cells = tuple[list[str], list[list[str]]]  # headers and rows
 
 _MOST_NAMED_COLUMNS = 8
+MOST_MATRIX_CLASSES = 30  # a wider matrix fits no screen
 
 _ESTIMATORS = {
     "olofsson": "weighted by the mapped area of each class (Olofsson and others 2014)",
@@ -22,18 +24,11 @@ _ESTIMATORS = {
 
 def describe_accuracy(document: Document) -> Iterator[Any]:
     """From `Assessment.to_json()`."""
-    names = row_names(document)
-    headers = names[: len(document["column_ids"])]
-    if len(headers) > _MOST_NAMED_COLUMNS:
-        headers = list(map(str, document["column_ids"]))
-    matrix = document["matrix"]
-    rows = [
-        [str(row_id), name, *map(figure, row), figure(sum(row))]
-        for row_id, name, row in zip(document["row_ids"], names, matrix, strict=True)
-    ]
-    totals = [figure(sum(column)) for column in zip(*matrix, strict=True)]
-    rows.append(["", "Total", *totals, figure(document["samples"])])
-    yield table(["Id", "Map \\ reference", *headers, "Total"], rows, text_columns=2)
+    if len(document["column_ids"]) > MOST_MATRIX_CLASSES:
+        yield plain("The commonest errors; --csv and --json give the whole matrix.")
+        yield table(*confusion_cells(document), text_columns=2)
+    else:
+        yield table(*_matrix_cells(document), text_columns=2)
     yield table(*class_cells(document))
     if document["design"]:
         yield table(*area_cells(document))
@@ -41,6 +36,33 @@ def describe_accuracy(document: Document) -> Iterator[Any]:
         yield table(*pairing_cells(document), text_columns=3)
     yield facts(overall_facts(document))
     yield plain(fill(method_text(document), 100))
+
+
+def _matrix_cells(document: Document) -> Cells:
+    names, matrix = row_names(document), document["matrix"]
+    headers = names[: len(document["column_ids"])]
+    if len(headers) > _MOST_NAMED_COLUMNS:
+        headers = list(map(str, document["column_ids"]))
+    rows = [
+        [str(row_id), name, *map(figure, row), figure(sum(row))]
+        for row_id, name, row in zip(document["row_ids"], names, matrix, strict=True)
+    ]
+    totals = [figure(sum(column)) for column in zip(*matrix, strict=True)]
+    rows.append(["", "Total", *totals, figure(document["samples"])])
+    return ["Id", "Map \\ reference", *headers, "Total"], rows
+
+
+def confusion_cells(document: Document) -> Cells:
+    names = row_names(document)
+    errors = (
+        (count, mapped, truth)
+        for mapped, row in enumerate(document["matrix"])
+        for truth, count in enumerate(row)
+        if count and mapped != truth
+    )
+    largest = heapq.nlargest(MOST_MATRIX_CLASSES, errors, key=lambda error: error[0])
+    rows = [[names[mapped], names[truth], figure(count)] for count, mapped, truth in largest]
+    return ["Mapped as", "Reference", "Samples"], rows
 
 
 def describe_sample(document: Document) -> Iterator[Any]:
@@ -179,7 +201,7 @@ def kappa_text(document: Document) -> str:
     dependent = document["intervals"] in ("bootstrap", None)
     return (
         f"{document['kappa']:.3f} (variance {variance:.3g}, standard error "
-        f"{math.sqrt(variance):.2g}{', if pixels were independent' * dependent})"
+        f"{math.sqrt(variance):.2g}{', if pixels were independent' if dependent else ''})"
     )
 
 
@@ -202,7 +224,7 @@ def method_text(document: Document) -> str:
         caveat = " An accuracy with ± 0 is not certain: the sample may have missed rare cases."
         return (
             f"The reference is a {document['design']} probability sample. Each estimate is "
-            f"{_ESTIMATORS[document['estimator']]}.{caveat * flat}"
+            f"{_ESTIMATORS[document['estimator']]}.{caveat if flat else ''}"
         )
     intervals = {
         "wilson": "Intervals (Wilson's) take the samples to be independent.",

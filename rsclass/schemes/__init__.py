@@ -9,6 +9,7 @@ from pathlib import Path
 from rsclass.errors import LabelError, listed, suggest
 from rsclass.legend import MOST_LEVELS, LandClass, Legend, name_key, parse_colour, parse_id
 from rsclass.legend.matching import match
+from rsclass.schemes.styles import attribute_categories, read_colour_table, read_qgis_style
 from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, read_table
 
@@ -93,13 +94,15 @@ class Scheme:
 
 
 def read_scheme(source: PathLike) -> Scheme:
-    """A built-in scheme by name, or a CSV with `id`, and any of name, colour, parent and code."""
+    """A built-in scheme by name, or a style, a colour table, or a table with a column `id`."""
     name = path = os.fspath(source)
     if name.lower().replace("-", "") in BUILT_IN and not Path(name).is_file():
         name = name.lower().replace("-", "")
         path = str(Path(__file__).with_name(f"{name}.csv"))
     elif not Path(name).suffix and not Path(name).exists():
         raise LabelError(f"'{name}' is no file and no built-in legend. {suggest(name, BUILT_IN)}")
+    if legend := _foreign_legend(Path(path)):
+        return Scheme(name, path, legend, {})
     table = read_table(path)
     headings = (("id", "value"), ("name", "class"), ("colour", "color"), ("parent",), ("code",))
     columns = [table.find(*spellings) for spellings in headings]
@@ -128,6 +131,26 @@ def read_scheme(source: PathLike) -> Scheme:
         return Scheme(name, path, _with_parents(Legend.build(entries.values()), parents), codes)
     except LabelError as error:
         raise LabelError(f"In {path}: {error}") from error
+
+
+def _foreign_legend(path: Path) -> Legend | None:
+    suffix = path.suffix.lower()
+    if suffix == ".qml":
+        if not (categories := read_qgis_style(path)[1]):
+            raise LabelError(
+                f"{path} has no classes. Style the layer by unique values, and save it."
+            )
+    elif suffix == ".dbf":
+        categories = attribute_categories(read_table(path))
+    elif suffix in (".txt", ".clr", ".lut", ".rules", "") and path.is_file():
+        categories = read_colour_table(path)
+    else:
+        return None
+    numbered = all(isinstance(value, int) for value in categories)
+    return Legend.build(
+        (int(value), name, colour) if numbered else (number, str(value), colour)
+        for number, (value, (name, colour)) in enumerate(categories.items(), 1)
+    )
 
 
 def _with_parents(flat: Legend, cells: list[str]) -> Legend:

@@ -1,4 +1,4 @@
-"""Features in a CSV file: points as two columns, or any geometry as WKT."""
+"""Features in a table: points as two columns, or any geometry as WKT or GeoJSON."""
 
 import re
 from pathlib import Path
@@ -12,40 +12,31 @@ from rsclass.errors import LabelError, listed
 from rsclass.tables import BLANKS, Table, read_table
 from rsclass.vectors.layer import LONGITUDE_LATITUDE, FeatureNames, Layer
 
-_WKT = ("wkt", "geometry", "geom", "the_geom", "wkt_geom")
-_DEGREES = (("longitude", "lon", "long", "lng"), ("latitude", "lat"))
-_MAP_UNITS = (
-    ("x", "easting", "xcoord", "x_coord", "point_x"),
-    ("y", "northing", "ycoord", "y_coord", "point_y"),
-)
-
-
-def coordinate_columns(table: Table) -> tuple[int, int] | None:
-    for x_names, y_names in (_MAP_UNITS, _DEGREES):
-        x, y = table.find(*x_names), table.find(*y_names)
-        if x is not None and y is not None:
-            return x, y
-    return None
+_GEOMETRY = ("wkt", ".geo", "geometry", "geom", "the_geom", "wkt_geom", "sample_geom")
 
 
 def geometry_columns(table: Table) -> tuple[int, ...]:
-    """The position of the WKT column, or those of x and y, or none."""
-    wkt = table.find(*_WKT)
-    return (wkt,) if wkt is not None else coordinate_columns(table) or ()
+    """The position of the column of geometries, or those of x and y, or none."""
+    named = [position for name in _GEOMETRY if (position := table.find(name)) is not None]
+    # Such a column may only say "points", or be empty.
+    filled = [p for p in named if any(re.search(r"[(\[]\s*-?\d", row[p]) for row in table.rows)]
+    return tuple(filled[:1]) or table.coordinate_columns() or tuple(named[:1])
 
 
-def read_delimited(path: str) -> Layer:
-    table = read_table(path)
+def read_delimited(path: str, sheet: str | None = None) -> Layer:
+    table = read_table(path, sheet)
     columns = geometry_columns(table)
     if not columns:
         raise LabelError(
             f"{path} has no geometry: its columns are {listed(table.header)}. "
             "Name two of them X and Y (or longitude and latitude), or one WKT."
         )
-    geometries = _parse_wkt(table, *columns) if len(columns) == 1 else _points(table, *columns)
+    geometries = (
+        _parse_geometries(table, *columns) if len(columns) == 1 else _points(table, *columns)
+    )
     projection = Path(path).with_suffix(".prj")
     files = [path]
-    crs = LONGITUDE_LATITUDE if table.header[columns[0]].lower() in _DEGREES[0] else None
+    crs = _stated_crs(table, columns[0])
     if projection.is_file():
         crs, files = _read_projection(projection), [path, str(projection)]
     attributes = {
@@ -65,18 +56,40 @@ def _points(table: Table, x: int, y: int) -> np.ndarray:
     return points
 
 
-def _parse_wkt(table: Table, column: int) -> np.ndarray:
-    cells = [None if cell in BLANKS else cell for cell in table.column(column)]
+def _stated_crs(table: Table, column: int) -> CRS | None:
+    """Collect Earth has a column for it, and Earth Engine a member of the geometry."""
+    position = table.find("location_srs")
+    cells = table.column(column if position is None else position)
+    codes = {code for cell in cells for code in re.findall(r"(?i)EPSG:+(\d+)", cell)}
+    if not codes:
+        in_degrees = re.search(r"lon|lng|\.geo", table.header[column].lower())
+        return LONGITUDE_LATITUDE if in_degrees else None
+    try:
+        with Env():
+            [code] = codes
+            return CRS.from_epsg(code)
+    except ValueError as error:
+        raise LabelError(
+            f"{table.path} must name one known CRS, but has EPSG {listed(sorted(codes))}."
+        ) from error
+
+
+def _parse_geometries(table: Table, column: int) -> np.ndarray:
+    cells = np.array([None if cell in BLANKS else cell for cell in table.column(column)], object)
+    is_json = next(filter(None, cells), "").startswith("{")
     with np.errstate(all="ignore"):
         try:
-            geometries = shapely.from_wkt(np.array(cells, object), on_invalid="fix")
+            if is_json:
+                geometries = shapely.from_geojson(cells, on_invalid="ignore")
+            else:
+                geometries = shapely.from_wkt(cells, on_invalid="fix")
         except NotImplementedError as error:
             raise LabelError(f"{table.path} holds curves. Save it as a GeoPackage.") from error
     for line, cell, geometry in zip(table.lines, cells, geometries, strict=True):
         if cell is not None and geometry is None:
             start = re.sub(r"(?s)(?<=.{40}).+", "...", cell)
             raise LabelError(
-                f"{table.path}, line {line}: '{start}' is not a whole geometry in WKT. "
+                f"{table.path}, line {line}: '{start}' is not a whole geometry. "
                 "A spreadsheet may have cut it short; export it again."
             )
     return shapely.force_2d(geometries)

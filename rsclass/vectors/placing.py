@@ -41,6 +41,8 @@ def _place_layer(layer: Layer, grid: Grid, first: int) -> list[Shapes]:
     if shapely.is_missing(geometries).all():
         return []
     image = shapely.box(0, 0, grid.width, grid.height)
+    if grid.crs is None and layer.crs is not None and layer.crs.is_geographic:
+        _refuse_degrees_as_pixels(layer, geometries, grid)
     for crs, target, assumption in _interpretations(layer.crs, geometries, grid):
         parts, overlaps = [], False
         for rows in batches:
@@ -55,6 +57,17 @@ def _place_layer(layer: Layer, grid: Grid, first: int) -> list[Shapes]:
                 log.info(f"{layer} {assumption}.")
             return parts
     return []
+
+
+def _refuse_degrees_as_pixels(layer: Layer, geometries: np.ndarray, grid: Grid) -> None:
+    """Shapes drawn over an image with no CRS claim degrees too, but real ones huddle on a pixel."""
+    left, bottom, right, top = shapely.total_bounds(geometries)
+    rows, columns = grid.positions(np.array([left, right]), np.array([bottom, top]))
+    if 0 < max(np.ptp(rows), np.ptp(columns)) < min(3, max(grid.height, grid.width) / 10):
+        raise LabelError(
+            f"{layer} is in longitude and latitude, but the image has no CRS to place it by. "
+            "Give the image its CRS, for example with gdal_edit -a_srs."
+        )
 
 
 def _interpretations(
@@ -79,8 +92,8 @@ def _interpretations(
 def _mended(geometries: np.ndarray) -> np.ndarray:
     """Valid geometries, with None for those that are empty or have impossible coordinates."""
     geometries = only(geometries, ~shapely.is_empty(geometries))
-    coordinates, owners = shapely.get_coordinates(geometries, return_index=True)
-    geometries[owners[~(np.abs(coordinates) < _FARTHEST).all(axis=1)]] = None
+    coordinates, features = shapely.get_coordinates(geometries, return_index=True)
+    geometries[features[~(np.abs(coordinates) < _FARTHEST).all(axis=1)]] = None
     invalid = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
     geometries[invalid] = shapely.make_valid(
         geometries[invalid], method="structure", keep_collapsed=False
@@ -89,19 +102,38 @@ def _mended(geometries: np.ndarray) -> np.ndarray:
 
 
 def _in_pixels(geometries: np.ndarray, crs: CRS | None, grid: Grid) -> np.ndarray:
-    reprojecting = crs is not None and crs != grid.crs
-
-    def move(coordinates: np.ndarray) -> np.ndarray:
-        xs, ys = coordinates.T
-        if reprojecting and len(xs):
-            xs, ys = reproject_points(crs, grid.crs, xs, ys)
-        rows, columns = grid.positions(xs, ys)
-        if not np.isfinite(rows + columns).all():
+    def reproject(coordinates: np.ndarray) -> np.ndarray:
+        moved = np.column_stack(reproject_points(crs, grid.crs, *coordinates.T))
+        if not np.isfinite(moved).all():
             raise ImageError(f"Some of its coordinates have no place in {crs_name(grid.crs)}.")
-        return np.column_stack([columns, rows])
+        return moved
 
-    with Env():
-        return shapely.transform(_near(geometries, crs, grid) if reprojecting else geometries, move)
+    if crs is not None and crs != grid.crs:
+        with Env():
+            geometries = _near(geometries, crs, grid)
+            if not shapely.is_missing(geometries).all():
+                geometries = shapely.transform(geometries, reproject)
+    left, _, right, _ = grid.bounds
+    if grid.crs is not None and grid.crs.is_geographic:
+        geometries = _wrapped(geometries, (left + right) / 2)
+    return shapely.transform(geometries, lambda xy: np.column_stack(grid.positions(*xy.T)[::-1]))
+
+
+def _wrapped(geometries: np.ndarray, meridian: float) -> np.ndarray:
+    """With longitudes within half a turn of `meridian`, unless that would tear a shape apart."""
+
+    def wrap(coordinates: np.ndarray) -> np.ndarray:
+        coordinates[:, 0] -= 360 * np.round((coordinates[:, 0] - meridian) / 360)
+        return coordinates
+
+    def width(shapes: np.ndarray) -> np.ndarray:
+        return np.diff(shapely.bounds(shapes)[:, ::2])[:, 0]
+
+    if not (np.abs(shapely.bounds(geometries)[:, ::2] - meridian) > 180).any():
+        return geometries
+    moved = shapely.transform(geometries, wrap)
+    whole = (width(moved) < 180) & ((width(moved) > 0) | (width(geometries) == 0))
+    return _mended(np.where(whole, moved, geometries))
 
 
 def _near(geometries: np.ndarray, crs: CRS, grid: Grid) -> np.ndarray:
@@ -116,14 +148,14 @@ def _near(geometries: np.ndarray, crs: CRS, grid: Grid) -> np.ndarray:
     left, bottom, right, top = inner
     if not np.isfinite(inner).all():
         return geometries
-    # Across the antimeridian, the left edge lies east of the right one.
-    spans = [(left, right)] if left <= right else [(left, 180.0), (-180.0, right)]
-    size = max(sum(east - west for west, east in spans), top - bottom)
-    reach = max(size / 2, 0.2 if crs.is_geographic else 20_000)
+    if crs.is_geographic:
+        right += 360 if right < left else 0  # across the antimeridian
+        geometries = _wrapped(geometries, (left + right) / 2)
+    reach = max((right - left) / 2, (top - bottom) / 2, 0.2 if crs.is_geographic else 20_000)
     around = shapely.union_all(
         [
-            shapely.box(west - reach, bottom - reach, east + reach, top + reach)
-            for west, east in spans
+            shapely.box(left - reach + turn, bottom - reach, right + reach + turn, top + reach)
+            for turn in ((-360, 0) if crs.is_geographic else (0,))
         ]
     )
     shapely.prepare(around)

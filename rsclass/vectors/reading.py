@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from xml.etree.ElementTree import ParseError, fromstring
 
 import numpy as np
 import pyogrio
@@ -20,14 +21,16 @@ from rsclass import limits
 from rsclass.errors import LabelError, listed, suggest
 from rsclass.legend import name_key
 from rsclass.staging import PathLike
-from rsclass.tables import is_table
+from rsclass.tables import gdal_path, is_table, not_utf8, undeclared_encoding
 from rsclass.vectors.delimited import read_delimited
+from rsclass.vectors.envi import is_regions, read_regions
 from rsclass.vectors.layer import FeatureNames, Layer
 
 log = logging.getLogger(__name__)
 
 _SUFFIXES = (".shp", ".gpkg", ".geojson", ".json", ".geojsonl", ".kml", ".gml", ".fgb", ".gpx")
-_ARCHIVES = (".zip", ".kmz", ".shz")
+_BUNDLES = (".zip", ".scp", ".scpx")  # of other files; the last two are SCP's training input
+_ARCHIVES = (*_BUNDLES, ".kmz", ".shz")
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 # GDAL gives every KML layer these columns, which say how to draw it.
 _KML_DISPLAY = "timestamp begin end altitudeMode tessellate extrude visibility drawOrder icon"
@@ -46,7 +49,7 @@ def is_vector(path: PathLike) -> bool:
     file, layer = split_layer(path)
     if layer or is_table(file) or Path(file).suffix.lower() in _SUFFIXES + _ARCHIVES:
         return True
-    return has_layers(file)
+    return is_regions(Path(file)) or has_layers(file)
 
 
 def has_layers(file: str) -> bool:
@@ -76,7 +79,10 @@ def read_layers(
     layer = named or layer
     files = _files_of(file)
     if is_table(file):
-        return [read_delimited(file)]
+        return [read_delimited(file, layer)]
+    if is_regions(Path(file)):
+        with _explained(file):
+            return [read_regions(file)]
     entries = _entries(file)
     names = [entry.name for entry in entries]
     if not entries:
@@ -92,10 +98,23 @@ def read_layers(
             f"{file} has {len(entries)} layers: {listed(entry.name for entry in entries)}. "
             f"Choose one as '{file}|layername=NAME'{remedy}."
         )
-    return [
+    layers = [
         _read(entry, f"layer {entry.name} of {file}" if names[1:] else file, files)
         for entry in entries
     ]
+    if file.lower().endswith(".scpx"):
+        _add_macroclasses(file, layers[0].attributes)
+    return layers
+
+
+def _add_macroclasses(file: str, attributes: dict[str, np.ndarray]) -> None:
+    """SCP 8 keeps the classes' names and colours beside their polygons."""
+    with _explained(file), zipfile.ZipFile(file) as archive:
+        for member in (name for name in archive.namelist() if name.endswith("macroclasses.xml")):
+            known = {e.get("id"): e.attrib for e in fromstring(archive.read(member))}
+            rows = [known.get(str(i), {}) for i in attributes.get("macroclass_id", ())]
+            for heading, key in (("macroclass_name", "name"), ("colour", "color")) if rows else ():
+                attributes[heading] = np.array([row.get(key) for row in rows], object)
 
 
 def _on_disk(file: str) -> Path:
@@ -143,11 +162,13 @@ def _check_shapefile(file: str, parts: dict[str, Path]) -> None:
 
 def _entries(file: str) -> list[_Entry]:
     with _explained(file):
-        datasets = [file if file.startswith("/vsizip/") else str(Path(file).absolute())]
-        if Path(file).suffix.lower() == ".zip":
+        datasets = [file if file.startswith("/vsizip/") else gdal_path(file)]
+        if Path(file).suffix.lower() in _BUNDLES:
             with zipfile.ZipFile(_on_disk(file)) as archive:
                 members = [name for name in archive.namelist() if _is_dataset(name)]
-            datasets = [f"/vsizip/{_on_disk(file).absolute()}/{name}" for name in sorted(members)]
+            datasets = [
+                f"/vsizip/{{{_on_disk(file).absolute()}}}/{name}" for name in sorted(members)
+            ]
         return [
             _Entry(dataset, name)
             for dataset in datasets
@@ -166,7 +187,11 @@ def _read(entry: _Entry, source: str, files: list[str]) -> Layer:
     with _explained(source):
         about = pyogrio.read_info(entry.dataset, layer=entry.name)
         header, ids, shapes, columns = pyogrio.raw.read(
-            entry.dataset, layer=entry.name, force_2d=True, return_fids=True
+            entry.dataset,
+            layer=entry.name,
+            force_2d=True,
+            return_fids=True,
+            encoding=undeclared_encoding(about),
         )
         crs = CRS.from_user_input(header["crs"]) if header["crs"] else None
         geometries = _parsed(shapes)
@@ -195,12 +220,12 @@ def _parsed(shapes: np.ndarray) -> np.ndarray:
 
 
 def _kml_attributes(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    own = {name: values for name, values in columns.items() if name not in _KML_DISPLAY.split()}
+    kept = {name: values for name, values in columns.items() if name not in _KML_DISPLAY.split()}
     # Recent GDAL puts each placemark's XML id first, and calls the user's own id column "id2".
-    if next(iter(own), None) == "id":
-        del own["id"]
-        own = {"id" if name == "id2" else name: values for name, values in own.items()}
-    return own
+    if next(iter(kept), None) == "id":
+        del kept["id"]
+        kept = {"id" if name == "id2" else name: values for name, values in kept.items()}
+    return kept
 
 
 def _check_geojson(dataset: str, features: int, source: str) -> None:
@@ -222,13 +247,14 @@ def _explained(source: str) -> Iterator[None]:
         try:
             yield
         except UnicodeError as error:
-            raise LabelError(f"The text in {source} is not UTF-8. Export it as UTF-8.") from error
+            raise not_utf8(source) from error
         except (
             DataSourceError,
             DataLayerError,
             zipfile.BadZipFile,
             NotImplementedError,
             OSError,
+            ParseError,
             ValueError,
         ) as error:
             cause = str(error).partition("; It might help")[0].strip().rstrip(".")

@@ -43,7 +43,7 @@ class Shapes:
         points = np.floor(_snapped(shapely.get_coordinates(parts[kinds == _POINT])))
         by_row = np.argsort(points[:, 1], kind="stable")
         polygons = parts[kinds == _POLYGON]
-        rings, owners = shapely.get_rings(polygons, return_index=True)
+        rings, polygon_of = shapely.get_rings(polygons, return_index=True)
         vertices, ring_of = shapely.get_coordinates(rings, return_index=True)
         vertices = _snapped(vertices)
         rows = np.ceil(vertices[:, 1] - 0.5).astype(np.int64)
@@ -55,7 +55,7 @@ class Shapes:
             features[kinds == _POINT][by_row],
             vertices[ends.T],
             rows[ends],
-            np.searchsorted(owners[ring_of[starts]], np.arange(len(polygons) + 1)),
+            np.searchsorted(polygon_of[ring_of[starts]], np.arange(len(polygons) + 1)),
             np.ascontiguousarray(shapely.bounds(polygons).T),
             features[kinds == _POLYGON],
         )
@@ -74,6 +74,28 @@ class Shapes:
             np.hstack([part.boxes for part in parts]),
             np.concatenate([part.polygon_features for part in parts]),
         )
+
+    def only(self, kept: np.ndarray) -> "Shapes":
+        """`kept` says of each feature whether it stays."""
+        points, polygons = kept[self.point_features], kept[self.polygon_features]
+        counts = np.diff(self.offsets)
+        edges = polygons.repeat(counts)
+        return Shapes(
+            np.asfortranarray(self.points[points]),
+            self.point_features[points],
+            self.edges[edges],
+            self.edge_rows[:, edges],
+            np.cumsum(np.append(0, counts[polygons])),
+            self.boxes[:, polygons],
+            self.polygon_features[polygons],
+        )
+
+    def features_in(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """The features whose bounds reach into the window, and those that cover a pixel of it."""
+        points = self.points_within(window)[1]
+        covering = [features[lengths > 0] for _, lengths, features in self._runs(window)]
+        near = self.polygon_features[self._polygons_near(window)]
+        return np.append(points, near), np.concatenate([points, *covering])
 
     def touches(self, window: Window) -> bool:
         return bool(len(self._polygons_near(window)) or len(self.points_within(window)[0]))
@@ -121,14 +143,14 @@ class Shapes:
             edges = _ranges(self.offsets[polygons], counts)
             first, stop = self.edge_rows[:, edges].clip(top, top + height)
             spans = stop - first
-            rows, owners = _ranges(first, spans), polygons.repeat(counts).repeat(spans)
+            rows, polygon_of = _ranges(first, spans), polygons.repeat(counts).repeat(spans)
             (x0, y0), (x1, y1) = self.edges[edges.repeat(spans)].transpose(1, 2, 0)
             crossings = x0 + (rows + 0.5 - y0) * (x1 - x0) / (y1 - y0)
             columns = np.floor(crossings + 0.5).clip(left, left + width).astype(np.int64)
             pixels = (rows - top) * width + columns - left
-            order = np.lexsort((pixels, owners))
+            order = np.lexsort((pixels, polygon_of))
             starts, stops = pixels[order[::2]], pixels[order[1::2]]
-            yield starts, stops - starts, self.polygon_features[owners[order[::2]]]
+            yield starts, stops - starts, self.polygon_features[polygon_of[order[::2]]]
 
 
 def feature_batches(geometries: np.ndarray) -> list[np.ndarray]:
@@ -138,12 +160,12 @@ def feature_batches(geometries: np.ndarray) -> list[np.ndarray]:
 
 def _single_parts(geometries: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
     """Every part that is neither empty nor a collection, and the feature that it came from."""
-    parts, owners = geometries, first + np.arange(len(geometries))
+    parts, features = geometries, first + np.arange(len(geometries))
     while (shapely.get_type_id(parts) >= _FIRST_COLLECTION).any():
         parts, within = shapely.get_parts(parts, return_index=True)
-        owners = owners[within]
+        features = features[within]
     present = shapely.get_num_coordinates(parts) > 0
-    return parts[present], owners[present]
+    return parts[present], features[present]
 
 
 def _snapped(positions: np.ndarray) -> np.ndarray:

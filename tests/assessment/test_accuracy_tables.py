@@ -201,3 +201,16 @@ def test_two_models_on_one_table(tmp_path, model):
     found = run_json("compare", model, tmp_path / "sam.rsc", "-l", test)
     assert found["pairs"][0]["p"] == approx(2 / 2**7)
     assert found["conclusion"].startswith("sam.rsc is the more accurate")
+
+
+def test_otbs_matrix_has_the_reference_in_its_rows(tmp_path):
+    (path := tmp_path / "otb.csv").write_text(
+        "#Reference labels (rows):3,5\n#Produced labels (columns):3,5,9\n7,2,1\n0,10,0\n"
+    )
+    assert run_json("accuracy", path)["matrix"] == [[7, 0, 0], [2, 10, 0], [1, 0, 0]]
+
+
+def test_a_matrix_too_wide_to_print_gives_its_commonest_errors(tmp_path):
+    rows = "".join(f"c{n},c{n},5\n" for n in range(40))
+    (path := tmp_path / "wide.csv").write_text(f"map,reference,count\n{rows}c3,c17,77\n")
+    assert ["c3", "c17", "77"] in map(str.split, run("accuracy", path).stdout.splitlines())

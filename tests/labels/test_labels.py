@@ -312,7 +312,7 @@ def test_attributes_metadata_and_fingerprint(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "east,north,class\n1,2,a\n", "no geometry.*east, north"),
+        ("a.csv", "across,down,class\n1,2,a\n", "no geometry.*across, down"),
         ("a.csv", "x,y,class\n", "no features"),
         ("a.csv", "x,y,class\n500010,4999990,a\n5000l0,4999990,a\n", "line 3: '5000l0'"),
         ("a.csv", 'wkt,class\n"POLYGON ((1 2, 3",a\n', "line 2: 'POLYGON"),
@@ -320,7 +320,7 @@ def test_attributes_metadata_and_fingerprint(tmp_path):
         ("a.geojson", '{"type": "FeatureCollection", "features": []}', "no features"),
         ("a.geojson", "{", "cannot be read as points or polygons"),
         ("a.zip", "text", "cannot be read as points or polygons"),
-        ("a.tif", "text", "cannot be read as a raster"),
+        ("a.tif", "text", "in no format that holds labels"),
         ("a.shp", None, "does not exist"),
     ],
 )

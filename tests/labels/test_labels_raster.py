@@ -20,18 +20,18 @@ from rsclass.raster.grid import Grid
 from rsclass.raster.maps import MapCodes, create_map
 from rsclass.raster.options import OutputFormat
 
-IDS = np.random.default_rng(0).choice([0, 1, 5, 100], (40, 50))
+IDS = np.random.default_rng(0).choice([0, 1, 5, 100], (40, 50), p=[0.7, 0.1, 0.1, 0.1])
 
 
 @pytest.mark.parametrize(
     "dtype", ["uint8", "int8", "int16", "uint16", "int32", "uint64", "float32"]
 )
-@pytest.mark.parametrize("nodata", [None, 0, 100])
-def test_nodata_is_unlabelled_and_so_is_zero_without_it(tmp_path, dtype, nodata):
+@pytest.mark.parametrize("nodata", [None, 0])
+def test_zero_around_sparse_labels_is_unlabelled(tmp_path, dtype, nodata):
     labels = labels_of(write_raster(tmp_path / "a.tif", IDS.astype(dtype), nodata=nodata))
     labels = pickle.loads(pickle.dumps(labels))
-    assert labels.legend.ids == sorted({0, 1, 5, 100} - {nodata or 0})
-    expected = np.where((nodata or 0) == IDS, -1, IDS)
+    assert labels.legend.ids == [1, 5, 100]
+    expected = np.where(IDS == 0, -1, IDS)
     assert (burnt(labels) == expected).all()
     dense = labels.positions(Window(10, 30, 20, 15))
     assert dense.dtype == np.uint16
@@ -123,7 +123,6 @@ def test_unnamed_clusters_are_refused(tmp_path):
         (noise(), LabelError, "3 bands"),
         (noise()[0], LimitError, "different values"),
         (IDS / 2, LabelError, "value 0.5"),
-        (np.where(IDS, IDS, -3.4e38), LabelError, "declare it"),
         (np.zeros((40, 50), "u1"), LabelError, "no labels"),
     ],
 )
@@ -136,7 +135,7 @@ def test_rasters_that_are_not_labels(tmp_path, values, error, message):
 @pytest.mark.parametrize("extra", [{}, {"nodata": 0, "sparse_ok": True}])
 def test_repeated_and_empty_blocks_lose_no_label(tmp_path, layout, extra):
     ids = np.zeros((1100, 1700), "u1")
-    ids[5, 7] = ids[5, 519] = ids[517, 1031] = 1  # windows with the same bytes
+    ids[5, 7] = ids[5, 519] = ids[517, 1031] = 1
     ids[1099, 1699], ids[1023:1025, 511] = 2, 3
     own = Grid(*ids.shape, GRID.transform @ Affine.translation(30, -4), GRID.crs)
     grid = Grid(1200, 1800, GRID.transform, GRID.crs)
@@ -159,7 +158,7 @@ def test_labels_in_one_tall_strip(tmp_path):
 @pytest.mark.parametrize("seed", range(4))
 def test_patches_are_those_of_scikit_image(tmp_path, side, seed):
     ids = np.random.default_rng(seed).choice(3, (40, 50), p=[0.3, 0.4, 0.3]).astype("u1")
-    labels = labels_of(write_raster(tmp_path / "a.tif", ids))
+    labels = labels_of(write_raster(tmp_path / "a.tif", ids, nodata=0))
     windows, expected = Tiling(GRID, side, side).windows, label(ids, connectivity=2)
     parts, seams = zip(*(find_pieces(labels, window) for window in windows), strict=True)
     found = join_pieces(np.concatenate([part.groups for part in parts]), list(seams))

@@ -46,7 +46,7 @@ def dense(tmp_path):
     ids = np.random.default_rng(1).choice(np.uint8([0, 3, 9]), (150, 170), p=[0.3, 0.38, 0.32])
     ids[:40, :70] = 0
     image = write_raster(tmp_path / "large.tif", noise(LARGE), LARGE, **TILED)
-    return open_scene(image), write_raster(tmp_path / "ids.tif", ids, LARGE), ids
+    return open_scene(image), write_raster(tmp_path / "ids.tif", ids, LARGE, nodata=0), ids
 
 
 def arrays(training):
@@ -128,7 +128,7 @@ def test_only_blocks_with_labels_are_read(dense, tmp_path, kind):
     places = [(1, 1), (1, 30), (30, 1), (100, 165)]
     ids = np.zeros((150, 170), np.uint8)
     ids[tuple(np.transpose(places))] = 1
-    path = write_raster(tmp_path / "few.tif", ids, LARGE)
+    path = write_raster(tmp_path / "few.tif", ids, LARGE, nodata=0)
     if kind == "points":
         path = write_vector(
             tmp_path / "a.shp", [point(c, r) for r, c in places], {"class": [1] * 4}
@@ -154,7 +154,7 @@ def test_losses_are_reported_and_training_goes_on(scene, tmp_path, caplog):
     assert counts(training) == {1: 12, 3: 8}
     assert training.empty_classes.names == ["rock"]
     assert training.group_names == {0: f"feature 1 of {path}", 1: f"feature 2 of {path}"}
-    assert "feature 3, feature 4, feature 5." in caplog.text
+    assert f"Polygon 3 of {path} lies outside the image." in caplog.text
     assert "Left out 4 pixels" in caplog.text
     assert "CLASS 2 (rock) HAS NO VALID PIXELS" in caplog.text
 
@@ -163,7 +163,7 @@ def test_a_pixel_counts_once_however_many_points(scene, tmp_path, caplog):
     points = [point(1, 1), point(1, 1), point(2, 2), point(2, 2), point(3, 3)]
     path = write_vector(tmp_path / "a.shp", points, {"class": [1, 1, 1, 2, 2]})
     assert counts(gather(scene, path)) == {1: 1, 2: 1}
-    assert "feature 3, feature 4." in caplog.text
+    assert f"Points 3, 4 of {path} are overlapped" in caplog.text
 
 
 @pytest.mark.parametrize("shape", [box(0, 32, 5, 36), box(9.6, 0, 9.9, 9)])

@@ -241,3 +241,12 @@ def test_round_trip_through_saga():
     np.testing.assert_array_equal(
         ids[classify_in_saga("-FILE_LOAD", "out.xml")], classify("model.rsc")
     )
+
+
+def test_arcgis_names_keep_their_letters_and_stay_apart():
+    names = ["Лес", "水体", *(f"{'very ' * 7}long {n}" for n in (3, 4))]
+    renames = (word for n, name in enumerate(names, 1) for word in ("--rename", n, name))
+    run("signatures", "edit", "plain.rsc", *renames, "-o", "named.rsc")
+    export("out.gsg", model="named.rsc")
+    legend = imported("out.gsg").legend
+    assert (legend.ids, legend.names[:2]) == ([1, 2, 3, 4], names[:2])

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rsclass import limits
+from rsclass.legend import Legend
 from rsclass.methods.base import require
 from rsclass.methods.signatures import Signature
 from rsclass.model.exchange import common
@@ -59,8 +60,17 @@ def written_ids(model: Model) -> list[int]:
     return list(range(1, len(model.signatures) + 1))
 
 
+def _names(legend: Legend) -> list[str]:
+    """One short word for each class, and no two alike, since a shared name means one class."""
+    words = ["_".join(common.one_line(name).split())[:_LONGEST_NAME] for name in legend.names]
+    return [
+        word if words.count(word) == 1 else f"{word[: _LONGEST_NAME - 1 - len(str(i))]}_{i}"
+        for word, i in zip(words, legend.ids, strict=True)
+    ]
+
+
 def write(model: Model, path: Path, band_names: list[str]) -> None:
-    bands = len(band_names)
+    bands, names = len(band_names), _names(model.legend)
     lines = [
         "# Signatures produced by rsclass",
         "#    Number of selected grids",
@@ -78,7 +88,7 @@ def write(model: Model, path: Path, band_names: list[str]) -> None:
         common.covariances(model, "ArcGIS"),
         strict=True,
     ):
-        name = common.one_word(model.legend[signature.owner].name)[:_LONGEST_NAME]
+        name = names[signature.owner]
         lines += [
             "# " + "-" * 70,
             "#  Class ID     Number of Cells    Class Name",
