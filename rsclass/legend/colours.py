@@ -41,7 +41,7 @@ _COVER_COLOURS = {
     r"shrub(land)?|sc?hrubland|scrub|bush(land)?|heath\w*|savann?ah?|cerrado|matorral": (
         "#8c9440 #b0b061 #6b7230"
     ),
-    r"grass(land)?|herbaceous|pasture|meadow|rangeland|hay|lawn|veg(etation|etated)?|past(o|izal|agem)"
+    r"grass(land)?|herbaceous|pasture|meadow|rangeland|hay|lawn|veg(eta\w+)?|past(o|izal|agem)"
     r"|prairie|wiese|grunland|луг|草\w*": "#a6d96a #d3eca0 #7fbf4d #bfe085",
     r"rock|cliff|quarry|mine|mining|gravel": "#9a8f87 #766c66",
     r"bare\w*|barren|soil|dirt|sand|dune|desert|sediment|beach|mud\w*|suelo|solo|sol|boden|裸\w*": (

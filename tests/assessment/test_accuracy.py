@@ -70,7 +70,7 @@ def test_a_patch_across_windows_is_one_group_whatever_the_settings(tmp_path):
 def test_many_labelled_pixels_are_counted_without_groups(tmp_path, monkeypatch):
     monkeypatch.setattr(overlay, "MOST_PATCH_PIXELS", 1)
     mapped = own_map(tmp_path / "m.tif", [[1, 2, 1, 1, 1]])
-    truth = write_raster(tmp_path / "t.tif", np.array([[1, 1, 0, 0, 0]], np.uint8))
+    truth = write_raster(tmp_path / "t.tif", np.array([[1, 1, 9, 9, 9]], np.uint8), nodata=9)
     found = accuracy(mapped, truth).to_json()
     assert (found["unit"], found["overall_accuracy"]) == ("pixels", 0.5)
 

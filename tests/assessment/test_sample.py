@@ -153,7 +153,7 @@ def test_a_census_finds_the_true_areas_on_another_smaller_map(tmp_path):
     assert list(by_name(found, "area_ha").values()) == approx(areas)
     assert found["overall_accuracy"] == approx((other[5:] == truth[5:15]).mean())
     assert found["overall_accuracy_ci95"] == 0
-    assert "50% as much land" in found["cautions"][0]
+    assert "50% as much land" in found["cautions"][1]
 
 
 def test_pixels_of_unequal_area_are_weighted(tmp_path):
