@@ -124,6 +124,21 @@ class Samples:
         weights = [whole.count for whole in self.moments] / np.bincount(part.classes)
         return replace(part, class_weights=weights, full_moments=self.moments)
 
+    def in_proportion(self, seed: int, cap: int | None = None) -> "Samples":
+        """Those that keep the classes' shares of the labelled pixels, which a cap levels.
+
+        A rare class is thinned no further than to a twentieth of the largest.
+        """
+        counts = np.bincount(self.classes)
+        wanted = counts * self.class_weights / self.class_weights.max()
+        wanted *= min((cap or np.inf) / wanted.max(), 1)
+        wanted = np.ceil(np.maximum(wanted, wanted.max() / 20)).astype(int)
+        if (wanted >= 0.9 * counts).all():  # near enough
+            return self
+        random = np.random.default_rng(seed)
+        kept = [random.permutation(rows)[: wanted[at]] for at, rows in rows_by_class(self.classes)]
+        return self.thinned(np.sort(np.concatenate(kept)))
+
     def take_variables(self, kept: list[int]) -> "Samples":
         moments = [part.take(kept) for part in self.moments]
         return replace(self, values=self.values[:, kept], full_moments=moments)

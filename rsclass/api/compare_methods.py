@@ -15,6 +15,7 @@ from rsclass.methods.options import Rules
 from rsclass.methods.table import SAMPLING_PARAMETERS, checked_parameters
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.staging import PathLike
+from rsclass.training.folds import warn_unvalidated
 from rsclass.training.options import ValidationOptions
 from rsclass.training.reading import LabelledScene, read_samples
 from rsclass.training.selection import validate
@@ -62,6 +63,7 @@ def compare_methods(
         for name in methods
     ]
     validations = dict(zip(methods, validate(samples, specs, validating.cv), strict=True))
+    warn_unvalidated(samples, validations[methods[0]].folds)
     pairs = list(combinations(methods, 2))
     outcomes = holm([_test(validations[first], validations[second]) for first, second in pairs])
     described = [

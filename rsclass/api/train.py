@@ -23,12 +23,11 @@ from rsclass.model.units.training_images import with_landmarks
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.samples import Samples
 from rsclass.staging import PathLike, Staging
-from rsclass.training.curve import learning_curve
+from rsclass.training.assessment import assess
 from rsclass.training.options import ValidationOptions
 from rsclass.training.reading import LabelledScene, Origin, read_samples
-from rsclass.training.selection import select, validate
+from rsclass.training.selection import select
 from rsclass.training.spec import ModelSpec, grid_points, sample_cap
-from rsclass.training.suspects import suspects
 
 log = logging.getLogger(__name__)
 
@@ -90,20 +89,11 @@ def train(
         if output is not None:
             write_model(model, staging.path(output))
 
-    validation, assessment = chosen.validation, dict(chosen.tables)
-    if validation is None and report is not None:
-        try:
-            [validation] = validate(samples, specs, None)
-        except RsclassError as error:
-            log.warning(f"The report has no validation. {error}")
-    if validation is not None:
-        nested = "leaderboard" in assessment and bool(validating.cv or validating.grid)
-        assessment["validation"] = validation.to_json() | {"nested": nested}
-        assessment["suspects"] = suspects(validation)
-        if validating.learning_curve or report is not None:
-            full = None if chosen.tables else validation  # a choice is not made again
-            curve = learning_curve(samples, chosen.refit, validation.folds, seed, full)
-            assessment["learning_curve"] = curve
+    assessment = {}
+    thorough = validating != ValidationOptions() or report is not None
+    if thorough or output is not None or chosen.tables:
+        curve = validating.learning_curve or report is not None
+        assessment = assess(samples, chosen, thorough=thorough, curve=curve)
     result = TrainResult(model, samples, origin, assessment)
 
     extras = {

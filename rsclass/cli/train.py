@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from typing import Any
 
 import click
@@ -55,4 +56,5 @@ def command(**arguments: Any) -> None:
 
     if arguments["method"] == "boost" and click.get_current_context().obj == "process":
         os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # lets it use several threads
-    show(train(**arguments, command=typed_command()).to_json(), summarise)
+    verbose = click.get_current_context().params["verbose"] > 0
+    show(train(**arguments, command=typed_command()).to_json(), partial(summarise, verbose=verbose))

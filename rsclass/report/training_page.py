@@ -77,8 +77,6 @@ def _overview(result: Mapping[str, Any]) -> list[Block]:
         figures.insert(
             0, ("Cross-validated accuracy", accuracy, f"95%: {summary.interval(validation)}")
         )
-        if untested := [item["name"] for item in validation["classes"] if not item["samples"]]:
-            cautions.append(f"Labelled in too few places to be validated: {listed(untested)}.")
     else:
         cautions.append("This model is not validated: its classes are labelled in too few places.")
     if empty := [item["name"] for item in result["empty_classes"]]:
@@ -110,7 +108,7 @@ def _map(result: Mapping[str, Any], picture: np.ndarray) -> Plot:
 
 
 def _validation(result: Mapping[str, Any]) -> list[Block]:
-    colours = [item["colour"] for item in result["classes"]]
+    colours = [item["colour"] for item in result["validation"]["classes"]]
     blocks: list[Block] = [
         " ".join(summary.score_sentences(result)),
         "This measures the model on places like the labelled ones. The accuracy of the map, and "

@@ -1,27 +1,39 @@
 """What `train` says of a model and its validation. The terminal and the page share the wording."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rich.console import RenderableType
 
+from rsclass.errors import listed
 from rsclass.report.descriptions import describe
-from rsclass.report.tables import figure, plain, table
+from rsclass.report.tables import facts, figure, plain, table
 
 Rows = tuple[list[str], list[list[str]]]  # headers, then rows
 
 MOST_SUSPECTS_SHOWN = 20
 
 
-def summarise(result: Mapping[str, Any]) -> Iterator[RenderableType]:
+def summarise(result: Mapping[str, Any], *, verbose: bool = False) -> Iterator[RenderableType]:
     """From `TrainResult.to_json()`."""
-    yield from describe(result)
+    if verbose:
+        yield from describe(result)
+    else:
+        yield facts(
+            [
+                ("Method", f"{result['method']} {typed(result['parameters'])}"),
+                ("Chosen", result.get("learner", {}).get("chosen")),
+                ("Rules", result["rules"]),
+                ("Bands", listed(result["variables"])),
+            ]
+        )
     if "leaderboard" in result:
         yield table(*leaderboard_rows(result))
     if "grid" in result:
         yield table(*grid_rows(result))
+    yield table(*class_rows(result), text_columns=2)
     if "validation" in result:
-        yield table(*class_rows(result), text_columns=2)
         yield plain("\n".join(score_sentences(result)))
     if result.get("suspects"):
         yield plain(suspects_sentence(result))
@@ -29,6 +41,19 @@ def summarise(result: Mapping[str, Any]) -> Iterator[RenderableType]:
     if "learning_curve" in result:
         yield table(*curve_rows(result), text_columns=0)
         yield plain(result["learning_curve"]["advice"])
+    yield plain("\n".join(["Next:", *(f"  {step}" for step in _next_steps(result))]))
+
+
+def _next_steps(result: Mapping[str, Any]) -> Iterator[str]:
+    yield "rsclass classify makes the map, and rsclass info shows the classes' statistics."
+    if "validation" not in result:
+        yield "--cv 5 measures the accuracy on places that are held out."
+    elif "suspects" not in result:
+        yield "--cv 5 also lists the labels that look wrong."
+    if result["method"] != "auto":
+        yield "-m auto usually makes a better map."
+    if "images" in result["provenance"]:
+        yield "rsclass suggest finds the places where more labels would help most."
 
 
 def score_sentences(result: Mapping[str, Any]) -> list[str]:
@@ -38,23 +63,18 @@ def score_sentences(result: Mapping[str, Any]) -> list[str]:
         f"{interval(validation)}), in {validation['folds']} folds of {validation['groups']:,} "
         f"{validation['held_out']}."
     ]
-    if validation["samples"] < validation["labelled_pixels"]:
-        sentences.append(
-            f"It tests {validation['samples']:,} of the {validation['labelled_pixels']:,} "
-            "labelled pixels."
-        )
+    if untested := [item["name"] for item in validation["classes"] if not item["samples"]]:
+        sentences.append(f"Labelled in too few places to be tested: {listed(untested)}.")
     if validation["capped"]:
         sentences.append("A class larger than -p cap is tested on a sample, but counts in full.")
-    if "grid" in result or "leaderboard" in result:
+    if "grid" in result:
         sentences.append(
             "Each fold is scored by the choice made on the others, so the best row's own score "
             "may be higher."
         )
-    if result["method"] == "auto" and result["rules"] and not validation["nested"]:
-        sentences.append("It leaves out the rule options; --cv takes them in.")
-    if result["rules"].get("context") or result["rules"].get("level"):
+    if not validation["with_rules"]:
         sentences.append(
-            "It is of single pixels in the finest classes, before --context or --level."
+            "It is of single pixels, before context and other rules; --cv takes them in."
         )
     if validation["held_out"] == "single samples":
         sentences.append(
@@ -70,14 +90,20 @@ def interval(validation: Mapping[str, Any]) -> str:
 
 
 def class_rows(result: Mapping[str, Any]) -> Rows:
+    pixels = Counter[int]()
+    for signature in result["signatures"]:
+        pixels[signature["id"]] += signature["count"]
+    if "validation" not in result:
+        rows = [[str(c["id"]), c["name"], figure(pixels[c["id"]])] for c in result["classes"]]
+        return ["Id", "Class", "Pixels"], rows
     validation = result["validation"]
     unit = validation["held_out"].capitalize()
-    return ["Id", "Class", unit, "Pixels tested", "User's", "Producer's"], [
+    return ["Id", "Class", "Pixels", unit, "User's", "Producer's"], [
         [
             str(item["id"]),
             item["name"],
+            figure(item["pixels"]),
             figure(item["groups"]),
-            figure(item["samples"]),
             figure(item["users_accuracy"], ".1%"),
             figure(item["producers_accuracy"], ".1%"),
         ]
@@ -88,7 +114,7 @@ def class_rows(result: Mapping[str, Any]) -> Rows:
 def leaderboard_rows(result: Mapping[str, Any]) -> Rows:
     return ["Method", "Accuracy", "Mpx/s", "Share of the vote"], [
         [
-            f"{row['method']} {typed(row['parameters'])}".strip(),
+            f"{row['method']} {typed(row['parameters'])} {row.get('features', '')}".strip(),
             figure(row["accuracy"], ".1%"),
             figure(row["mpx_per_second"], ".2f"),
             figure(row["share"], ".0%") if row["share"] else "",
@@ -99,7 +125,11 @@ def leaderboard_rows(result: Mapping[str, Any]) -> Rows:
 
 def grid_rows(result: Mapping[str, Any]) -> Rows:
     return ["Parameters", "Accuracy", ""], [
-        [typed(row["parameters"]), figure(row["accuracy"], ".1%"), "chosen" * row["chosen"]]
+        [
+            typed(row["parameters"]),
+            figure(row["accuracy"], ".1%"),
+            "chosen" if row["chosen"] else "",
+        ]
         for row in result["grid"]
     ]
 
@@ -109,7 +139,7 @@ def suspects_sentence(result: Mapping[str, Any]) -> str:
     cut = f" These are the first {MOST_SUSPECTS_SHOWN}; --json gives all."
     return (
         f"Probably mislabelled: {count:,}. Check each on the image, since the only example of "
-        f"some variety of its class is listed too.{cut * (count > MOST_SUSPECTS_SHOWN)}"
+        f"some variety of its class is listed too.{cut if count > MOST_SUSPECTS_SHOWN else ''}"
     )
 
 

@@ -11,32 +11,32 @@ import numpy as np
 from rsclass.errors import RsclassError
 from rsclass.model.model import Model
 from rsclass.samples import Samples
-from rsclass.training.folds import Folds, rarest_class
-from rsclass.training.validation import ClusteredMean, Validation, cross_validate, model_trial
+from rsclass.training.folds import rarest_class
+from rsclass.training.prediction import model_trial
+from rsclass.training.spec import ModelSpec
+from rsclass.training.validation import ClusteredMean, Validation, cross_validate
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 _WORTH_HAVING = 0.01  # of accuracy, for twice the labels
 
 
 def learning_curve(
-    samples: Samples,
-    fit: Callable[[Samples], Model],
-    folds: Folds,
-    seed: int,
-    full: Validation | None = None,
+    full: Validation, fit: Callable[[Samples], Model], spec: ModelSpec
 ) -> dict[str, Any]:
     """Validate on the same folds with a share of each class's groups, drawn twice."""
-    samples = replace(samples, groups=folds.groups)
-    full = full or cross_validate(samples, [model_trial(fit)], folds)[0]
+    folds, seed = full.folds, spec.seed
+    samples = replace(full.samples, groups=folds.groups)
 
     def fit_part(share: float, end: int, learnt: Samples) -> Model:
         return fit(learnt.take(_draw(learnt, share, end, seed)))
 
     points: dict[float, tuple[float, np.ndarray]] = {}  # shares of the same size make one point
     for share in (*_SHARES, 1):
-        trials = [model_trial(partial(fit_part, share, end)) for end in (1, -1)]
+        trials = [model_trial(partial(fit_part, share, end), spec.origin) for end in (1, -1)]
         try:
-            runs = cross_validate(samples, trials, folds, "Learning curve") if share < 1 else [full]
+            runs = [full]
+            if share < 1:
+                runs = cross_validate(samples, trials, folds, "Learning curve", full.level)
         except RsclassError:
             continue  # too few pixels for the method
         parts = (samples.take(folds.numbers != fold) for fold in range(len(folds)))

@@ -14,6 +14,8 @@ def fit(samples: Samples, spec: ModelSpec) -> Model:
     if spec.scorer.kind != "learner":
         return model
     examples = spec.examples(samples)
+    if not examples.balance:
+        examples = spec.examples(samples.in_proportion(spec.seed))
     learner = fit_learner(
         spec.scorer, examples.values, examples.classes, spec.parameters, spec.seed, examples.groups
     )

@@ -1,13 +1,14 @@
 """Folds of whole groups: polygons, patches or spatial blocks."""
 
 import logging
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rsclass.errors import LabelError, OptionError, listed
 from rsclass.labels.patches import components
-from rsclass.samples import Samples
+from rsclass.samples import Samples, rows_by_class
 
 log = logging.getLogger(__name__)
 
@@ -15,6 +16,8 @@ DEFAULT_FOLDS = 5
 ALWAYS_TRAINS = -1
 _MOST_HELD_OUT = 0.9  # of a class, in one fold
 _LEAST_BLOCK_PIXELS = 5
+_BLOCKS = 50  # over labels that are a map
+_LEAST_COVER = 0.25  # of their bounding box
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Folds:
 def make_folds(
     samples: Samples, count: int, seed: int, block: float | None = None, pixel_size: float = 0
 ) -> Folds:
+    block = block or _natural_block(samples, pixel_size)
     groups = joined_groups(samples) if block is None else blocks(samples, block, pixel_size)
     return Folds(deal_folds(samples.classes, groups, count, seed), groups, block)
 
@@ -114,12 +118,34 @@ def blocks(samples: Samples, side: float, pixel_size: float = 0) -> np.ndarray:
             f"--cv-block {side:g} puts all the labels in one block: they span {offsets.max():g} "
             "in the units of their coordinates. Give a smaller size."
         )
-    _, groups = np.unique(joined_groups(samples), return_inverse=True)
-    low, high = np.full((groups.max() + 1, 2), np.inf), np.zeros((groups.max() + 1, 2))
-    np.minimum.at(low, groups, offsets)
-    np.maximum.at(high, groups, offsets)
-    fits = (high - low).max(axis=1, keepdims=True) < side
-    return _numbered(np.where(fits[groups], (low + high)[groups] / 2, offsets) // side)
+    centres, widths = _extents(offsets, joined_groups(samples))
+    return _numbered(np.where(widths[:, None] < side, centres, offsets) // side)
+
+
+def _natural_block(samples: Samples, pixel_size: float) -> float | None:
+    """A side for blocks, where the labels are a map whose patches run across it.
+
+    Holding out such a patch takes away most of its class, and the score would say nothing.
+    """
+    if samples.coordinates is None or not pixel_size:
+        return None
+    scenes = (samples.coordinates[rows] for _, rows in rows_by_class(samples.scenes))
+    area = sum(float((np.ptp(points, axis=0) + pixel_size).prod()) for points in scenes)
+    weights = samples.class_weights[samples.classes]
+    side = max(round(math.sqrt(area / _BLOCKS) / pixel_size), _LEAST_BLOCK_PIXELS) * pixel_size
+    if weights.sum() * pixel_size**2 < _LEAST_COVER * area:
+        return None
+    is_wide = _extents(samples.coordinates, samples.groups)[1] > side
+    return side if np.average(is_wide, weights=weights) > 0.5 else None
+
+
+def _extents(points: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the centre and the longer side of its group's bounding box."""
+    _, groups = np.unique(groups, return_inverse=True)
+    low, high = np.full((2, groups.max() + 1, 2), [[[np.inf]], [[-np.inf]]])
+    np.minimum.at(low, groups, points)
+    np.maximum.at(high, groups, points)
+    return (low + high)[groups] / 2, (high - low).max(axis=1)[groups]
 
 
 def _numbered(points: np.ndarray) -> np.ndarray:

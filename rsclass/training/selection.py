@@ -7,21 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from rsclass.methods.options import Rules
 from rsclass.model.model import Model
 from rsclass.samples import Samples
 from rsclass.training.auto import search
 from rsclass.training.fitting import fit
-from rsclass.training.folds import warn_unvalidated
 from rsclass.training.options import ValidationOptions
+from rsclass.training.prediction import model_trial
 from rsclass.training.spec import ModelSpec
-from rsclass.training.validation import Validation, cross_validate, model_trial
+from rsclass.training.validation import Validation, cross_validate
 
 
 @dataclass(frozen=True)
 class Selection:
+    spec: ModelSpec
     model: Model
     refit: Callable[[Samples], Model]  # to other samples, with no choice made again
-    validation: Validation | None  # of the whole procedure, its choices included
+    validation: Validation | None
+    is_nested: bool  # whether that is of the whole procedure, as `classify` would apply it
     tables: dict[str, Any]  # the grid and the leaderboard, as JSON
 
 
@@ -29,7 +32,7 @@ def select(samples: Samples, specs: Sequence[ModelSpec], options: ValidationOpti
     spec, validation, tables = specs[0], None, {}
     # auto validates itself, unless it is asked for a nested cross-validation.
     implied = spec.method != "auto" and (options.cv_block or options.learning_curve)
-    if options.cv or options.grid or implied:
+    if is_nested := bool(options.cv or options.grid or implied):
         validations = validate(samples, specs, options.cv)
         best, validation = best_of(validations)
         spec = specs[best]
@@ -40,20 +43,22 @@ def select(samples: Samples, specs: Sequence[ModelSpec], options: ValidationOpti
             ]
             tables["grid"] = sorted(rows, key=lambda row: -row["accuracy"])
     if spec.scorer.name != "auto":
-        return Selection(fit(samples, spec), partial(fit, spec=spec), validation, tables)
+        refit = partial(fit, spec=spec)
+        return Selection(spec, refit(samples), refit, validation, is_nested, tables)
     found = search(samples, spec)
-    if validation is None and spec.method == "auto":
-        validation = found.validation
-        warn_unvalidated(samples, validation.folds)
     tables["leaderboard"] = found.leaderboard
-    return Selection(found.model, found.refit, validation, tables)
+    validation = validation or found.validation
+    return Selection(spec, found.model, found.refit, validation, is_nested, tables)
 
 
 def validate(samples: Samples, specs: Sequence[ModelSpec], count: int | None) -> list[Validation]:
     """Each spec on the same folds."""
-    folds = specs[0].folds(samples, count)
-    warn_unvalidated(samples, folds)
-    return cross_validate(samples, [model_trial(partial(fit, spec=s)) for s in specs], folds)
+    first = specs[0]
+    # A plain forest's probabilities can judge the labels too, which saves a second validation.
+    judges = len(specs) == 1 and first.method == "forest" and first.rules == Rules()
+    judges &= first.parameters.keys() <= {"trees"}
+    trials = [model_trial(partial(fit, spec=s), s.origin, probabilities=judges) for s in specs]
+    return cross_validate(samples, trials, first.folds(samples, count), level=first.rules.level)
 
 
 def best_of(validations: Sequence[Validation]) -> tuple[int, Validation]:

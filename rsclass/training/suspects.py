@@ -1,57 +1,73 @@
-"""Training polygons that are probably mislabelled."""
+"""Labelled places that are probably mislabelled."""
 
 from typing import Any
 
 import numpy as np
 
-from rsclass.samples import Samples
-from rsclass.training.validation import Validation
+from rsclass.methods.base import Prediction
+from rsclass.methods.learners import fit_learner, load_learner
+from rsclass.methods.table import METHODS
+from rsclass.samples import Samples, rows_by_class
+from rsclass.training.folds import Folds
+from rsclass.training.validation import Validation, cross_validate
 
 _LEAST_SHARE = 0.75  # of its pixels, taken for one other class
 _LEAST_CLASS_ACCURACY = 0.5  # of the rest of its class; below this, the classes are just confused
 # A few pixels are often all wrong by chance, so the model must also be sure of them.
 _FEW_PIXELS = 5
-_LEAST_CONFIDENCE = 0.99
+_LEAST_CONFIDENCE = 0.9
+_JUDGE_CAP = 2000
 
 
-def suspects(validation: Validation) -> list[dict[str, Any]]:
+def judge(samples: Samples, folds: Folds, seed: int) -> Validation:
+    """A forest's held-out verdicts. A weak method would blame the labels for its own faults."""
+
+    def trial(learnt: Samples, held: Samples) -> Prediction:
+        learnt = learnt.in_proportion(seed, _JUDGE_CAP)
+        forest = fit_learner(METHODS["forest"], learnt.values, learnt.classes, {}, seed)
+        predictor = load_learner(forest, learnt.values.shape[1], len(learnt.legend))
+        return predictor.predict(held.pixels, probabilities=True)
+
+    return cross_validate(samples, [trial], folds, task="Checking the labels")[0]
+
+
+def suspects(verdicts: Validation) -> list[dict[str, Any]]:
     """The groups, as they were drawn, that look like another class, worst first."""
-    labelled, classes, hits = validation.samples, validation.classes, validation.hits
-    legend, scores = labelled.legend, validation.probabilities
-    confidence = np.zeros(len(hits)) if scores is None else scores.max(axis=0)
-    groups = labelled.groups[validation.rows]
-    _, units, sizes = np.unique(
-        groups * len(legend) + classes, return_inverse=True, return_counts=True
-    )
-    class_sizes, class_hits = np.bincount(classes), np.bincount(classes, hits)
-    members = np.split(np.argsort(units, kind="stable"), np.cumsum(sizes)[:-1])
+    assert verdicts.probabilities is not None
+    held, hits = verdicts.samples.take(verdicts.rows), verdicts.hits
+    legend, confidence = held.legend, verdicts.probabilities.max(axis=0)
+    class_sizes, class_hits = np.bincount(held.classes), np.bincount(held.classes, hits)
+    _, units = np.unique(held.groups * len(legend) + held.classes, return_inverse=True)
     found = []
-    for unit in np.flatnonzero(np.bincount(units, hits) <= (1 - _LEAST_SHARE) * sizes):
-        own = members[unit]
-        label, votes = classes[own[0]], np.bincount(validation.predicted[own])
-        rival, others = int(votes.argmax()), class_sizes[label] - len(own)
-        recognised = class_hits[label] - hits[own].sum() >= _LEAST_CLASS_ACCURACY * others
-        convincing = len(own) >= _FEW_PIXELS or confidence[own].mean() >= _LEAST_CONFIDENCE
-        agreed = rival < len(legend) and votes[rival] >= _LEAST_SHARE * len(own)
-        if agreed and recognised and convincing:
-            x, y = _a_pixel(labelled, validation.rows[own])
+    for _, rows in rows_by_class(units):
+        label, votes = held.classes[rows[0]], np.bincount(verdicts.predicted[rows])
+        rival = int(votes.argmax())
+        if rival == label or votes[rival] < _LEAST_SHARE * len(rows):
+            continue
+        others = class_sizes[label] - len(rows)
+        recognised = class_hits[label] - hits[rows].sum() >= _LEAST_CLASS_ACCURACY * others
+        if recognised and (
+            len(rows) >= _FEW_PIXELS or confidence[rows].mean() >= _LEAST_CONFIDENCE
+        ):
+            x, y = _central_pixel(held, rows)
             found.append(
                 {
-                    "group": labelled.group_names[int(groups[own[0]])],
+                    "group": held.group_names[int(held.groups[rows[0]])],
                     "id": legend[label].id,
                     "name": legend[label].name,
                     "looks_like_id": legend[rival].id,
                     "looks_like": legend[rival].name,
-                    "share": float(votes[rival] / len(own)),
-                    "samples": len(own),
+                    "share": float(votes[rival] / len(rows)),
+                    "samples": len(rows),
                     "x": x,
                     "y": y,
+                    "scene": int(held.scenes[rows[0]]),
                 }
             )
     return sorted(found, key=lambda item: (-item["share"], -item["samples"]))
 
 
-def _a_pixel(samples: Samples, rows: np.ndarray) -> list[float] | list[None]:
+def _central_pixel(samples: Samples, rows: np.ndarray) -> list[float] | list[None]:
     """The one nearest the middle, since the middle itself may lie outside the polygon."""
     if samples.coordinates is None:
         return [None, None]

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from rsclass.legend import Legend
 from rsclass.methods.base import Prediction
 from rsclass.methods.trials import run_trials
-from rsclass.model.model import Model
-from rsclass.model.planning import build_chain
 from rsclass.samples import Samples
 from rsclass.training.folds import ALWAYS_TRAINS, Folds
 
@@ -53,10 +52,19 @@ class Validation:
     rows: np.ndarray  # of the samples that were held out; the arrays below follow it
     predicted: np.ndarray  # positions in the legend, whose length means unclassified
     probabilities: np.ndarray | None = None  # (classes, rows), where the trial gave them
+    level: int | None = None  # of the class scheme, if the trial gave coarser classes
+
+    @cached_property
+    def _classes(self) -> tuple[Legend, np.ndarray]:
+        legend = self.samples.legend
+        if self.level is None:
+            return legend, self.samples.classes
+        legend, parents = legend.at_level(self.level)
+        return legend, np.array(parents)[self.samples.classes]
 
     @property
     def classes(self) -> np.ndarray:
-        return self.samples.classes[self.rows]
+        return self._classes[1][self.rows]
 
     @property
     def groups(self) -> np.ndarray:
@@ -68,7 +76,7 @@ class Validation:
 
     @property
     def weights(self) -> np.ndarray:
-        return self.samples.class_weights[self.classes]
+        return self.samples.class_weights[self.samples.classes[self.rows]]
 
     @cached_property
     def accuracy(self) -> ClusteredMean:
@@ -79,21 +87,25 @@ class Validation:
         return ClusteredMean.of(scores, self.groups, self.weights)
 
     def to_json(self) -> dict[str, Any]:
-        samples, size = self.samples, len(self.samples.legend)
-        cells = self.predicted.astype(np.int64) * size + self.classes
+        samples, (legend, labels) = self.samples, self._classes
         # Rows are predictions, with unclassified last; columns are labels.
-        matrix = np.bincount(cells, minlength=(size + 1) * size).reshape(size + 1, size)
-        weighted, tested = matrix * samples.class_weights, matrix.sum(axis=0)
+        matrix, weighted = np.zeros((2, len(legend) + 1, len(legend)))
+        np.add.at(matrix, (self.predicted, self.classes), 1)
+        np.add.at(weighted, (self.predicted, self.classes), self.weights)
+        matrix, tested = matrix.astype(int), matrix.sum(axis=0)
+        pixels = np.bincount(labels, samples.class_weights[samples.classes])
         classes = [
             {
                 "id": item.id,
                 "name": item.name,
+                "colour": item.colour,
+                "pixels": round(pixels[at]),
                 "samples": int(tested[at]),
-                "groups": len(np.unique(self.folds.groups[samples.classes == at])),
+                "groups": len(np.unique(self.folds.groups[labels == at])),
                 "users_accuracy": _share(weighted[at, at], tested[at] and weighted[at].sum()),
-                "producers_accuracy": _share(matrix[at, at], tested[at]),
+                "producers_accuracy": _share(weighted[at, at], weighted[:, at].sum()),
             }
-            for at, item in enumerate(samples.legend)
+            for at, item in enumerate(legend)
         ]
         unit = "single samples" if self.accuracy.groups == len(self.rows) else "polygons"
         return {
@@ -103,7 +115,7 @@ class Validation:
             "groups": self.accuracy.groups,
             "samples": len(self.rows),
             "capped": bool(samples.class_weights.max() > 1),
-            "labelled_pixels": sum(part.count for part in samples.moments),
+            "labelled_pixels": round(pixels.sum()),
             "overall_accuracy": self.accuracy.mean,
             "overall_accuracy_ci95": self.accuracy.margin(),
             "matrix": matrix[:-1].tolist(),
@@ -113,7 +125,11 @@ class Validation:
 
 
 def cross_validate(
-    samples: Samples, trials: Sequence[Trial], folds: Folds, task: str = "Cross-validating"
+    samples: Samples,
+    trials: Sequence[Trial],
+    folds: Folds,
+    task: str = "Cross-validating",
+    level: int | None = None,
 ) -> list[Validation]:
     """Each trial on the same folds."""
 
@@ -129,19 +145,10 @@ def cross_validate(
     def joined(parts: list[Prediction]) -> Validation:
         scores = [part.probabilities for part in parts if part.probabilities is not None]
         winners = np.concatenate([part.winners for part in parts])
-        return Validation(samples, folds, rows, winners, np.hstack(scores) if scores else None)
+        probabilities = np.hstack(scores) if scores else None
+        return Validation(samples, folds, rows, winners, probabilities, level)
 
     return [joined(results[at : at + count]) for at in range(0, len(results), count)]
-
-
-def model_trial(fit: Callable[[Samples], Model]) -> Trial:
-    """Score a model as `classify` would apply it."""
-
-    def trial(learnt: Samples, held: Samples) -> Prediction:
-        decision = build_chain(fit(learnt)).decide(held.pixels, probabilities=True)
-        return Prediction(decision.classes, decision.probabilities)
-
-    return trial
 
 
 def _share(part: float, whole: float) -> float | None:

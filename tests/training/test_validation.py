@@ -60,6 +60,72 @@ def test_a_learner_that_only_remembers_fields_scores_as_chance(command):
     assert result["validation"]["overall_accuracy"] < 0.6
 
 
+@pytest.mark.parametrize("rules", [[], ["--context"]])
+def test_the_score_is_that_of_the_maps_that_the_folds_models_make(command, tmp_path, rules):
+    arguments = command(gap=5, own=0.5)
+    validation = run_json(*arguments, "--cv", 2, *rules)["validation"]
+    samples, labels = train(arguments[1], arguments[3]).samples, read_raster(arguments[3])
+    folds = np.full(labels.shape, -1)
+    folds[labels > 0] = deal_folds(samples.classes, samples.groups, 2, 0)
+    mapped = np.zeros_like(labels)
+    for fold in (0, 1):
+        write_raster(arguments[3], labels * (folds != fold))
+        run(*arguments, *rules)
+        model, output = tmp_path / "model.rsc", tmp_path / f"{fold}.tif"
+        run("classify", arguments[1], "--model", model, "-o", output)
+        mapped[folds == fold] = read_raster(output)[folds == fold]
+    expected = confusion_matrix(mapped[labels > 0], labels[labels > 0])
+    assert validation["matrix"] == expected.tolist()
+
+
+def test_a_coarser_level_is_scored_in_its_own_classes(command, tmp_path):
+    legend = tmp_path / "legend.csv"
+    legend.write_text("id,name,parent\n10,land,\n20,sea,\n1,a,10\n2,b,10\n3,c,20\n")
+    options = [*command(gap=6), "--legend", legend, "--cv", 3]
+    fine = np.array(run_json(*options)["validation"]["matrix"])
+    coarse = run_json(*options, "--level", 1)["validation"]
+    assert [item["name"] for item in coarse["classes"]] == ["land", "sea"]
+    assert coarse["matrix"] == np.add.reduceat(np.add.reduceat(fine, [0, 2]), [0, 2], 1).tolist()
+
+
+def test_a_map_of_a_few_large_patches_is_validated_in_blocks(tmp_path):
+    random = np.random.default_rng(0)
+    truth = np.repeat([1, 2], 5000).reshape(100, 100).astype("uint8")
+    image = write_raster(tmp_path / "i.tif", random.normal(truth, 0.5).astype("float32"))
+    labels = write_raster(tmp_path / "l.tif", truth)
+    found = run_json("train", image, "-l", labels, "-o", tmp_path / "m.rsc", "--cv", 5)
+    assert found["validation"]["held_out"] == "blocks"
+    assert found["validation"]["overall_accuracy"] == pytest.approx(0.841, abs=0.01)  # Phi(1)
+
+
+def test_a_weak_method_does_not_blame_the_labels_for_its_own_errors(command):
+    arguments = command(gap=60)
+    image = read_raster(arguments[1])
+    # Four fields of class 1 are of a second kind, on the far side of class 2.
+    image[:, :20, :5] += np.array([-120, 120, 0, 0], "float32")[:, None, None]
+    write_raster(arguments[1], image)
+    result = run_json(*arguments, "-m", "mindist", "--cv", 6)
+    assert result["validation"]["overall_accuracy"] < 0.9
+    assert result["suspects"] == []
+
+
+def test_plain_train_gives_counts_an_accuracy_and_advice(command):
+    plain, asked = run(*command()).stdout, run_json(*command(), "--cv", 5)["validation"]
+    assert f"Cross-validated accuracy: {asked['overall_accuracy']:.1%}" in plain
+    assert plain.count(" 192 ") == 3 and "-m auto" in plain
+    assert "mean" not in plain and "mean" in run(*command(), "-v").stdout
+    assert "--cv 5 measures" in run(*command(), "-m", "mlp", "-p", "epochs=1").stdout
+
+
+def test_only_signature_rules_warn_of_covariances(command):
+    arguments = command()
+    labels = read_raster(arguments[3])
+    labels[-1, :3] = 9
+    write_raster(arguments[3], labels)
+    assert "singular covariance" in run(*arguments).stderr
+    assert "covariance" not in run(*arguments, "-m", "forest").stderr
+
+
 def test_validation_leaves_the_model_as_it_was(command, tmp_path):
     run(*command())
     plain = (tmp_path / "model.rsc").read_bytes()
@@ -110,7 +176,7 @@ def test_a_class_in_one_place_is_learnt_but_not_scored(command):
 def test_a_place_that_is_nearly_its_whole_class_is_never_held_out(command):
     arguments = command()
     labels = read_raster(arguments[3])
-    labels[:15], labels[-1, -1] = 9, 9
+    labels[:9], labels[-1, -1] = 9, 9
     write_raster(arguments[3], labels)
     assert "Class 9 lies almost wholly" in run(*arguments, "--cv", 3).stderr
     assert run_json(*arguments, "--cv", 3)["validation"]["classes"][-1]["samples"] == 1
