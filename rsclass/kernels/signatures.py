@@ -39,10 +39,18 @@ class Scoring(NamedTuple):
 
 @jit
 def _squared_distances(
-    batch: ndarray, lanes: int, weights: ndarray | None, biases: ndarray, squares: ndarray
+    batch: ndarray,
+    lanes: int,
+    weights: ndarray | None,
+    parents: ndarray | None,
+    biases: ndarray,
+    squares: ndarray,
 ) -> None:
-    """|W x + b|^2 per signature. W is the identity, diagonal, or lower triangular, and has an even
-    number of rows."""
+    """|W x + b|^2 per signature. W has an even number of rows.
+
+    It is the identity, lower triangular, or a diagonal, which `weights` may follow with one more
+    entry for each row, in the column `parents`.
+    """
     for signature in range(biases.shape[0]):
         bias = biases[signature]
         for at in batch_starts(batch.shape[1], lanes):
@@ -54,9 +62,19 @@ def _squared_distances(
                     upper += load(batch, (row, at), BYTES)
                     lower += load(batch, (row + 1, at), BYTES)
                 elif weights.ndim == 2:
-                    own = weights[signature]
-                    upper = multiply_add(load(batch, (row, at), BYTES), own[row], upper)
-                    lower = multiply_add(load(batch, (row + 1, at), BYTES), own[row + 1], lower)
+                    diagonal = weights[signature]
+                    upper = multiply_add(load(batch, (row, at), BYTES), diagonal[row], upper)
+                    lower = multiply_add(
+                        load(batch, (row + 1, at), BYTES), diagonal[row + 1], lower
+                    )
+                    if parents is not None:
+                        slopes = diagonal[bias.size + row :]
+                        upper = multiply_add(
+                            load(batch, (parents[row], at), BYTES), slopes[0], upper
+                        )
+                        lower = multiply_add(
+                            load(batch, (parents[row + 1], at), BYTES), slopes[1], lower
+                        )
                 else:
                     above, below = weights[signature, row], weights[signature, row + 1]
                     for band in range(row + 1):
@@ -90,6 +108,7 @@ def best_class(
     winners: ndarray,
     *,
     weights: ndarray | None,
+    parents: ndarray | None,
     firsts: ndarray | None,
     limit: float | None,
     allowed: ndarray | None,
@@ -109,7 +128,7 @@ def best_class(
         load_batch(pixels, start, batch)
         if by_angle:
             _to_unit_length(batch[: pixels.shape[0]], lanes)
-        _squared_distances(batch, lanes, weights, biases, squares)
+        _squared_distances(batch, lanes, weights, parents, biases, squares)
         for at in batch_starts(min(batch.shape[1], pixels.shape[1] - start), lanes // 2):
             best = spread(2 * floor, load(batch, (0, at), 64))
             second, winner, winner_square = best * 2, spread(classes, best), spread(np.nan, best)

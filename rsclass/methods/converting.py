@@ -15,7 +15,7 @@ from rsclass.methods.tree_fitting import export_boosted, export_trees
 # By exact name, since a subclass may predict otherwise.
 _METHODS = {
     "RandomForestClassifier": "forest",
-    "ExtraTreesClassifier": "forest",
+    "ExtraTreesClassifier": "extra-trees",
     "DecisionTreeClassifier": "tree",
     "BaggingClassifier": "bagging",
     "AdaBoostClassifier": "adaboost",
@@ -95,15 +95,15 @@ def _check_booster(classifier: Any) -> None:
         nodes += [node[side] for side in ("left_child", "right_child") if side in node]
 
 
-def _gamma(machine: Any) -> float:
-    _refuse(machine.kernel not in ("rbf", "linear", "poly"), f"has the kernel {machine.kernel}")
-    _refuse(machine.break_ties, "has break_ties=True")
-    _refuse(not isinstance(machine.support_vectors_, np.ndarray), "was fitted to a sparse matrix")
-    if machine.kernel == "linear":
+def _gamma(svc: Any) -> float:
+    _refuse(svc.kernel not in ("rbf", "linear", "poly"), f"has the kernel {svc.kernel}")
+    _refuse(svc.break_ties, "has break_ties=True")
+    _refuse(not isinstance(svc.support_vectors_, np.ndarray), "was fitted to a sparse matrix")
+    if svc.kernel == "linear":
         return 1.0
     # scikit-learn keeps the value that "scale" came to in private.
-    _refuse(machine.gamma == "scale", "has gamma='scale'; refit it with 1 / (bands * X.var())")
-    return 1 / machine.n_features_in_ if machine.gamma == "auto" else machine.gamma
+    _refuse(svc.gamma == "scale", "has gamma='scale'; refit it with 1 / (bands * X.var())")
+    return 1 / svc.n_features_in_ if svc.gamma == "auto" else svc.gamma
 
 
 def _refuse(condition: object, complaint: str) -> None:

@@ -129,17 +129,20 @@ def fit_perceptron(examples: Examples, *, epochs: int) -> Learner:
 
 def export_network(network: Any, scaling: Scaling) -> Learner:
     weights = [matrix.T for matrix in network.coefs_]
-    return _exported(weights, network.intercepts_, network.activation, scaling)
+    return export_layers(weights, network.intercepts_, network.activation, scaling)
 
 
 def export_linear(estimator: Any, scaling: Scaling, platt_slope: float = 1.0) -> Learner:
     biases = np.broadcast_to(estimator.intercept_, len(estimator.coef_))
-    return _exported([estimator.coef_ * platt_slope], [biases * platt_slope], "identity", scaling)
+    return export_layers(
+        [estimator.coef_ * platt_slope], [biases * platt_slope], "identity", scaling
+    )
 
 
-def _exported(
+def export_layers(
     weights: Sequence[np.ndarray], biases: Sequence[np.ndarray], activation: str, scaling: Scaling
 ) -> Learner:
+    """Each layer's weights are (outputs, inputs)."""
     arrays = scaling.arrays
     for level, (matrix, bias) in enumerate(zip(weights, biases, strict=True)):
         if level == len(weights) - 1 and len(matrix) == 1:

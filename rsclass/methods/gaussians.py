@@ -1,4 +1,4 @@
-"""Learners that run on the signature kernel: naive Bayes, and signature rules in an ensemble."""
+"""Learners on the signature kernel: Bayesian networks, and signature rules in an ensemble."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +10,6 @@ from rsclass.methods.learners import Examples, Scaling
 from rsclass.methods.parametric import SignatureRule
 from rsclass.methods.signatures import Signature, regularised
 from rsclass.methods.table import METHODS, Method, method_names
-from rsclass.samples import Moments
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,8 @@ def export_bayes(bayes: Any, scaling: Scaling) -> Learner:
 
 
 def fit_rule(method: Method, examples: Examples, arguments: dict[str, Any]) -> Learner:
-    parts = [
-        Moments.of(examples.values[examples.classes == i]) for i in range(examples.class_count)
-    ]
-    signatures = regularised([Signature.of(owner, part) for owner, part in enumerate(parts)])
+    parts = examples.moments()
+    signatures = regularised([Signature.of(i, part) for i, part in enumerate(parts)])
     arrays = {
         "means": np.array([part.mean for part in parts]),
         "covariances": np.array([part.covariance for part in parts]),
@@ -58,26 +55,41 @@ def fit_rule(method: Method, examples: Examples, arguments: dict[str, Any]) -> L
 
 def load(learner: Learner, bands: int, classes: int) -> Gaussians:
     means = learner.array("means", np.float64, classes, bands)
-    name = learner.choice("rule", "bayes", *method_names("rule"))
-    if name == "bayes":
-        variances = learner.array("variances", np.float64, classes, bands)
-        priors = learner.array("priors", np.float64, classes)
-        require(
-            variances.min() > 1e-100 and priors.min() > 0, "a variance or prior is not positive"
-        )
-        starts = np.arange(classes + 1, dtype=np.int64)
-        rule = SignatureRule.around("mahalanobis", means, variances**-0.5, starts)
-        return Gaussians(
-            replace(rule, constants=np.log(priors) - np.log(variances).sum(axis=1) / 2)
-        )
+    name = learner.choice("rule", "bayes", "bayesnet", *method_names("rule"))
+    if METHODS[name].kind == "learner":
+        return Gaussians(_network(learner, means))
     covariances = learner.array("covariances", np.float64, classes, bands, bands)
     counts = learner.array("counts", np.int64, classes)
     require(counts.min() > 0, "a count is not positive")
     signatures = [Signature(i, means[i], int(counts[i]), covariances[i]) for i in range(classes)]
     if "usable" in learner.arrays:
         usable = learner.array("usable", np.float64, classes, bands, bands)
-        signatures = [replace(s, shrunk=own) for s, own in zip(signatures, usable, strict=True)]
+        signatures = [
+            replace(s, shrunk=matrix) for s, matrix in zip(signatures, usable, strict=True)
+        ]
     else:  # 0.1.0 shrank them on loading
         signatures = list(regularised(signatures, only_singular=True))
     method = METHODS[name]
     return Gaussians(method.function(signatures, **method.arguments(learner.settings)))
+
+
+def _network(learner: Learner, means: np.ndarray) -> SignatureRule:
+    """Each band depends on the class and at most one other band. In naive Bayes, on none."""
+    classes, bands = means.shape
+    variances = learner.array("variances", np.float64, classes, bands)
+    priors = learner.array("priors", np.float64, classes)
+    require(variances.min() > 1e-100 and priors.min() > 0, "a variance or prior is not positive")
+    weights, parents = variances**-0.5, None
+    if "parents" in learner.arrays:
+        parents = learner.array("parents", np.int64, bands)
+        require(parents.min() >= 0 and parents.max() < bands, "a band's parent is unknown")
+        slopes = learner.array("slopes", np.float64, classes, bands) * (parents != range(bands))
+        residuals = np.eye(bands) - slopes[:, :, None] * np.eye(bands)[parents]
+        require(np.linalg.det(residuals).all(), "its bands depend on one another in a circle")
+        weights, parents = weights[:, :, None] * residuals, np.pad(parents, (0, bands % 2))
+    starts = np.arange(classes + 1, dtype=np.int64)
+    return replace(
+        SignatureRule.around("mahalanobis", means, weights, starts),
+        constants=np.log(priors) - np.log(variances).sum(axis=1) / 2,
+        parents=parents,
+    )

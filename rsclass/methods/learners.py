@@ -14,7 +14,7 @@ from rsclass.methods.base import Learner, Predictor, require
 from rsclass.methods.parameters import Parameter
 from rsclass.methods.table import SAMPLING_PARAMETERS, Method, find_method, parse_parameters
 from rsclass.methods.trials import fitting
-from rsclass.samples import rows_by_class
+from rsclass.samples import Moments, rows_by_class
 from rsclass.waiting import interruptibly
 
 # The name in a model's file, and the module here whose `load(learner, bands, classes)` reads it.
@@ -96,6 +96,9 @@ class Examples:
         reach = np.where(high > low, _REACH * (high - low), np.inf)
         return self.values.clip(low - reach, high + reach)
 
+    def moments(self) -> list[Moments]:
+        return [Moments.of(self.values[rows]) for _, rows in rows_by_class(self.classes)]
+
     def scaling(self) -> Scaling:
         """To zero mean and unit deviation, but for outliers, which would squeeze the classes."""
         deviation = np.maximum(self.clipped.std(axis=0), self.values.std(axis=0) / _MOST_STRETCH)
@@ -121,12 +124,12 @@ def accepted_parameters(method: Method, given: Mapping[str, object]) -> tuple[Pa
     if method.kind != "learner":
         return method.parameters
     accepted = method.parameters + SAMPLING_PARAMETERS
-    if method.name == "vote":
+    if any(parameter.name == "members" for parameter in method.parameters):
         members = given.get("members", method.parameters[0].default)
         names = members if isinstance(members, list | tuple) else str(members).split(",")
         vote_weights(names, given.get("weights", "equal"))
         for name in names:
-            if (member := find_method(name.strip(), "rule", "learner")).name in ("vote", "auto"):
+            if (member := find_method(name.strip(), "rule", "learner")).combines:
                 raise OptionError(f"{member.name} cannot be a member of a vote.")
             accepted += tuple(replace(p, name=f"{member.name}.{p.name}") for p in member.parameters)
     return accepted

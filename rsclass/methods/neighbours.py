@@ -8,6 +8,7 @@ from rsclass.errors import OptionError
 from rsclass.kernels.dense import BLOCK, pack_layer
 from rsclass.kernels.neighbours import LEAF_SAMPLES, SampleTree, Scratch, locate, vote_by_neighbours
 from rsclass.methods.base import Learner, Prediction, require
+from rsclass.methods.hamming import HammingNeighbours
 from rsclass.methods.learners import Examples
 from rsclass.methods.signatures import Signature, pooled_covariance
 from rsclass.samples import Moments
@@ -51,7 +52,7 @@ def fit_knn(examples: Examples, *, k: int, weights: str, metric: str) -> Learner
         parts = (Moments.of(scaled[examples.classes == i]) for i in range(examples.class_count))
         pooled = pooled_covariance([Signature.of(i, part) for i, part in enumerate(parts)])
         matrix = np.linalg.inv(np.linalg.cholesky(pooled))
-    if metric != "manhattan":
+    if metric in ("euclidean", "mahalanobis"):
         # Turning to the principal axes keeps every distance, and makes the tree's boxes tight.
         points = scaled @ matrix.T
         matrix = np.linalg.eigh(points.T @ points).eigenvectors.T[::-1] @ matrix
@@ -66,7 +67,7 @@ def fit_knn(examples: Examples, *, k: int, weights: str, metric: str) -> Learner
     return Learner("neighbours", arrays, {"k": k, "weights": weights, "metric": metric})
 
 
-def load(learner: Learner, bands: int, classes: int) -> Neighbours:
+def load(learner: Learner, bands: int, classes: int) -> Neighbours | HammingNeighbours:
     samples = learner.array("samples", np.float64, None, bands)
     labels = learner.array("labels", np.int32, len(samples))
     mean = learner.array("mean", np.float64, bands)
@@ -78,6 +79,10 @@ def load(learner: Learner, bands: int, classes: int) -> Neighbours:
     require(
         max(np.abs(part).max() for part in (samples, mean, matrix)) < 1e50, "a sample is absurd"
     )
+    metric = learner.choice("metric", "euclidean", "mahalanobis", "manhattan", "hamming")
+    by_distance = learner.choice("weights", "distance", "uniform") == "distance"
+    if metric == "hamming":
+        return HammingNeighbours.of(samples, np.diag(class_weights)[labels], int(k), by_distance)
 
     points = (samples - mean) @ matrix.T
     require(np.abs(points).max() < 1e15, "its samples are not scaled")
@@ -91,9 +96,8 @@ def load(learner: Learner, bands: int, classes: int) -> Neighbours:
         nodes=nodes,
         boxes=boxes.astype(np.float32),
         class_weights=class_weights,
-        by_distance=learner.choice("weights", "distance", "uniform") == "distance",
+        by_distance=by_distance,
     )
-    metric = learner.choice("metric", "euclidean", "mahalanobis", "manhattan")
     cells = _z_order(points[:, :BLOCK], matrix[:BLOCK])
     return Neighbours(int(k), tree, *cells, metric == "manhattan")
 

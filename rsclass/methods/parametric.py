@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -21,8 +20,7 @@ from rsclass.methods.base import (
     take_padded,
 )
 from rsclass.methods.signatures import Signature, class_starts, pooled_covariance
-
-Measure = Literal["euclidean", "angle", "mahalanobis", "pooled"]
+from rsclass.methods.table import Measure
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,7 @@ class SignatureRule:
     starts: np.ndarray  # see `class_starts`
     means: np.ndarray
     posteriors_add: bool = False  # or else a class scores as its best signature
+    parents: np.ndarray | None = None  # each row's one column off the diagonal, if it has no other
 
     @classmethod
     def around(
@@ -98,6 +97,11 @@ class SignatureRule:
         scores = score_rows(classes, count) if probabilities else None
         batch = batch_for(self.biases.shape[1], real)
         rounding = self._rounding if real is np.float32 else None
+        weights = self.weights
+        if weights is not None and self.parents is not None:
+            rows = np.arange(len(self.parents))
+            slopes = weights[:, rows, self.parents] * (self.parents != rows)
+            weights = np.concatenate([weights[:, rows, rows], slopes], axis=1).copy()
         scoring = Scoring(
             biases=self.biases.astype(real),
             constants=(self.constants - self.constants.max()).astype(real),
@@ -112,7 +116,8 @@ class SignatureRule:
             batch,
             aligned((len(self.biases), batch.shape[1]), real),
             winners,
-            weights=None if self.weights is None else self.weights.astype(real, copy=False),
+            weights=None if weights is None else weights.astype(real, copy=False),
+            parents=self.parents,
             firsts=None if classes == len(self.biases) else self.starts,
             limit=None if beyond is None else float(beyond) ** 2,
             allowed=allowed,

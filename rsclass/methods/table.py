@@ -4,7 +4,7 @@ It imports no method, so that `--help` stays quick.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from importlib import import_module
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from rsclass.errors import OptionError, suggest
 from rsclass.methods.parameters import Parameter, choice, number, series, text, whole
 
 Kind = Literal["rule", "regions", "learner", "clusterer"]
+Measure = Literal["euclidean", "angle", "mahalanobis", "pooled"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,13 @@ class Method:
     where: str  # "module.function" in this package, which builds or fits it
     summary: str
     parameters: tuple[Parameter, ...] = ()
+    _: KW_ONLY
+    preset: Mapping[str, Any] = field(default_factory=dict, hash=False)  # for its function
+    measure: Measure = "mahalanobis"  # of --distance
+    has_probabilities: bool = True
+    takes_priors: bool = False
+    takes_regions: bool = False  # from a file
+    combines: bool = False  # other methods, and so cannot be a member of a vote
 
     @property
     def function(self) -> Any:
@@ -30,7 +38,7 @@ class Method:
 
     def arguments(self, given: Mapping[str, str]) -> dict[str, Any]:
         """Keyword arguments for `function`: this method's own parameters, typed, with defaults."""
-        return parse_parameters(self.parameters, given)
+        return {**parse_parameters(self.parameters, given), **self.preset}
 
 
 def parse_parameters(parameters: tuple[Parameter, ...], given: Mapping[str, str]) -> dict[str, Any]:
@@ -56,7 +64,8 @@ def checked_parameters(
         for name, value in (given or {}).items()
     }
     known = list(dict.fromkeys(parameter.name for parameter in parameters))
-    for name in typed.keys() - set(known):
+    if unknown := [name for name in typed if name not in known]:
+        name = unknown[0]
         raise OptionError(f"{owner} has no parameter '{name}'. {suggest(name, known)}")
     parse_parameters(parameters, typed)
     return typed
@@ -95,13 +104,16 @@ _CRITERION = choice("criterion", "gini|entropy", "Gini impurity, or information 
 _DEPTH = whole("depth", "full", "levels of a tree, at most", high=10_000)
 _LEAF = whole("leaf", 1, "pixels in a leaf, at least")
 _TREES = whole("trees", 100, "number of trees", high=10_000)
+_SPLIT_BANDS = whole("split-bands", "sqrt", "bands tried at each split", high=limits.BANDS)
 _ROUNDS = whole("rounds", 100, "rounds of boosting", high=10_000)
 _C = number("c", 10, "cost of a training error; less is smoother")
 _EPOCHS = whole("epochs", 500, "passes over the pixels, at most", high=1_000_000)
-_MEMBER = text("members", "", "the methods that vote", r"[a-z]+", "a method's name")
+_MEMBER = text("members", "", "the methods that vote", r"[a-z-]+", "a method's name")
 
 _ROWS = (
-    Method("maxlike", "rule", "parametric.maxlike", "Gaussian maximum likelihood"),
+    Method(
+        "maxlike", "rule", "parametric.maxlike", "Gaussian maximum likelihood", takes_priors=True
+    ),
     Method(
         "mahalanobis",
         "rule",
@@ -109,8 +121,22 @@ _ROWS = (
         "least Mahalanobis distance",
         (choice("covariance", "class|pooled", "each class's own, or one for all"),),
     ),
-    Method("mindist", "rule", "parametric.mindist", "least Euclidean distance to the mean"),
-    Method("sam", "rule", "parametric.sam", "least spectral angle"),
+    Method(
+        "mindist",
+        "rule",
+        "parametric.mindist",
+        "least Euclidean distance to the mean",
+        measure="euclidean",
+        has_probabilities=False,
+    ),
+    Method(
+        "sam",
+        "rule",
+        "parametric.sam",
+        "least spectral angle",
+        measure="angle",
+        has_probabilities=False,
+    ),
     Method(
         "parallelepiped",
         "regions",
@@ -131,6 +157,7 @@ _ROWS = (
         "regions",
         "regions.feature_space",
         "polygons in the plane of two bands, then the decision chain",
+        takes_regions=True,
     ),
     Method(
         "knn",
@@ -140,7 +167,11 @@ _ROWS = (
         (
             whole("k", 5, "neighbours that vote", high=1000),
             choice("weights", "distance|uniform", "votes by inverse distance, or equal"),
-            choice("metric", "euclidean|mahalanobis|manhattan", "distance, on scaled bands"),
+            choice(
+                "metric",
+                "euclidean|mahalanobis|manhattan|hamming",
+                "distance on scaled bands; hamming for categories",
+            ),
         ),
     ),
     Method(
@@ -169,9 +200,17 @@ _ROWS = (
             _DEPTH,
             _LEAF,
             _CRITERION,
-            whole("split-bands", "sqrt", "bands tried at each split", high=limits.BANDS),
+            _SPLIT_BANDS,
             choice("splits", "best|random", "random splits make extremely randomised trees"),
         ),
+    ),
+    Method(
+        "extra-trees",
+        "learner",
+        "forest.fit_forest",
+        "extremely randomised trees",
+        (_TREES, _DEPTH, _LEAF, _CRITERION, _SPLIT_BANDS),
+        preset={"splits": "random"},
     ),
     Method(
         "tree", "learner", "tree_fitting.fit_tree", "one decision tree", (_DEPTH, _LEAF, _CRITERION)
@@ -227,6 +266,22 @@ _ROWS = (
     Method("perceptron", "learner", "dense.fit_perceptron", "averaged perceptron", (_EPOCHS,)),
     Method("bayes", "learner", "gaussians.fit_bayes", "Gaussian naive Bayes"),
     Method(
+        "bayesnet", "learner", "bayesnet.fit_bayesnet", "tree-augmented Gaussian Bayesian network"
+    ),
+    Method(
+        "rbm",
+        "learner",
+        "rbm.fit_rbm",
+        "restricted Boltzmann machine under a logistic layer",
+        (
+            whole("steps", 3, "visible units for each band", high=32),
+            whole("hidden", 64, "hidden units", high=4096),
+            number("rate", 0.02, "learning rate", high=10),
+            replace(_EPOCHS, default="30"),
+            _C,
+        ),
+    ),
+    Method(
         "vote",
         "learner",
         "ensemble.fit_vote",
@@ -242,6 +297,7 @@ _ROWS = (
             ),
             choice("voting", "hard|soft", "count the members' choices, or add their probabilities"),
         ),
+        combines=True,
     ),
     Method(
         "auto",
@@ -249,6 +305,7 @@ _ROWS = (
         "",  # it chooses more than a learner: see rsclass.training.auto
         "tune the methods by cross-validation, and select an ensemble of them",
         (number("budget", 60, "counted work, in units of about a second", 1, 1e6),),
+        combines=True,
     ),
     Method(
         "isodata",

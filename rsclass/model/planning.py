@@ -37,8 +37,8 @@ def reconfigured(
     given = checked_parameters(parameters, adjustable, chosen.name)
     result = replace(result, parameters={**model.parameters, **given})
     result = replace(result, rules=replace(result.rules, feature_rasters=_rasters(model, rules)))
-    for complaint in idle_rules(result, rules):
-        raise OptionError(complaint)
+    if complaints := idle_rules(result, rules):
+        raise OptionError(complaints[0])
     # A stored threshold goes with the measure or the probabilities that it was chosen for.
     if rules.max_distance is None and _measure(result) != _measure(model):
         result = replace(result, rules=replace(result.rules, max_distance=None))
@@ -55,7 +55,7 @@ def parametric_method(model: Model) -> Method:
 
 
 def has_probabilities(model: Model) -> bool:
-    return _measure(model) not in ("mindist", "sam")
+    return parametric_method(model).has_probabilities
 
 
 def require_probabilities(model: Model, option: str) -> None:
@@ -72,10 +72,10 @@ def idle_rules(model: Model, rules: Rules) -> list[str]:
             for name in ("overlap", "unclassified", "parametric")
             if getattr(rules, name) is not None
         ]
-    if rules.regions is not None and model.method != "feature-space":
+    if rules.regions is not None and not METHODS[model.method].takes_regions:
         complaints.append(f"--regions applies to -m feature-space, not to {model.method}.")
-    if rules.priors is not None and (name := parametric_method(model).name) != "maxlike":
-        complaints.append(f"--priors applies to maxlike, not to {name}.")
+    if rules.priors is not None and not (rule := parametric_method(model)).takes_priors:
+        complaints.append(f"--priors applies to maxlike, not to {rule.name}.")
     if rules.min_confidence is not None and not has_probabilities(model):
         complaints.append(_no_probabilities(model, "--min-confidence"))
     if rules.context and not has_probabilities(model):
@@ -93,13 +93,15 @@ def build_chain(model: Model) -> Chain:
     gaussian = None
     if not model.has_signatures:
         _check_learner_suffices(model)
-    elif rule.name == "maxlike" or rule.kind == "learner" or rules.reject is not None:
+    elif rule.takes_priors or rule.kind == "learner" or rules.reject is not None:
         gaussian = parametric.maxlike(model.signatures, class_priors(model))
     regions = None
     if method.kind == "regions":
         regions = method.function(model.signatures, **method.arguments(model.parameters))
     return Chain(
-        gaussian if gaussian and rule.name == "maxlike" else _predictor(model, rule),
+        gaussian
+        if gaussian and rule.kind == "rule" and rule.takes_priors
+        else _predictor(model, rule),
         class_starts(model.signatures),
         gaussian,
         regions,
@@ -145,7 +147,8 @@ def _rasters(model: Model, rules: Rules) -> dict[str, PathLike]:
 
 def _check_spatial_rules(model: Model) -> None:
     names = [raster.name for raster in model.recipe.rasters] if model.recipe else []
-    for name in (model.rules.feature_rasters or {}).keys() - set(names):
+    if unknown := sorted((model.rules.feature_rasters or {}).keys() - set(names)):
+        name = unknown[0]
         raise OptionError(f"The model has no extra raster '{name}'. {suggest(name, names)}")
     if model.rules.level is not None and model.rules.level > model.legend.levels:
         model.legend.at_level(model.rules.level)  # refuses, with the remedy
@@ -173,10 +176,11 @@ def _predictor(model: Model, rule: Method) -> Predictor:
 
 
 def _measure(model: Model) -> str:
-    name = parametric_method(model).name
-    if name == "mahalanobis" and model.parameters.get("covariance") == "pooled":
-        return "pooled"
-    return name if name in ("mindist", "sam") else "mahalanobis"
+    rule = parametric_method(model)
+    is_pooled = (
+        rule.kind == "rule" and rule.arguments(model.parameters).get("covariance") == "pooled"
+    )
+    return "pooled" if is_pooled else rule.measure
 
 
 def _no_probabilities(model: Model, option: str) -> str:

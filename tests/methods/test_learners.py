@@ -9,11 +9,13 @@ import lightgbm
 import numpy as np
 import pytest
 from reference import UNCLASSIFIED, Reference, chain
+from scipy.spatial.distance import cdist
+from scipy.special import expit, softmax
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from support import (
     DATA,
     needs_data,
@@ -68,6 +70,52 @@ class WalkedForest(ClassifierMixin, BaseEstimator):
         return self.predict_proba(x).argmax(axis=1)
 
 
+class GaussianTree(ClassifierMixin, BaseEstimator):
+    """The network by Prim's algorithm, and each band's density given its parent by Bayes' rule."""
+
+    def fit(self, x, y):
+        self.classes_, self.counts_ = np.unique(y, return_counts=True)
+        self.means_, bands = [x[y == c].mean(axis=0) for c in self.classes_], x.shape[1]
+        parts = [(n, np.atleast_2d(np.cov(x[y == c].T))) for c, n in enumerate(self.counts_)]
+        pooled = sum(n * covariance for n, covariance in parts) / len(y)
+        if len(y) - len(parts) < bands:
+            pooled = 0.95 * pooled + 0.05 * np.diag(np.diag(pooled))
+        self.covariances_ = [((n - 1) * matrix + 2 * pooled) / (n + 1) for n, matrix in parts]
+        gain = -sum(
+            n * np.log1p(-(matrix**2) / np.outer(*2 * [np.diag(matrix)]) + np.eye(bands))
+            for n, matrix in zip(self.counts_, self.covariances_, strict=True)
+        )
+        self.edges_, inside = [], np.arange(bands) == 0
+        while not inside.all():
+            open_edges = np.where(np.outer(inside, ~inside), gain, -1)
+            self.edges_.append(list(np.unravel_index(open_edges.argmax(), gain.shape)))
+            inside[self.edges_[-1][1]] = True
+        return self
+
+    def predict_proba(self, x):
+        def log_density(c, bands):
+            offsets = x[:, bands] - self.means_[c][bands]
+            covariance = self.covariances_[c][np.ix_(bands, bands)]
+            squares = (offsets * np.linalg.solve(covariance, offsets.T).T).sum(axis=1)
+            return -(squares + np.linalg.slogdet(covariance)[1]) / 2
+
+        logs = [
+            np.log(n)
+            + log_density(c, [0])
+            + sum(log_density(c, edge) - log_density(c, edge[:1]) for edge in self.edges_)
+            for c, n in enumerate(self.counts_)
+        ]
+        return softmax(np.transpose(logs), axis=1)
+
+    def predict(self, x):
+        return self.predict_proba(x).argmax(axis=1)
+
+
+class ShuffledRBM(neural_network.BernoulliRBM):
+    def fit(self, x, y=None):
+        return super().fit(x[np.random.default_rng(0).permutation(len(x))])
+
+
 def walked(*specs):
     return {spec: lambda x, y, spec=spec: WalkedForest(spec) for spec in specs}
 
@@ -106,7 +154,7 @@ def pooled_inverse(x, y):
 DEFAULTS = {
     "knn": lambda x, y: nearest(),
     "mlp hidden=20,7 epochs=8 patience=0": lambda x, y: network(y, (20, 7)),
-    **walked("forest trees=9", "bagging trees=3"),
+    **walked("forest trees=9", "bagging trees=3", "extra-trees trees=9"),
     "tree": lambda x, y: tree.DecisionTreeClassifier(random_state=0),
     "adaboost rounds=5 depth=5": lambda x, y: ensemble.AdaBoostClassifier(
         tree.DecisionTreeClassifier(max_depth=5), n_estimators=5, random_state=0
@@ -125,6 +173,14 @@ DEFAULTS = {
         )
     ),
     "bayes": lambda x, y: scaled(naive_bayes.GaussianNB()),
+    "bayesnet": lambda x, y: GaussianTree(),
+    "rbm hidden=9 epochs=3": lambda x, y: make_pipeline(
+        StandardScaler(),
+        FunctionTransformer(lambda z: expit(3 * z[:, :, None] - (-4, 0, 4)).reshape(len(z), -1)),
+        ShuffledRBM(9, learning_rate=0.02, n_iter=3, random_state=0),
+        StandardScaler(),
+        linear_model.LogisticRegression(C=10, max_iter=1000),
+    ),
     "vote members=tree,knn,bayes weights=2,1.5,1": lambda x, y: ensemble.VotingClassifier(
         [(name, DEFAULTS[name](x, y)) for name in ("tree", "knn", "bayes")], weights=[2, 1.5, 1]
     ),
@@ -248,7 +304,7 @@ def test_pixels_a_hair_from_a_boundary(spec):
     )
 
 
-@pytest.mark.parametrize("name", ["knn", "svm", "tree", "bayes", "logistic"])
+@pytest.mark.parametrize("name", ["knn", "svm", "tree", "bayes", "bayesnet", "logistic"])
 def test_units_do_not_matter(name):
     x, y, pixels = examples(5, 6)
     units = 2.0 ** np.array([-40, -10, 0, 3, 20, 30])
@@ -268,13 +324,33 @@ def test_calibrated_confidence_is_about_the_accuracy(name):
     assert found.probabilities.max(axis=0).mean() == pytest.approx(accuracy, abs=0.05)
 
 
+@pytest.mark.parametrize(("k", "weights"), [(1, "uniform"), (9, "uniform"), (9, "distance")])
+@pytest.mark.parametrize("count", [0, 500])
+def test_hamming_neighbours_include_every_tie(k, weights, count):
+    random = np.random.default_rng(0)
+    x, y = random.choice([0, 7, 200], (150, 5)).astype(float), random.integers(4, size=150)
+    pixels = random.choice(np.uint8([0, 7, 9, 200, 255]), (count, 5), p=[0.3, 0.3, 0.05, 0.3, 0.05])
+    parameters = {"k": str(k), "weights": weights, "metric": "hamming"}
+    predictor = load_learner(fit_learner(METHODS["knn"], x, y, parameters, 0), 5, 4)
+    found = predictor.predict(pixels.T.copy(), probabilities=True)
+    distances = cdist(pixels, x, "hamming")
+    votes = 1.0 * (distances <= np.sort(distances)[:, [k - 1]])
+    if weights == "distance":
+        votes /= distances + 1e-30
+    shares = votes @ np.eye(4)[y] / votes.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(found.probabilities.T, shares, atol=1e-12)
+    np.testing.assert_array_equal(found.winners, found.probabilities.argmax(axis=0))
+
+
 def test_equidistant_neighbours_favour_the_earlier_class():
     x, y = np.array([[0.0], [2.0], [4.0]]), np.array([1, 0, 2])
     predictor = load_learner(fit_learner(METHODS["knn"], x, y, {"k": "1"}, 0), 1, 3)
     assert predictor.predict(np.array([[1.0, 3.0]])).winners.tolist() == [0, 0]
 
 
-@pytest.mark.parametrize("name", ["knn", "svm", "logistic", "bayes", "boost", "mlp", "forest"])
+@pytest.mark.parametrize(
+    "name", ["knn", "svm", "logistic", "bayes", "bayesnet", "rbm", "boost", "mlp", "forest"]
+)
 def test_balancing_finds_more_of_a_rare_class(name):
     random = np.random.default_rng(0)
     y = np.repeat([0, 1], [570, 30])
