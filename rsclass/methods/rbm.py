@@ -10,11 +10,12 @@ _REACH = 2.0  # of the steps, in deviations to either side of a band's mean
 _STEEPNESS = 4.0  # the change in a step's log-odds from its own height to the next's
 
 
-def fit_rbm(examples: Examples, *, steps: int, hidden: int, rate: float, epochs: int, c: float) -> Learner:
+def fit_rbm(
+    examples: Examples, *, steps: int, hidden: int, rate: float, epochs: int, c: float
+) -> Learner:
     from scipy.special import expit
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import BernoulliRBM
-    from sklearn.preprocessing import StandardScaler
 
     # Visible units are on or off, so each band becomes soft steps, which are one more layer.
     scaling = examples.scaling()
@@ -28,10 +29,10 @@ def fit_rbm(examples: Examples, *, steps: int, hidden: int, rate: float, epochs:
     rbm = BernoulliRBM(hidden, learning_rate=rate, n_iter=epochs, random_state=examples.seed)
     units = rbm.fit(visible[order]).transform(visible)
 
-    scaler = StandardScaler().fit(units)
     top = LogisticRegression(C=c, max_iter=1000)
-    top.fit(scaler.transform(units), examples.classes, sample_weight=examples.weights)
-    weights = top.coef_ / scaler.scale_
-    biases = top.intercept_ - weights @ scaler.mean_
-    layers = [coding, rbm.components_, weights], [thresholds, rbm.intercept_hidden_, biases]
+    top.fit(units, examples.classes, sample_weight=examples.weights)
+    layers = (
+        [coding, rbm.components_, top.coef_],
+        [thresholds, rbm.intercept_hidden_, top.intercept_],
+    )
     return export_layers(*layers, "logistic", scaling)

@@ -178,7 +178,6 @@ DEFAULTS = {
         StandardScaler(),
         FunctionTransformer(lambda z: expit(3 * z[:, :, None] - (-4, 0, 4)).reshape(len(z), -1)),
         ShuffledRBM(9, learning_rate=0.02, n_iter=3, random_state=0),
-        StandardScaler(),
         linear_model.LogisticRegression(C=10, max_iter=1000),
     ),
     "vote members=tree,knn,bayes weights=2,1.5,1": lambda x, y: ensemble.VotingClassifier(
