@@ -278,7 +278,7 @@ _ROWS = (
             whole("hidden", 64, "hidden units", high=4096),
             number("rate", 0.02, "learning rate", high=10),
             replace(_EPOCHS, default="30"),
-            _C,
+            replace(_C, default="100"),
         ),
     ),
     Method(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rsclass import limits, settings
+from rsclass.errors import OptionError
 from rsclass.methods.base import Learner
 from rsclass.methods.learners import Examples, Scaling
 
@@ -55,7 +56,13 @@ def fit_adaboost(examples: Examples, *, rounds: int, depth: int | None, rate: fl
 def fit_boost(
     examples: Examples, *, rounds: int, leaves: int, leaf: int | None, rate: float
 ) -> Learner:
-    import lightgbm
+    try:
+        import lightgbm
+    except OSError as error:
+        raise OptionError(
+            "boost needs the OpenMP library, which LightGBM cannot load. Install it: on macOS with "
+            "brew install libomp, and on Debian or Ubuntu with apt install libgomp1."
+        ) from error
 
     classes = examples.class_count
     # A leaf of 20 could never hold a class of 8 points by itself.

@@ -1,6 +1,7 @@
 """One conformance suite over all learners, against the libraries that fit them."""
 
 import pickle
+import sys
 from functools import cache
 from itertools import pairwise
 from types import SimpleNamespace
@@ -178,7 +179,7 @@ DEFAULTS = {
         StandardScaler(),
         FunctionTransformer(lambda z: expit(3 * z[:, :, None] - (-4, 0, 4)).reshape(len(z), -1)),
         ShuffledRBM(9, learning_rate=0.02, n_iter=3, random_state=0),
-        linear_model.LogisticRegression(C=10, max_iter=1000),
+        linear_model.LogisticRegression(C=100, max_iter=1000),
     ),
     "vote members=tree,knn,bayes weights=2,1.5,1": lambda x, y: ensemble.VotingClassifier(
         [(name, DEFAULTS[name](x, y)) for name in ("tree", "knn", "bayes")], weights=[2, 1.5, 1]
@@ -416,6 +417,17 @@ def test_signature_rules_vote_too(tmp_path):
         for rule in ("maxlike", "mindist", "sam")
     )
     np.testing.assert_array_equal(found.winners, np.where(second == third, second, first))
+
+
+def test_a_missing_libomp_gets_its_remedy(tmp_path, monkeypatch):
+    (tmp_path / "lightgbm.py").write_text(
+        "raise OSError('Library not loaded: @rpath/libomp.dylib')"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lightgbm")
+    image, labels = write_scene(tmp_path)
+    message = refusal("train", image, "-l", labels, "-m", "boost", "-o", tmp_path / "m.rsc")
+    assert "brew install libomp" in message and "write" not in message
 
 
 def test_tree_rules(tmp_path):
