@@ -23,5 +23,6 @@ def field_scene(folder, *, rows=6, columns=6, gap=30.0, own=2.0, wrong=(), seed=
         write_raster(
             folder / f"{name}_labels.tif",
             np.kron(labels.reshape(rows, columns), inner).astype("uint8"),
+            nodata=0,
         ),
     )

@@ -160,7 +160,7 @@ def _meaning_of_zero(values: RasterValues, classes: set[float], nodata: float | 
         return "class"
     zeros, others = values.counts[0], [values.counts[value] for value in classes - {0}]
     blank = values.nodata_pixels + values.counts.total() - zeros - sum(others)
-    if zeros >= max(3 * sum(others), blank):
+    if zeros >= blank and (zeros >= 3 * sum(others) or values.zero_separates):
         return "unlabelled"
     if nodata is None and not blank:
         if zeros >= sum(others) or values.zero_surrounds:

@@ -34,8 +34,10 @@ _MASKED = re.compile(r"no[ _-]?data|mask(ed)?( pixels)?|fill|null|out(side| of b
 @dataclass(frozen=True)
 class RasterValues:
     path: str
+    dtype: np.dtype
     counts: Counter[float]  # pixels of each value; nodata is left out
     rim: Counter[float]  # the same along the raster's four edges
+    borders: Counter[bool]  # between unlike neighbours along some lines, by whether one is 0
     nodata_pixels: int
     windows: list[tuple[Window, list[float]]]  # and the values in each
     categories: Categories
@@ -58,7 +60,15 @@ class RasterValues:
 
     @property
     def zero_surrounds(self) -> bool:
-        return self.rim[0] > 0.75 * self.rim.total()
+        return self.surrounds(0)
+
+    def surrounds(self, value: float) -> bool:
+        return self.rim[value] > 0.75 * self.rim.total()
+
+    @property
+    def zero_separates(self) -> bool:
+        """Whether the other values lie in patches that hardly touch, as drawn labels do."""
+        return self.borders[True] > 10 * self.borders[False]
 
     def fill(self, *, doubtful_too: bool = True) -> set[float]:
         """The unnamed values that stand for no data, though the file does not declare them."""
@@ -69,8 +79,10 @@ class RasterValues:
             if value < 0:  # but -1, 0 and 1 are loss, no change and gain
                 apart = min(others, default=0) >= 0 and max(others, default=0) > 1
             else:  # but 0 and 255 are a mask's two classes
-                apart = 0 < max(others, default=0) < 0.4 * value
-            found |= {value} if apart else set()
+                is_highest = self.dtype.kind != "f" and value == np.iinfo(self.dtype).max
+                apart = is_highest and 0 < max(others, default=0) < 0.4 * value
+            if apart or (any(others) and self.surrounds(value)):
+                found.add(value)
         return found
 
     def legend(self, ids: Iterable[float]) -> Legend:
@@ -81,7 +93,8 @@ class RasterValues:
 
 
 def is_binary(values: Collection[float]) -> bool:
-    return set(values) in ({0, 1}, {0, 255})
+    """Whether they are those of a mask, or of loss and gain, where 0 is the class "neither"."""
+    return set(values) in ({0, 1}, {0, 255}, {-1, 0, 1})
 
 
 def search_values(raster: Raster, grid: Grid) -> RasterValues:
@@ -90,11 +103,12 @@ def search_values(raster: Raster, grid: Grid) -> RasterValues:
     if raster.grid.height * raster.grid.width > _SMALL_RASTER:
         around = grow(grid.footprint_on(raster.grid) or raster.grid.window, 64)
         windows = [window for window in windows if overlap(window, around)]
-    counts, rim, held = Counter[float](), Counter[float](), []
+    counts, rim, borders, held = Counter[float](), Counter[float](), Counter[bool](), []
     count = partial(_count_tile, raster.path, raster.grid)
-    for window, (inside, on_rim) in sweep(source, count, windows, task="Reading classes"):
+    for window, (inside, on_rim, met) in sweep(source, count, windows, task="Reading classes"):
         counts.update(inside)
         rim.update(on_rim)
+        borders.update(met)
         held.append((window, list(inside)))
         limits.require_within(
             len(counts) - 2,  # 0 and a fill value may be no class
@@ -103,7 +117,16 @@ def search_values(raster: Raster, grid: Grid) -> RasterValues:
             "A raster of classes holds their ids, not measurements.",
         )
     blank = sum(window.height * window.width for window in windows) - counts.total()
-    return RasterValues(raster.path, counts, rim, blank, held, *read_categories(raster.path))
+    return RasterValues(
+        raster.path,
+        np.dtype(raster.dtypes[0]),
+        counts,
+        rim,
+        borders,
+        blank,
+        held,
+        *read_categories(raster.path),
+    )
 
 
 @dataclass(frozen=True)
@@ -125,10 +148,12 @@ class _NativePixels:
         return Tile(window, values[None], known)
 
 
-def _count_tile(path: str, grid: Grid, tile: Tile) -> tuple[dict[float, int], Counter[float]]:
-    """The pixels of each value, in the whole tile and on the raster's edges."""
+def _count_tile(
+    path: str, grid: Grid, tile: Tile
+) -> tuple[dict[float, int], Counter[float], Counter[bool]]:
+    """The pixels of each value, in the whole tile and on the raster's edges; and the borders."""
     if not tile.valid.any():
-        return {}, Counter()
+        return {}, Counter(), Counter()
     values, ((top, bottom), (left, right)) = tile.values[0], tile.window.toranges()
     if values.itemsize == 1:
         cells = np.zeros((4, 2, 256), np.int64)
@@ -150,4 +175,15 @@ def _count_tile(path: str, grid: Grid, tile: Tile) -> tuple[dict[float, int], Co
         values[side][tile.valid[side]] for side, edge in zip(sides, on_edge, strict=True) if edge
     ]
     inside = dict(zip(found[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True))
-    return inside, Counter(value for line in rim for value in line.tolist())
+    return inside, Counter(value for line in rim for value in line.tolist()), _borders(tile)
+
+
+def _borders(tile: Tile) -> Counter[bool]:
+    found = Counter[bool]()
+    for values, valid in ((tile.values[0], tile.valid), (tile.values[0].T, tile.valid.T)):
+        step = -(-len(values) // 32)
+        lines, known = values[::step], valid[::step]
+        unlike = (lines[:, 1:] != lines[:, :-1]) & known[:, 1:] & known[:, :-1]
+        with_zero = np.count_nonzero(unlike & ((lines[:, 1:] == 0) | (lines[:, :-1] == 0)))
+        found.update({True: int(with_zero), False: int(np.count_nonzero(unlike) - with_zero)})
+    return found

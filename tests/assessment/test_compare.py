@@ -78,7 +78,9 @@ def test_blocks_count_every_labelled_pixel(tmp_path, classes):
     truth[:5] = 0
     names = dict.fromkeys(range(1, classes + 1))
     rasters = [Raster(own_map(tmp_path / f"{i}.tif", own, names)) for i, own in enumerate(values)]
-    labels = label_raster(Raster(write_raster(tmp_path / "t.tif", truth)), rasters[0].grid)
+    labels = label_raster(
+        Raster(write_raster(tmp_path / "t.tif", truth, nodata=0)), rasters[0].grid
+    )
     found = overlay_labels([read_class_map(raster, raster.grid) for raster in rasters], labels)
     down, across = np.indices(truth.shape) // 38
     keys = np.array([down * 16 + across, truth - 1, *(own - 1 for own in values)])[:, truth > 0]
