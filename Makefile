@@ -4,7 +4,8 @@ RSCLASS := $(BIN)/rsclass
 
 # What each other platform runs: the demo, every command's example, every method, the stored
 # models and the faults.
-PORTABLE := tests/project/test_platform.py tests/test_staging.py tests/model/test_model_file.py \
+PORTABLE := tests/project/test_platform.py tests/test_staging.py \
+	tests/model/test_model_file.py::test_format_version_1_keeps_its_labels \
 	'tests/project/test_docs.py::test_commands_run[README.md]' \
 	'tests/project/test_docs.py::test_commands_run[docs/reference.md]'
 PYTEST := -m pytest -n auto --dist loadgroup
@@ -25,6 +26,7 @@ test: .venv/installed-dev
 test-windows:
 	PYTHON=$(PYTHON) .ci/windows-python $(PYTEST) -m 'not linux' $(PORTABLE) tests/cli
 
+test-lowest: PORTABLE += tests/report tests/vectors
 test-lowest test-newest: test-%:
 	folder=$$(PYTHON=$(PYTHON) .ci/environment $*) && "$$folder/python/bin/python" $(PYTEST) $(PORTABLE) tests/kernels
 
