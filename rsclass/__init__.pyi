@@ -1,14 +1,18 @@
 # The names that `import rsclass` offers. Everything else may change between releases.
 
 from .api.accuracy import AccuracyTooLowError, accuracy
+from .api.areas import AreasResult, areas
 from .api.arrays import ArrayMap, as_image, classify_array, classify_pixels, train_array
 from .api.band_ranking import rank_bands
 from .api.batch import BatchResult, SceneResult, classify_each
+from .api.change import change
+from .api.change_images import ImageChange
 from .api.classify import classify
 from .api.cluster import ClusterResult, cluster
 from .api.compare import compare
 from .api.estimators import from_sklearn
 from .api.info import info
+from .api.polygons import PolygonsResult, polygons
 from .api.qgis import Installation, install_plugin, zip_plugin
 from .api.sample import SampleResult, sample
 from .api.saving import save_model
@@ -35,6 +39,7 @@ from .api.unmix import UnmixResult, unmix
 from .assessment.comparison import Comparison
 from .assessment.options import AssessmentOptions, SamplingOptions
 from .assessment.result import Assessment
+from .assessment.transitions import MapChange
 from .errors import (
     ImageError,
     LabelError,
@@ -60,6 +65,7 @@ __version__: str
 
 __all__ = [
     "AccuracyTooLowError",
+    "AreasResult",
     "ArrayMap",
     "Assessment",
     "AssessmentOptions",
@@ -71,6 +77,7 @@ __all__ = [
     "Edits",
     "ExtraOutputs",
     "Findings",
+    "ImageChange",
     "ImageError",
     "ImageOptions",
     "Installation",
@@ -79,12 +86,14 @@ __all__ = [
     "LabelledScene",
     "Legend",
     "LimitError",
+    "MapChange",
     "Model",
     "ModelError",
     "NamedClusters",
     "OptionError",
     "OutputError",
     "OutputFormat",
+    "PolygonsResult",
     "RsclassError",
     "Rules",
     "SampleResult",
@@ -97,8 +106,10 @@ __all__ = [
     "UnmixResult",
     "ValidationOptions",
     "accuracy",
+    "areas",
     "as_image",
     "band_subsets",
+    "change",
     "classify",
     "classify_array",
     "classify_each",
@@ -113,6 +124,7 @@ __all__ = [
     "install_plugin",
     "name_clusters",
     "plot_signatures",
+    "polygons",
     "rank_bands",
     "read_model",
     "sample",

@@ -265,10 +265,10 @@ def write_table(
             write_table(stream, header, rows)
         return
     writer = csv.writer(target, lineterminator="\n")
-    writer.writerows(map(_guarded, row) for row in chain([header], rows))
+    writer.writerows(map(guarded, row) for row in chain([header], rows))
 
 
-def _guarded(cell: object) -> object:
+def guarded(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     # The csv module leaves a lone carriage return unquoted, where it would start a new row.

@@ -3,7 +3,6 @@
 import itertools
 import logging
 import math
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -19,7 +18,7 @@ from rsclass.assessment.class_map import ClassMap, open_map_file, read_class_map
 from rsclass.errors import ImageError, LimitError, OptionError
 from rsclass.legend import Legend
 from rsclass.methods import cleaning
-from rsclass.raster.area import PixelAreas
+from rsclass.raster.area import PixelAreas, parse_area
 from rsclass.raster.engine import Tiling, sweep
 from rsclass.raster.grid import Grid, grow, shift, slices_within
 from rsclass.raster.maps import ClassAreas, MapCodes, MapTile, create_map
@@ -53,7 +52,7 @@ def smooth(
     *,
     majority: int | None = None,
     sieve: int | str | None = None,
-    connectivity: int = 8,
+    connectivity: int = 4,
     recode: PathLike | None = None,
     level: int | None = None,
     nodata: float | None = None,
@@ -214,19 +213,13 @@ def _check(majority: int | None, connectivity: int, steps: tuple[object, ...]) -
 
 
 def _least_pixels(sieve: int | str, areas: PixelAreas | None, path: PathLike) -> int:
-    text = str(sieve).strip().lower()
-    if hectares := re.fullmatch(r"([0-9]{0,9}\.?[0-9]{1,9}) ?ha", text):
-        if areas is None:
-            raise OptionError(f"{path} has no CRS that gives areas. Give --sieve in pixels.")
-        each = float(np.mean(areas.hectares))
+    least, hectares = parse_area(sieve, "--sieve", areas, path)
+    if areas and hectares:
+        each = float(np.min(areas.hectares))  # so that the unit holds all over the map
         if np.ptp(areas.hectares) > 0.1 * each:
             raise OptionError(f"The pixels of {path} differ in area. Give --sieve in pixels.")
-        least = math.ceil(float(hectares[1]) / each - 1e-6)
-        log.info(f"{hectares[1]} ha takes {least:,} pixels of {each:.4g} ha.")
-    elif re.fullmatch("[0-9]{1,18}", text):
-        least = int(text)
-    else:
-        raise OptionError(f"--sieve takes pixels, such as 9, or such as 0.5ha; not '{sieve}'.")
+        least = math.ceil(hectares / each - 1e-6)
+        log.info(f"{hectares:g} ha takes {least:,} pixels of {each:.4g} ha.")
     if least < 2:
         raise OptionError(f"No region is smaller than --sieve {sieve}. Give 2 pixels or more.")
     limits.require_within(least, LARGEST_SIEVE, "pixels in --sieve", "Give a smaller size.")

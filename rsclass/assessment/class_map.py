@@ -1,7 +1,7 @@
 """A finished map, ours or another program's, as positions in its legend."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -49,6 +49,13 @@ class ClassMap:
     def windows(self) -> list[Window]:
         """A cut that no setting and no file layout changes, so neither changes a seeded draw."""
         return Tiling(self.grid, _SIDE, _SIDE).windows
+
+    @property
+    def codes(self) -> MapCodes:
+        codes = MapCodes.of(self.legend)
+        return (
+            codes if self.unclassified is None else replace(codes, unclassified=self.unclassified)
+        )
 
     @property
     def provenance(self) -> dict[str, Any]:

@@ -16,7 +16,9 @@ from rsclass.assessment.drawing import Draw
 from rsclass.labels.columns import REFERENCE, Column
 from rsclass.legend import Legend, name_key
 from rsclass.raster.grid import Grid
+from rsclass.raster.styles import printable
 from rsclass.tables import BLANKS, is_number
+from rsclass.vectors.styles import embed_style
 
 _LAYER, _NOTES = "sample", "notes"
 _QGIS_NULL = "{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"  # a value map's way to offer no value
@@ -50,18 +52,6 @@ def write_sample(
     xs, ys = grid.coordinates(draw.rows + 0.5, draw.columns + 0.5)
     if not grid.is_georeferenced:
         ys = -ys  # where QGIS draws such a raster
-    style = {
-        "f_table_catalog": "",
-        "f_table_schema": "",
-        "f_table_name": _LAYER,
-        "f_geometry_column": "geom",
-        "styleName": "labelling",
-        "styleQML": _labelling_style(legend, list(columns)),
-        "styleSLD": "",
-        "useAsDefault": True,
-        "description": "",
-        "update_time": "",
-    }
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "'crs' was not provided")
@@ -76,12 +66,9 @@ def write_sample(
                 crs=grid.crs.to_wkt() if grid.crs else None,
                 dataset_options={"VERSION": "1.2"},  # older QGIS complains of later ones
             )
-            cells = [np.array([v], object if isinstance(v, str) else bool) for v in style.values()]
-            pyogrio.raw.write(
-                str(path), None, cells, list(style), layer="layer_styles", driver="GPKG"
-            )
     except (DataSourceError, DataLayerError) as error:
         raise OSError(str(error)) from error
+    embed_style(path, _LAYER, _labelling_style(legend, list(columns)))
 
 
 def count_labelled(path: Path) -> int:
@@ -117,12 +104,8 @@ def _labelling_style(legend: Legend, columns: list[str]) -> str:
             choices = SubElement(settings, "Option", type="List", name="map")
             offered = zip(legend.names, class_labels(legend), strict=True)
             for shown, stored in [("(not labelled)", _QGIS_NULL), *offered]:
-                entry = {"name": _printable(shown), "value": _printable(stored)}
+                entry = {"name": printable(shown), "value": printable(stored)}
                 SubElement(
                     SubElement(choices, "Option", type="Map"), "Option", entry, type="QString"
                 )
     return tostring(style, encoding="unicode")
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -26,6 +26,9 @@ COMMANDS = {
     "signatures": "Inspect, edit and exchange signatures.",
     "unmix": "Estimate each pixel's cover fractions.",
     "smooth": "Filter, sieve or recode a map.",
+    "change": "Map the change between two dates.",
+    "areas": "Measure each class, in all or by zone.",
+    "polygons": "Turn a map into polygons.",
     "info": "Describe a model, a map or an image.",
     "qgis": "Install the QGIS plugin.",
 }

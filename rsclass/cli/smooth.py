@@ -24,9 +24,9 @@ from rsclass.cli.sections import Sectioned
 @click.option(
     "--connectivity",
     type=click.Choice([4, 8]),
-    default=8,
+    default=4,
     show_default=True,
-    help="With 8, pixels that meet at a corner are one region of the sieve.",
+    help="With 8, the sieve joins pixels at corners, and polygons may be under its size.",
 )
 @options.map_nodata_option
 @options.quicklook_option

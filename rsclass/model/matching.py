@@ -47,19 +47,26 @@ def with_ranges(
 
 
 def match_bands(
-    wanted: Sequence[ModelBand], image_band_count: int, image: Image
+    wanted: Sequence[ModelBand],
+    image_band_count: int,
+    image: Image,
+    sides: tuple[str, str] = ("model", "image"),
 ) -> list[StoredBand]:
-    """The image's band for each band in use: by identity where it is known, else by position."""
+    """The image's band for each band in use: by identity where it is known, else by position.
+
+    `sides` are what messages call the owner of the `wanted` bands, and the image.
+    """
+    owner, other = sides
     used, options = [band for band in wanted if band.used], image.options
     if not (options.bands or options.by_position):
         image = _in_training_order(image, wanted)
     offered = image.chosen() if options.bands else list(image.bands)
     if not options.by_position and (paired := _by_identity(used, offered)):
         if [offered.index(band) for band in paired] != [band.position for band in used]:
-            log.info(f"Bands matched by name, in the model's order: {_labels(paired)}.")
+            log.info(f"Bands matched by name, in the {owner}'s order: {_labels(paired)}.")
         return paired
 
-    both = f"The model has: {_labels(used)}. The image has: {_labels(offered)}."
+    both = f"The {owner} has: {_labels(used)}. The {other} has: {_labels(offered)}."
     chosen = image.chosen()
     positions = [band.position for band in wanted]
     # Two sensors' products agree on their spectral bands sooner than on the others.
@@ -72,12 +79,12 @@ def match_bands(
         matched = chosen
     else:
         raise ImageError(
-            f"The model needs {len(used)} bands and the image has {len(chosen)}. {both} "
+            f"The {owner} needs {len(used)} bands and the {other} has {len(chosen)}. {both} "
             "Give the missing files, or choose bands with -b."
         )
     if options.by_position:
         return matched
-    remedy = "put the image's in the model's order (with -b) and pass --by-position."
+    remedy = f"put the {other}'s in the {owner}'s order (with -b) and pass --by-position."
     verdicts = list(map(same_band, used, matched, reaches(used)))
     if False in verdicts:
         raise ImageError(f"The bands conflict. {both} If they are the same after all, {remedy}")

@@ -1,12 +1,13 @@
 """True areas of pixels, whatever the projection."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 from rasterio.crs import CRS
 from rasterio.windows import Window
 
-from rsclass.errors import ImageError
+from rsclass.errors import ImageError, OptionError
 from rsclass.kernels.counting import add_areas
 from rsclass.raster.grid import Grid, between_knots, bilinear, reproject_points
 
@@ -40,6 +41,10 @@ class PixelAreas:
             return None
         return cls(grid, lattice) if np.isfinite(lattice).all() else None
 
+    @property
+    def varies(self) -> bool:
+        return isinstance(self.hectares, np.ndarray)
+
     def within(self, window: Window) -> float | np.ndarray:
         """The one figure, or an array of the window's shape."""
         if not isinstance(self.hectares, np.ndarray):
@@ -62,6 +67,20 @@ class PixelAreas:
         across = (window.col_off + np.arange(window.width)) / max(self.grid.width - 1, 1)
         rows, columns = np.shape(self.hectares)
         return down * (rows - 1), across * (columns - 1)
+
+
+def parse_area(
+    size: int | str, option: str, areas: PixelAreas | None, path: object
+) -> tuple[int, float]:
+    """The pixels in "9" or the hectares in "0.5ha", with 0 for the other."""
+    text = str(size).strip().lower()
+    if re.fullmatch("[0-9]{1,18}", text):
+        return int(text), 0.0
+    if not (hectares := re.fullmatch(r"([0-9]{0,9}\.?[0-9]{1,9}) ?ha", text)):
+        raise OptionError(f"{option} takes pixels, such as 9, or such as 0.5ha; not '{size}'.")
+    if areas is None:
+        raise OptionError(f"{path} has no CRS that gives areas. Give {option} in pixels.")
+    return 0, float(hectares[1])
 
 
 def _ground_hectares(grid: Grid, rows: int, columns: int) -> np.ndarray:

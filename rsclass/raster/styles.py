@@ -37,7 +37,7 @@ def write_styles(path: Path, legend: Legend, unclassified: int, pixels: np.ndarr
 
 def _gdal_band(rows: list[tuple[LandClass, int]]) -> Element:
     band = Element("PAMRasterBand", band="1")
-    names = {item.id: _printable(item.name) for item, _ in rows}
+    names = {item.id: printable(item.name) for item, _ in rows}
     if min(names) >= 0 and max(names) <= 0xFFFF:
         categories = SubElement(band, "CategoryNames")
         for code in range(max(names) + 1):
@@ -60,12 +60,12 @@ def _qgis_style(classes: list[LandClass]) -> Element:
     renderer = SubElement(pipe, "rasterrenderer", type="paletted", band="1", opacity="1")
     palette = SubElement(renderer, "colorPalette")
     for item in classes:
-        entry = {"value": str(item.id), "label": _printable(item.name), "color": item.colour}
+        entry = {"value": str(item.id), "label": printable(item.name), "color": item.colour}
         SubElement(palette, "paletteEntry", entry, alpha="255")
     return style
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
     """XML has no way to hold control characters."""
     return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", name)
 

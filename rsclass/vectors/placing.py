@@ -37,7 +37,7 @@ def _place_layer(layer: Layer, grid: Grid, first: int) -> list[Shapes]:
     """Its features in batches, numbered from `first`; none if they all miss the grid."""
     geometries, batches = layer.geometries.copy(), feature_batches(layer.geometries)
     for rows in batches:
-        geometries[rows] = _mended(geometries[rows])
+        geometries[rows] = mended(geometries[rows])
     if shapely.is_missing(geometries).all():
         return []
     image = shapely.box(0, 0, grid.width, grid.height)
@@ -89,7 +89,7 @@ def _interpretations(
             yield LONGITUDE_LATITUDE, grid, "has no CRS, and is taken as longitude and latitude"
 
 
-def _mended(geometries: np.ndarray) -> np.ndarray:
+def mended(geometries: np.ndarray) -> np.ndarray:
     """Valid geometries, with None for those that are empty or have impossible coordinates."""
     geometries = only(geometries, ~shapely.is_empty(geometries))
     coordinates, features = shapely.get_coordinates(geometries, return_index=True)
@@ -133,7 +133,7 @@ def _wrapped(geometries: np.ndarray, meridian: float) -> np.ndarray:
         return geometries
     moved = shapely.transform(geometries, wrap)
     whole = (width(moved) < 180) & ((width(moved) > 0) | (width(geometries) == 0))
-    return _mended(np.where(whole, moved, geometries))
+    return mended(np.where(whole, moved, geometries))
 
 
 def _near(geometries: np.ndarray, crs: CRS, grid: Grid) -> np.ndarray:
@@ -167,7 +167,7 @@ def _near(geometries: np.ndarray, crs: CRS, grid: Grid) -> np.ndarray:
 
 
 def _explain_miss(layer: Layer, grid: Grid) -> str:
-    geometries = _mended(layer.geometries)
+    geometries = mended(layer.geometries)
     if shapely.is_missing(geometries).all():
         return f"{layer} has no features with a usable geometry."
     left, bottom, right, top = shapely.total_bounds(geometries)

@@ -93,7 +93,7 @@ class Shapes:
     def features_in(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The features whose bounds reach into the window, and those that cover a pixel of it."""
         points = self.points_within(window)[1]
-        covering = [features[lengths > 0] for _, lengths, features in self._runs(window)]
+        covering = [features[lengths > 0] for _, lengths, features in self.runs(window)]
         near = self.polygon_features[self._polygons_near(window)]
         return np.append(points, near), np.concatenate([points, *covering])
 
@@ -112,7 +112,7 @@ class Shapes:
         """Which pixels lie in any polygon."""
         size = window.height * window.width
         covered = np.zeros(size, bool)
-        for starts, lengths, _ in self._runs(window):
+        for starts, lengths, _ in self.runs(window):
             order = np.argsort(starts)
             starts, stops = starts[order], np.maximum.accumulate((starts + lengths)[order])
             starts[1:] = np.maximum(starts[1:], stops[:-1])
@@ -122,7 +122,7 @@ class Shapes:
 
     def polygon_pixels(self, window: Window) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Batches of flat indexes in the window, and the feature over each, in ascending order."""
-        for starts, lengths, features in self._runs(window):
+        for starts, lengths, features in self.runs(window):
             for part in _batches(lengths):
                 yield _ranges(starts[part], lengths[part]), features[part].repeat(lengths[part])
 
@@ -133,7 +133,7 @@ class Shapes:
             across & (bottom > window.row_off) & (top < window.row_off + window.height)
         )
 
-    def _runs(self, window: Window) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def runs(self, window: Window) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Batches of the start, length and feature of each stretch of a row inside a polygon."""
         left, top, width, height = window.flatten()
         near = self._polygons_near(window)

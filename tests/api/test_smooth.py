@@ -150,13 +150,13 @@ def test_a_map_with_few_large_regions_is_sieved_as_if_whole(tmp_path):
     ids = np.random.default_rng(0).integers(1, 30, (1100, 1300)).astype("uint8")
     for top, left in np.ndindex(6, 7):
         ids[200 * top :, 200 * left :][:6, :6] = 30 + top + left
-    whole = cleaning.sieve(np.pad(ids, 1, constant_values=NODATA).astype("uint16"), 25, 8, NODATA)
+    whole = cleaning.sieve(np.pad(ids, 1, constant_values=NODATA).astype("uint16"), 25, 4, NODATA)
     assert np.array_equal(smoothed(tmp_path, ids, sieve=25), whole[1:-1, 1:-1])
 
 
 def test_the_sieve_follows_the_majority_filter_and_takes_hectares(tmp_path):
     ids = speckled()
-    expected = plain_sieve(plain_majority(ids, 3), 12, 8)  # 1 ha is 11.1 pixels of 30 m
+    expected = plain_sieve(plain_majority(ids, 3), 12, 4)  # 1 ha is 11.1 pixels of 30 m
     assert np.array_equal(smoothed(tmp_path, ids, 16, majority=3, sieve="1 ha"), expected)
     report = run_json("smooth", tmp_path / "map.tif", "-o", tmp_path / "b.tif", "--majority", 3)
     assert report["changed_pixels"] == np.count_nonzero(plain_majority(ids, 3) != ids)

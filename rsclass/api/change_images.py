@@ -1,0 +1,230 @@
+"""Change between two images."""
+
+import logging
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsclass.bands import pair_bands
+from rsclass.errors import ImageError, listed, no_valid_pixels
+from rsclass.kernels.change import HALO
+from rsclass.legend import Legend
+from rsclass.methods.irmad import ChangeDetector, fit_detector
+from rsclass.model.matching import describe_bands, match_bands
+from rsclass.raster.area import PixelAreas
+from rsclass.raster.bands import StoredBand
+from rsclass.raster.engine import Tiling, plan, sweep
+from rsclass.raster.grid import grow
+from rsclass.raster.maps import ClassAreas, MapCodes, MapTile, create_map
+from rsclass.raster.opening import Image, open_image
+from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat
+from rsclass.raster.scene import Scene
+from rsclass.raster.tile import Tile
+from rsclass.raster.writer import create_raster
+
+log = logging.getLogger(__name__)
+
+_CODES = MapCodes.of(Legend.build([(1, "unchanged", "#e3e3dc"), (2, "changed", "#d7301f")]))
+# The sample is of chips, since the cut is chosen from means over neighbours.
+_CHIP_SHAPE = 16, 256
+_MOST_CHIPS, _FEWEST_CHIPS, _SAMPLE_VALUES = 64, 8, 1 << 23
+_PIXELS_PER_BAND = 10
+
+
+@dataclass(frozen=True)
+class ImageChange:
+    """The change that two images show. `gains` and `offsets` normalise the second one."""
+
+    areas: ClassAreas  # unchanged, then changed
+    bands: list[tuple[str, str]]  # each image's, pair by pair
+    correlations: np.ndarray  # canonical, of IR-MAD
+    threshold: float
+    noise: float
+    gains: np.ndarray
+    offsets: np.ndarray
+
+    def to_json(self) -> dict[str, Any]:
+        areas = self.areas.to_json()
+        return {
+            "kind": "images",
+            "basis": "mapped",
+            "changed_pixels": areas["classes"][1]["pixels"],
+            "changed_ha": areas["classes"][1]["area_ha"],
+            "threshold": self.threshold,
+            "unchanged_magnitude": self.noise,
+            "correlations": self.correlations.tolist(),
+            "bands": [
+                {"before": before, "after": after, "gain": float(gain), "offset": float(offset)}
+                for (before, after), gain, offset in zip(
+                    self.bands, self.gains, self.offsets, strict=True
+                )
+            ],
+            **areas,
+        }
+
+
+@dataclass(frozen=True)
+class ImagePair:
+    scene: Scene  # the first image's bands, then their partners in the second
+    after: Image
+
+    @classmethod
+    def open(cls, before: ImagePaths, after: ImagePaths, reading: ImageOptions) -> "ImagePair":
+        first, second = open_image(before, reading), open_image(after, reading)
+        own = first.chosen()
+        if not reading.by_position:
+            own = _shared(own, second.chosen())
+        sides = "first image", "second image"
+        partners = match_bands(describe_bands(first, own), len(first.bands), second, sides)
+        both = replace(
+            first,
+            bands=(*first.bands, *second.bands),
+            masks=(*first.masks, *second.masks),
+            metadata_files=(*first.metadata_files, *second.metadata_files),
+        )
+        return cls(both.scene([*own, *partners]), second)
+
+    @property
+    def files(self) -> list[str]:
+        return self.scene.files
+
+    def write(
+        self,
+        paths: dict[str, Path],
+        threshold: float | None,
+        output_format: OutputFormat,
+        provenance: dict[str, Any],
+    ) -> ImageChange:
+        """`paths` has the "map", and perhaps "magnitude" and "normalised"."""
+        values, valid = _sample(self.scene)
+        pixels = values[:, valid].reshape(2, len(values) // 2, -1)
+        used = self._usable(pixels)
+        twice = np.tile(used, 2)
+        detector = fit_detector(values[twice], valid, threshold)
+        # A band that is left out is moved to the first image's mean.
+        gains, offsets = np.zeros(len(used)), pixels[0].mean(axis=1, dtype=float)
+        gains[used], offsets[used] = detector.normalisation()
+        del values, pixels
+
+        bands = self.scene.bands
+        scene = replace(self.scene, bands=tuple(bands[at] for at in np.flatnonzero(twice)))
+        tags = {**provenance, "threshold": detector.threshold}
+        areas = _write_map(scene, detector, paths, output_format, tags)
+        if "normalised" in paths:
+            self._write_normalised(paths["normalised"], gains, offsets, output_format)
+        names = [(a.label, b.label) for a, b in zip(bands, bands[len(used) :], strict=False)]
+        figures = detector.irmad.correlations, detector.threshold, detector.noise
+        return ImageChange(areas, names, *figures, gains, offsets)
+
+    def _usable(self, pixels: np.ndarray) -> np.ndarray:
+        """Which pairs of bands vary in both images. `pixels` is (2, bands, pixels)."""
+        _, bands, count = pixels.shape
+        if count < 2 * bands * _PIXELS_PER_BAND:
+            raise ImageError(
+                f"Only {count:,} pixels are valid in both images, which is too few to compare "
+                f"{bands} bands. Give a larger area, or fewer bands with -b."
+            )
+        used = (pixels.max(axis=2) > pixels.min(axis=2)).all(axis=0)
+        if not used.any():
+            raise ImageError(f"No band of {self.scene} varies in both images. Check the files.")
+        if not used.all():
+            left_out = listed(self.scene.bands[at].label for at in np.flatnonzero(~used))
+            log.info(f"Left out, being constant in an image: {left_out}.")
+        return used
+
+    def _write_normalised(
+        self, path: Path, gains: np.ndarray, offsets: np.ndarray, output_format: OutputFormat
+    ) -> None:
+        """All of the second image, with the first one's names, so that its models read it."""
+        first, second = self.scene.bands[: len(gains)], self.scene.bands[len(gains) :]
+        scene = self.after.scene(second)
+        tiling = plan(scene, extra_bytes=12 * len(gains))
+
+        def normalised(tile: Tile) -> np.ndarray:
+            values = np.full(tile.values.shape, np.nan, np.float32)
+            for out, band, gain, offset in zip(values, tile.values, gains, offsets, strict=True):
+                np.add(band * gain, offset, out=out, where=tile.valid, casting="same_kind")
+            return values
+
+        names = [band.name or "" for band in first]
+        with create_raster(
+            path, tiling, output_format, dtype=np.float32, nodata=np.nan, descriptions=names
+        ) as dataset:
+            for window, values in sweep(
+                scene, normalised, tiling.windows, together=tiling.together, task="Normalising"
+            ):
+                dataset.write(values, window=window)
+
+
+def _shared(own: list[StoredBand], others: list[StoredBand]) -> list[StoredBand]:
+    """Two sensors are compared in the bands that both have."""
+    found = pair_bands(own, others)
+    alone = [band for band, at in zip(own, found, strict=True) if at is None]
+    if not 0 < len(alone) < len(own) or not all(band.centre for band in (*alone, *others)):
+        return own
+    log.info(f"Left out, since the second image has no such band: {listed(alone)}.")
+    return [band for band in own if band not in alone]
+
+
+def _sample(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """Chips from all over the scene, one below the other with gaps: values, and which are valid."""
+    (height, width), bands = _CHIP_SHAPE, len(scene.bands)
+    wanted = min(max(_SAMPLE_VALUES // (bands * height * width), _FEWEST_CHIPS), _MOST_CHIPS)
+    windows = Tiling(scene.grid, height, width).windows
+    # Steps of the golden ratio: any run of them is spread evenly.
+    queue = np.argsort(np.arange(len(windows)) * 0.6180339887498949 % 1, kind="stable")
+    chips: list[Tile] = []
+    for start in range(0, len(queue), wanted):
+        batch = [windows[at] for at in sorted(queue[start : start + wanted])]
+        chips += [tile for _, tile in sweep(scene, _if_valid, batch, task="Sampling") if tile]
+        chips = sorted(chips, key=lambda chip: -chip.valid_count)[: 2 * wanted]
+        if sum(chip.valid_count for chip in chips) >= wanted * height * width // 2:
+            break
+    if not chips:
+        raise no_valid_pixels(scene)
+    values = np.zeros((bands, len(chips), height + HALO, width), scene.dtype)
+    valid = np.zeros(values.shape[1:], bool)
+    for at, chip in enumerate(chips):
+        rows, columns = map(slice, chip.valid.shape)
+        values[:, at, rows, columns], valid[at, rows, columns] = chip.values, chip.valid
+    return values.reshape(bands, -1, width), valid.reshape(-1, width)
+
+
+def _if_valid(tile: Tile) -> Tile | None:
+    return tile if tile.valid_count else None
+
+
+def _write_map(
+    scene: Scene,
+    detector: ChangeDetector,
+    paths: dict[str, Path],
+    output_format: OutputFormat,
+    provenance: dict[str, Any],
+) -> ClassAreas:
+    areas, tiling = PixelAreas.of(scene.grid), plan(scene, extra_bytes=20, halo=HALO)
+    has_magnitude = "magnitude" in paths
+
+    def detect(tile: Tile) -> tuple[MapTile, np.ndarray | None]:
+        magnitude, valid = detector.mad.magnitude(tile.values), tile.valid[tile.core]
+        positions = detector.changed(magnitude, tile.valid).astype(np.uint16)
+        positions[~valid] = len(_CODES.legend) + 1
+        piece = _CODES.encode(positions, grow(tile.window, -HALO), areas)
+        return piece, np.where(valid, magnitude[tile.core], np.nan) if has_magnitude else None
+
+    with ExitStack() as stack:
+        target = tiling, output_format
+        writer = stack.enter_context(create_map(paths["map"], *target, _CODES, areas, provenance))
+        if has_magnitude:
+            layer: dict[str, Any] = {"nodata": np.nan, "descriptions": ["magnitude"]}
+            raster = create_raster(paths["magnitude"], *target, dtype=np.float32, **layer)
+            dataset = stack.enter_context(raster)
+        for window, (piece, magnitude) in sweep(
+            scene, detect, tiling.windows, halo=HALO, task="Comparing"
+        ):
+            writer.write(window, piece)
+            if magnitude is not None:
+                dataset.write(magnitude[None], window=window)
+    return writer.totals

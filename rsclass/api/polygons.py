@@ -1,0 +1,125 @@
+"""Turn a map into polygons."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from rasterio.windows import Window
+
+from rsclass.assessment.class_map import ClassMap, open_map_file, read_class_map
+from rsclass.errors import ImageError, OptionError
+from rsclass.legend import LandClass
+from rsclass.raster.area import PixelAreas, parse_area
+from rsclass.raster.engine import Tiling, sweep
+from rsclass.raster.maps import ClassAreas, MapCodes
+from rsclass.staging import PathLike, Staging
+from rsclass.vectors.polygonize import Polygonizer, Polygons
+from rsclass.vectors.styles import style_by_class
+from rsclass.vectors.writing import GEOMETRY, stream_polygons, vector_driver
+
+log = logging.getLogger(__name__)
+
+_FIELDS = {"class_id": "int32", "class_name": "string", "area_ha": "float64", GEOMETRY: "binary"}
+_READ_PIXELS, _TRACED_PIXELS = 1 << 20, 1 << 17  # at a time
+
+
+@dataclass(frozen=True)
+class PolygonsResult:
+    areas: ClassAreas  # of the polygons written
+    counts: np.ndarray  # of polygons: for each class, then for unclassified
+    left_out: int  # regions under the least area
+
+    def to_json(self) -> dict[str, Any]:
+        areas = self.areas.to_json()
+        del areas["nodata"]
+        for row, count in zip([*areas["classes"], areas["unclassified"]], self.counts, strict=True):
+            row["polygons"] = int(count)
+        return {"polygons": int(self.counts.sum()), "left_out": self.left_out, **areas}
+
+
+def polygons(
+    map: PathLike,
+    output: PathLike,
+    *,
+    min_area: int | str | None = None,
+    nodata: float | None = None,
+    overwrite: bool = False,
+) -> PolygonsResult:
+    """Write a polygon for each region of `map`, in the format that `output`'s ending names.
+
+    `min_area` leaves out smaller regions. It is in pixels, or text such as "0.5ha".
+    """
+    vector_driver(output)
+    raster = open_map_file(map, nodata)
+    areas = PixelAreas.of(raster.grid)
+    least = (0, 0.0) if min_area is None else parse_area(min_area, "--min-area", areas, map)
+    with Staging([output], inputs=raster.files, overwrite=overwrite) as staging:
+        class_map = read_class_map(raster, raster.grid)
+        codes = class_map.codes
+        classes = [*codes.legend, LandClass(codes.unclassified, "unclassified", "#000000")]
+        totals = _Totals(codes, areas)
+        batches = (
+            _columns(totals.add(found), classes, areas)
+            for found in _traced(class_map, areas, *least)
+        )
+        stream_polygons(staging.path(output), batches, _FIELDS, raster.grid.crs)
+        result = totals.result()
+        if not result.counts.any():
+            if result.left_out:
+                raise OptionError(f"Every region of {map} is under {min_area}. Lower --min-area.")
+            raise ImageError(f"{map} has only nodata. Check its nodata value.")
+        drawn = [item for item, count in zip(classes, result.counts, strict=True) if count]
+        style_by_class(staging.path(output), output, "class_id", drawn)
+    if result.left_out:
+        log.info(
+            f"{result.left_out:,} regions under {min_area} are left out, as gaps. To merge them "
+            f"with their neighbours instead, first run: rsclass smooth --sieve {min_area}"
+        )
+    return result
+
+
+def _traced(
+    class_map: ClassMap, areas: PixelAreas | None, least_pixels: int, least_hectares: float
+) -> Iterator[Polygons]:
+    grid = class_map.grid
+    polygonizer = Polygonizer(grid, len(class_map.legend) + 1, least_pixels, least_hectares)
+    strips = Tiling(grid, max(_READ_PIXELS // grid.width, 1), grid.width).windows
+    step = max(_TRACED_PIXELS // grid.width, 1)
+    for strip, [positions] in sweep(class_map, attrgetter("values"), strips, task="Tracing"):
+        for top in range(0, strip.height, step):
+            rows = positions[top : top + step]
+            window = Window(0, strip.row_off + top, grid.width, len(rows))
+            yield polygonizer.add(rows, areas.within(window) if areas else 0.0)
+    yield polygonizer.finish()
+
+
+def _columns(found: Polygons, classes: list[LandClass], areas: PixelAreas | None) -> dict[str, Any]:
+    positions, wkb = found.classes[found.kept], found.wkb.data
+    hectares = found.areas if areas is None or areas.varies else found.pixels * areas.hectares
+    return {
+        "class_id": np.array([item.id for item in classes], np.int32)[positions],
+        "class_name": np.array([item.name for item in classes], object)[positions],
+        "area_ha": hectares[found.kept].round(10) if areas else [None] * len(positions),
+        GEOMETRY: [wkb[start:stop].tobytes() for start, stop in pairwise(found.offsets.tolist())],
+    }
+
+
+class _Totals:
+    def __init__(self, codes: MapCodes, areas: PixelAreas | None) -> None:
+        self._codes, self._areas, self._left_out = codes, areas, 0
+        self._sums = np.zeros((3, len(codes.table)))  # polygons, pixels and hectares
+
+    def add(self, found: Polygons) -> Polygons:
+        self._left_out += int(np.count_nonzero(~found.kept))
+        for total, amounts in zip(self._sums, (1, found.pixels, found.areas), strict=True):
+            total += np.bincount(found.classes, found.kept * amounts, len(total))
+        return found
+
+    def result(self) -> PolygonsResult:
+        counts, pixels = self._sums[:2].astype(np.int64)
+        areas = ClassAreas(self._codes, pixels, self._sums[2] if self._areas else None)
+        return PolygonsResult(areas, counts[:-1], self._left_out)

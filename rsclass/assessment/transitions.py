@@ -1,0 +1,149 @@
+"""What became of each class between two maps."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rasterio.windows import Window
+
+from rsclass import limits
+from rsclass.assessment.class_map import ClassMap
+from rsclass.kernels.counting import count_pairs
+from rsclass.legend import LARGEST_ID, LandClass, Legend
+from rsclass.legend.colours import hex_colour
+from rsclass.legend.matching import match, merge
+from rsclass.raster.engine import sweep
+from rsclass.raster.maps import ClassAreas
+from rsclass.raster.tile import Tile
+
+_REMEDY = "Correct one of them, or say which to trust with --match id or --match name."
+_WHITE = (255, 255, 255)
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """Two maps on one grid, and a from-to class for each pair of their classes."""
+
+    before: ClassMap
+    after: ClassMap
+    classes: Legend  # of both maps
+    places: tuple[list[int], list[int]]  # there, of each map's own classes
+    matched_by: str
+    pairs: np.ndarray  # (from-to classes, 2): positions in `classes`
+    table: np.ndarray  # the from-to position, by the two maps' own positions
+
+    @classmethod
+    def between(cls, before: ClassMap, after: ClassMap, by: str | None) -> "Transitions":
+        if by is None and not before.legend.ids_given:
+            by = "name"
+        found = match(before.legend, after.legend, by).require_agreement(before, after, _REMEDY)
+        classes, first, second = merge(before.legend, after.legend, found)
+        # The pairs that the maps do not show are classes too, since a reference point may be one.
+        listed = np.ones((len(classes), len(classes)), bool)
+        if listed.size > limits.CLASSES:
+            rows, columns = np.nonzero(_cross_tabulate(before, after)[:-2, :-2])
+            listed[:] = False
+            listed[np.take(first, rows), np.take(second, columns)] = True
+        count = int(listed.sum())
+        remedy = "Merge classes first, with smooth --level or --recode."
+        limits.require_within(count, limits.CLASSES, "kinds of transition", remedy)
+        table = np.full((len(first) + 2, len(second) + 2), count, np.uint16)
+        table[:-2, :-2] = (listed.cumsum() - 1).reshape(listed.shape).clip(0)[np.ix_(first, second)]
+        table[-1] = table[:, -1] = count + 1
+        return cls(before, after, classes, (first, second), found.by, np.argwhere(listed), table)
+
+    def positions(self, window: Window, before: np.ndarray) -> np.ndarray:
+        """Unclassified in either map is unclassified, and so is nodata nodata."""
+        cells = before * np.uint32(self.table.shape[1]) + self.after.positions(window)
+        return self.table.ravel().take(cells)
+
+    @property
+    def legend(self) -> Legend:
+        """From class 3 to class 12 is 312. Level 1 joins all that a class lost, as 399."""
+        numbers = self.classes.ids
+        if min(numbers) < 0 or _base(numbers) * (max(numbers) + 1) > LARGEST_ID:
+            numbers = list(range(1, len(numbers) + 1))
+        base, items = _base(numbers), []
+        for row, column in self.pairs.tolist():
+            old, new = self.classes[row], self.classes[column]
+            code = numbers[row] * base + numbers[column]
+            if row == column:
+                items.append(LandClass(code, f"stable {old.name}", _mixed(old.rgb, _WHITE, 0.75)))
+            else:
+                lost = LandClass(numbers[row] * base + base - 1, f"{old.name} lost", old.colour)
+                colour = _mixed(new.rgb, old.rgb, 0.2)
+                items.append(LandClass(code, f"{old.name} to {new.name}", colour, lost))
+        return Legend(tuple(items))
+
+
+@dataclass(frozen=True)
+class MapChange:
+    """The change that two maps show, which includes the errors of both."""
+
+    areas: ClassAreas  # of the from-to classes
+    classes: Legend
+    matched_by: str
+    pairs: np.ndarray
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """Pixels from each of `classes` (rows) to each (columns)."""
+        return self._square(self.areas.pixels)
+
+    def to_json(self) -> dict[str, Any]:
+        hectares = None if self.areas.hectares is None else self._square(self.areas.hectares)
+        in_pixels = _balance(self.matrix)
+        in_hectares = dict.fromkeys(in_pixels) if hectares is None else _balance(hectares)
+        balance = [
+            {"id": item.id, "name": item.name, "colour": item.colour}
+            | {f"{name}_pixels": values[at] for name, values in in_pixels.items()}
+            | {f"{name}_ha": values and values[at] for name, values in in_hectares.items()}
+            for at, item in enumerate(self.classes)
+        ]
+        return {
+            "kind": "maps",
+            "basis": "mapped",
+            "matched_by": self.matched_by,
+            "changed_pixels": sum(in_pixels["loss"]),
+            "changed_ha": None if hectares is None else sum(_balance(hectares)["loss"]),
+            "row_ids": self.classes.ids,
+            "column_ids": self.classes.ids,
+            "matrix": self.matrix.tolist(),
+            "matrix_ha": None if hectares is None else hectares.tolist(),
+            "balance": balance,
+            **self.areas.to_json(),
+        }
+
+    def _square(self, amounts: np.ndarray) -> np.ndarray:
+        square = np.zeros((len(self.classes), len(self.classes)), amounts.dtype)
+        square[*self.pairs.T] = amounts[:-2]
+        return square
+
+
+def _balance(matrix: np.ndarray) -> dict[str, Any]:
+    moved = matrix - np.diag(np.diag(matrix))
+    gain, loss = moved.sum(axis=0), moved.sum(axis=1)
+    sums = {"before": matrix.sum(axis=1), "after": matrix.sum(axis=0), "gain": gain, "loss": loss}
+    return {name: values.tolist() for name, values in (sums | {"net": gain - loss}).items()}
+
+
+def _cross_tabulate(before: ClassMap, after: ClassMap) -> np.ndarray:
+    shape = 1, len(before.legend) + 2, len(after.legend) + 2
+
+    def count(tile: Tile) -> np.ndarray:
+        counts = np.zeros(shape, np.int64)
+        count_pairs(tile.values.ravel(), after.positions(tile.window).ravel(), counts)
+        return counts[0]
+
+    parts = sweep(before, count, before.windows, task="Comparing")
+    return sum((counts for _, counts in parts), np.zeros(shape[1:], np.int64))
+
+
+def _base(numbers: list[int]) -> int:
+    """A power of ten, whose nines are no class's number."""
+    return 10 ** max(len(str(max(numbers) + 1)), 2)
+
+
+def _mixed(colour: Iterable[int], other: Iterable[int], share: float) -> str:
+    return hex_colour(*(a + (b - a) * share for a, b in zip(colour, other, strict=True)))

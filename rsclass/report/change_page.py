@@ -1,0 +1,140 @@
+"""The report of a change: before, after, and what changed."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from rsclass.assessment.transitions import Transitions
+from rsclass.raster.maps import ClassAreas
+from rsclass.raster.overview import read_overview
+from rsclass.raster.scene import Scene
+from rsclass.report import change_tables as tables
+from rsclass.report import page
+from rsclass.report.area_tables import unit_of
+from rsclass.report.quicklook import map_picture
+
+_LONGEST_SIDE = 900
+_MOST_KEYS = 24
+
+
+class Change(Protocol):
+    @property
+    def areas(self) -> ClassAreas: ...
+
+    def to_json(self) -> dict[str, Any]: ...
+
+
+def map_pictures(transitions: Transitions) -> list[np.ndarray]:
+    """Both maps as RGBA, with a class in one colour."""
+    pictures = []
+    for own, places in zip(
+        (transitions.before, transitions.after), transitions.places, strict=True
+    ):
+        colours = [
+            *((*transitions.classes[at].rgb, 255) for at in places),
+            (0, 0, 0, 255),
+            (0,) * 4,
+        ]
+        [positions] = read_overview(own, [0], _LONGEST_SIDE).values
+        pictures.append(np.array(colours, np.uint8)[np.nan_to_num(positions, nan=-1).astype(int)])
+    return pictures
+
+
+def image_pictures(pair: Scene, gains: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
+    """Both images as RGBA under one stretch, the second being normalised."""
+    usable = np.flatnonzero(gains).tolist()
+    by_colour = {pair.bands[at].colour: at for at in usable}
+    unnamed = (usable[:3] if len(usable) < 4 else usable[1:4])[::-1]
+    shown = [by_colour[name] for name in ("red", "green", "blue") if name in by_colour]
+    shown = shown if len(shown) == 3 else (unnamed * 3)[:3]
+    layers = [*shown, *(at + len(gains) for at in shown)]
+    before, after = np.split(read_overview(pair, layers, _LONGEST_SIDE).values.T, 2, axis=2)
+    valid = np.isfinite(before[..., :1])
+    low, high = np.percentile(before[valid[..., 0]], [1, 99], axis=0) if valid.any() else (0, 1)
+    return [
+        np.dstack(
+            [np.nan_to_num((values - low) / (high - low + 1e-12)).clip(0, 1), valid]
+        ).swapaxes(0, 1)
+        for values in (before, after * gains[shown] + offsets[shown])
+    ]
+
+
+def write_change_page(
+    path: Path,
+    change_map: Path,
+    change: Change,
+    names: Sequence[str],
+    pictures: Sequence[np.ndarray],
+    command: str | None,
+) -> None:
+    """`names` and `pictures` are those of before and after."""
+    document = change.to_json()
+    of_maps, (amount, share) = document["kind"] == "maps", tables.changed(document)
+    largest = sorted(document["classes"], key=lambda row: -row["pixels"])[:_MOST_KEYS]
+    key = [row for row in document["classes"] if row["pixels"] and row in largest]
+    caption = "The two maps." if of_maps else "The second image is normalised to the first."
+    with page.plot_style():
+        dates = _figure(pictures, [f"Before: {names[0]}", f"After: {names[1]}"], 8.8)
+        drawn = _figure([map_picture(change_map, change.areas.codes, _LONGEST_SIDE)], [""], 6.4)
+    summary: list[page.Block] = [
+        page.Headlines([("Mapped as changed", amount, f"{share} of what both dates show")]),
+        page.Caution(
+            f"{tables.caution(document)} draw points from the map with rsclass sample, label them, "
+            "and run rsclass accuracy."
+        ),
+    ]
+    sections = [
+        page.Section("Summary", summary),
+        page.Section(
+            "Before and after", [page.Plot(dates, caption, _key(document.get("balance", [])))]
+        ),
+        page.Section("Change", [page.Plot(drawn, f"{change_map.name}.", _key(key))]),
+        page.Section("Transitions", _transitions(document) if of_maps else []),
+        page.Section("Method", [page.Facts(tables.change_facts(document)), *_bands(document)]),
+    ]
+    page.write_page(path, "Change", sections, subtitle=" to ".join(names), command=command)
+
+
+def _transitions(document: Mapping[str, Any]) -> list[page.Block]:
+    headers, rows = tables.matrix_rows(document, unit_of(document)[1])
+    moved = np.array(document["matrix"]) * (1 - np.eye(len(rows)))
+    shades = (moved / max(moved.max(), 1)).astype(object)
+    np.fill_diagonal(shades, None)
+    cells = [
+        (name, list(zip(texts, own, strict=True)))
+        for (name, *texts), own in zip(rows, shades, strict=True)
+    ]
+    colours = [row["colour"] for row in document["balance"]]
+    return [
+        page.HeatMap(headers, cells, "Rows are the classes before, and columns those after."),
+        page.Table(*tables.balance_rows(document), caption="Gain and loss.", colours=colours),
+    ]
+
+
+def _bands(document: Mapping[str, Any]) -> list[page.Block]:
+    rows = [
+        [band["before"], band["after"], f"{band['gain']:.4g}", f"{band['offset']:.4g}"]
+        for band in document.get("bands", [])
+    ]
+    caption = "The bands compared by IR-MAD. After times gain, plus offset, is normalised."
+    return [page.Table(["Before", "After", "Gain", "Offset"], rows, 2, caption)] if rows else []
+
+
+def _key(rows: Sequence[Mapping[str, Any]]) -> list[tuple[str, str]]:
+    return [(row["name"], row["colour"]) for row in rows]
+
+
+def _figure(pictures: Sequence[np.ndarray], titles: Sequence[str], inches: float) -> Figure:
+    height, width = pictures[0].shape[:2]
+    tall = min(inches / len(pictures) * height / width, inches) + 0.3
+    figure = Figure(figsize=(inches, tall))
+    for axes, picture, title in zip(
+        figure.subplots(1, len(pictures), squeeze=False)[0], pictures, titles, strict=True
+    ):
+        axes.imshow(picture, interpolation="nearest")
+        axes.set_title(title, fontsize=9)
+        axes.set_axis_off()
+    return figure

@@ -1,0 +1,138 @@
+"""Write a layer in the format that its file's name asks for."""
+
+import logging
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from rasterio.crs import CRS
+
+from rsclass.errors import OutputError
+from rsclass.staging import PathLike
+from rsclass.tables import guarded
+from rsclass.vectors.layer import Layer
+
+log = logging.getLogger(__name__)
+
+GEOMETRY = "geometry"  # the key of the WKB among a batch's columns
+
+# Where GDAL has several drivers for an ending, these do not hold the whole layer in memory.
+_DRIVERS = {".json": "GeoJSON", ".kml": "KML", ".gml": "GML"}
+_DATASET_OPTIONS = {"GPKG": {"VERSION": "1.2"}}  # older QGIS complains of later ones
+_LAYER_OPTIONS = {
+    "CSV": {"GEOMETRY": "AS_WKT"},
+    "ESRI Shapefile": {"ENCODING": "UTF-8", "2GB_LIMIT": "YES"},
+    "FlatGeobuf": {"SPATIAL_INDEX": "NO"},  # which is built in memory
+}
+_KINDS = shapely.GeometryType
+_WITHOUT_GEOMETRY = ("XLSX", "ODS")
+# A GeoPackage's spatial index is built in this much memory, and then goes on more slowly on disk.
+_INDEX_BYTES = 64 << 20
+
+
+def vector_driver(path: PathLike) -> str:
+    """Call it before the work, to refuse a name that is no vector format's."""
+    try:
+        driver = _DRIVERS.get(Path(path).suffix.lower()) or pyogrio.detect_write_driver(str(path))
+    except ValueError:
+        driver = None
+    if driver is None or driver in _WITHOUT_GEOMETRY:
+        raise OutputError(
+            f"The name {path} is not that of a format for polygons. "
+            "End it in .gpkg, .shp, .geojson, .fgb or .kml."
+        )
+    return driver
+
+
+def unused_name(name: str, taken: Iterable[str]) -> str:
+    """`name` for a column, with a number after it if need be. Formats ignore letter case."""
+    keys = {other.casefold() for other in taken}
+    names = chain([name], (f"{name}_{number}" for number in count(2)))
+    return next(name for name in names if name.casefold() not in keys)
+
+
+def write_layer(path: Path, columns: Mapping[str, np.ndarray], layer: Layer | None) -> None:
+    """`columns` with the geometries of `layer`, if any. A masked cell, None or NaN is a null."""
+    cells = [_as_text(path, np.ma.getdata(values)) for values in columns.values()]
+    masks = [np.ma.getmaskarray(values) for values in columns.values()]
+    with _writing(path, layer.crs if layer else None, columns) as options:
+        if layer is not None:
+            kinds = set(shapely.get_type_id(layer.geometries).tolist()) - {_KINDS.MISSING}
+            several = kinds <= {_KINDS.POLYGON, _KINDS.MULTIPOLYGON} and kinds != {_KINDS.POLYGON}
+            single = "Polygon" if kinds == {_KINDS.POLYGON} else "Unknown"
+            options["geometry_type"] = "MultiPolygon" if several else single
+            options["promote_to_multi"] = several
+        wkb = None if layer is None else shapely.to_wkb(layer.geometries)
+        pyogrio.raw.write(str(path), wkb, cells, list(columns), masks, **options)
+
+
+def stream_polygons(
+    path: Path, batches: Iterable[Mapping[str, Any]], types: Mapping[str, str], crs: CRS | None
+) -> None:
+    """Polygons that come in batches of columns. `types` are Arrow's, such as "int32"."""
+    from arro3.core import Array, DataType, Field, RecordBatch, RecordBatchReader, Schema
+
+    kinds = {name: getattr(DataType, kind)() for name, kind in types.items()}
+    schema = Schema([Field(name, kind) for name, kind in kinds.items()])
+    failures: list[BaseException] = []
+
+    def converted() -> Iterator[RecordBatch]:
+        try:
+            for batch in batches:
+                columns = [Array(_as_text(path, batch[name]), kinds[name]) for name in kinds]
+                yield RecordBatch(columns, schema=schema)
+        except BaseException as failure:
+            failures.append(failure)  # GDAL would hand on only its text
+            raise
+
+    with _writing(path, crs, types) as options:
+        try:
+            reader = RecordBatchReader.from_batches(schema, converted())
+            pyogrio.raw.write_arrow(
+                reader, str(path), geometry_name=GEOMETRY, geometry_type="Polygon", **options
+            )
+        except RuntimeError:
+            if failures:
+                raise failures[0] from None
+            raise
+
+
+def _as_text(path: Path, cells: Any) -> Any:
+    """In a CSV, text must not become a spreadsheet's formula."""
+    is_text = isinstance(cells, np.ndarray) and cells.dtype == object
+    is_csv = path.suffix.lower() == ".csv"
+    return np.frompyfunc(guarded, 1, 1)(cells) if is_text and is_csv else cells
+
+
+@contextmanager
+def _writing(path: Path, crs: CRS | None, columns: Collection[str]) -> Iterator[dict[str, Any]]:
+    driver = vector_driver(path)
+    layer_options = _LAYER_OPTIONS.get(driver, {})
+    if driver == "GPKG":  # the user's layer may have a column "fid" of its own
+        layer_options = {"FID": unused_name("fid", columns)}
+    elif driver == "GeoJSON" and crs and not crs.to_authority():
+        layer_options = {"RFC7946": "YES"}  # in degrees, since it can only name a CRS by its code
+    pyogrio.set_gdal_config_options({"OGR_GPKG_MAX_RAM_USAGE_RTREE": _INDEX_BYTES})
+    with warnings.catch_warnings(record=True) as remarks:
+        warnings.simplefilter("always")
+        try:
+            yield {
+                "driver": driver,
+                "layer": path.stem,
+                "crs": crs.to_wkt() if crs else None,
+                "dataset_options": _DATASET_OPTIONS.get(driver),
+                "layer_options": layer_options,
+            }
+        except (DataSourceError, DataLayerError) as error:
+            remedy = "Check that the disk has space" if driver == "GPKG" else "Write a .gpkg"
+            cause = str(error).replace(str(path), path.name).rstrip(".")
+            raise OutputError(f"Cannot write {path.name}: {cause}. {remedy}.") from error
+    for remark in remarks:
+        log.debug(f"{path.name}: {remark.message}")
