@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from rsclass.credentials import redacted
+
 
 class RsclassError(Exception):
     """The root of every error that rsclass raises on purpose."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))
 
 
 class OptionError(RsclassError):

@@ -3,6 +3,7 @@
 from rsclass.errors import LimitError
 
 BANDS = 2_000
+ITEMS = 10_000
 PIXELS = 10**12
 CLASSES = 1_000
 SIGNATURES = 4_000

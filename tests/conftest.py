@@ -44,3 +44,18 @@ def failed_if_skipped(report, config):
         report.outcome = "failed"
         report.longrepr = f"--no-skips forbids this: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A catalogue and file server for the test's folder. Failed requests are soon tried again."""
+    from catalogue import Catalogue
+
+    from rsclass.raster import fetching, vsi
+
+    monkeypatch.setattr(fetching, "BACK_OFF_SECONDS", (0.001,) * len(fetching.BACK_OFF_SECONDS))
+    monkeypatch.setenv("GDAL_HTTP_RETRY_DELAY", "0.001")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Catalogue(tmp_path) as catalogue:
+        vsi.forget(f"{catalogue.url}/")  # an earlier server may have had this port
+        yield catalogue

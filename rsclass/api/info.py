@@ -1,7 +1,6 @@
 """Describe a model, a map or an image."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 from rsclass.errors import ImageError
@@ -9,10 +8,10 @@ from rsclass.model.description import describe_model
 from rsclass.model.file import is_model, read_model
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid, crs_name
+from rsclass.raster.listing import is_one_raster
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.opening import expand_paths, open_image
 from rsclass.raster.options import ImageOptions, ImagePaths
-from rsclass.raster.products import is_product_metadata
 from rsclass.raster.provenance import read_provenance
 from rsclass.tables import is_table
 
@@ -22,7 +21,7 @@ def info(paths: ImagePaths, *, reading: ImageOptions | None = None) -> dict[str,
     first, *others = expand_paths(paths)
     if not others and is_model(first):
         return describe_model(read_model(first))
-    may_be_map = not others and Path(first).is_file() and not is_product_metadata(Path(first))
+    may_be_map = not others and is_one_raster(first)
     if may_be_map and (codes := MapCodes.tagged_in(raster := _open_raster(first))):
         return {
             "kind": "map",

@@ -2,80 +2,108 @@
 
 import atexit
 import os
+import re
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
-from weakref import WeakSet
 
 import numpy as np
 import rasterio
 from rasterio._env import catch_errors
-from rasterio._err import CPLE_BaseError
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import NotGeoreferencedWarning
 from rasterio.windows import Window
 
-from rsclass import limits
-from rsclass.errors import ImageError, listed
+from rsclass.credentials import file_name, redacted
+from rsclass.raster import vsi
 from rsclass.raster.block_cache import LARGE_BLOCK_BYTES, block_cache
+from rsclass.raster.datasets import (
+    MASK,
+    band_tags,
+    damaged,
+    read_layers,
+    refuse_unusable,
+    unreadable,
+)
+from rsclass.raster.fetched_blocks import FetchedBlocks, idle_datasets
+from rsclass.raster.fetching import (
+    GDAL_ERRORS,
+    Link,
+    fetch,
+    plain_link,
+    side_by_side,
+)
 from rsclass.raster.grid import Grid, overlap, shift, slices_within
-from rsclass.staging import PathLike
-
-GDAL_ERRORS = (RasterioError, CPLE_BaseError)
+from rsclass.staging import PathLike, holders
 
 _MOST_SOURCE_PIXELS = 1 << 22
 
-_MASK = ()  # in place of band numbers
+_COORDINATES = re.compile(r"(_bnds|_bounds|[:/](lat|lon|latitude|longitude))$")
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
-_open_handles: WeakSet[Any] = WeakSet()
-
-
-@atexit.register
-def _close_handles() -> None:
-    """Closed any later, they make rasterio log into an interpreter that is half gone."""
-    for dataset in list(_open_handles):
-        dataset.close()
+# Closed any later, handles make rasterio log into an interpreter that is half gone.
+atexit.register(holders.release)
 
 
 class Raster:
     """What a file holds, and thread-safe reads of it. It pickles without its open handles."""
 
     _last_offset: tuple[Grid | None, tuple[int, int] | None]
+    _blocks: FetchedBlocks | None
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = os.fspath(path)
-        with _open(self.path) as dataset:
-            _refuse_unusable(dataset, self.path)
-            self.grid = Grid(dataset.height, dataset.width, dataset.transform, dataset.crs or None)
-            self.has_control_points = bool(dataset.gcps[0] or dataset.tags(ns="RPC"))
-            self.count: int = dataset.count
-            self.dtypes: tuple[str, ...] = dataset.dtypes
-            self.nodata: tuple[float | None, ...] = dataset.nodatavals
-            self.descriptions: tuple[str | None, ...] = dataset.descriptions
-            self.scales: tuple[float, ...] = dataset.scales
-            self.offsets: tuple[float, ...] = dataset.offsets
-            self.roles = tuple(role.name for role in dataset.colorinterp)
-            flags = {flag.name for flag in dataset.mask_flag_enums[0]}
-            self.has_mask_band = "per_dataset" in flags and "alpha" not in flags
-            self.block_shape: tuple[int, int] = dataset.block_shapes[0]
-            self.tags: dict[str, str] = dataset.tags()
-            self.band_tags = [_band_tags(dataset, index) for index in dataset.indexes]
-            self.files: list[str] = dataset.files
-            self.driver: str = dataset.driver
-            self.is_compressed = dataset.driver != "GTiff" or dataset.compression is not None
-            # Direct reads skip the block cache: a gain on tiles, a loss on interleaved strips.
-            self.reads_directly = not self.is_compressed and self.block_shape[1] < self.grid.width
+    def __init__(self, path: PathLike | Link) -> None:
+        link = path if isinstance(path, Link) else plain_link(os.fspath(path))
+        self.is_remote = vsi.is_remote(link.address)
+        # Only the link holds a credential.
+        self.link = link if self.is_remote else None
+        self.path = redacted(link.address) if self.is_remote else link.address
+        self._reset_handles()
+        try:
+            fetch(link, self._read_header, is_sound=False)
+        except (*GDAL_ERRORS, OSError, UnicodeError) as error:
+            raise unreadable(self.path, error) from None
+
+    def _read_header(self, path: str) -> None:
+        with (
+            idle_datasets.lend(self._identity, path)
+            if self.link
+            else rasterio.open(path) as dataset
+        ):
+            refuse_unusable(dataset, self.path)
+            self._describe(dataset)
+
+    def _describe(self, dataset: Any) -> None:
+        self.grid = Grid(dataset.height, dataset.width, dataset.transform, dataset.crs or None)
+        self.has_control_points = bool(dataset.gcps[0] or dataset.tags(ns="RPC"))
+        self.count: int = dataset.count
+        self.dtypes: tuple[str, ...] = dataset.dtypes
+        self.nodata: tuple[float | None, ...] = dataset.nodatavals
+        self.descriptions: tuple[str | None, ...] = dataset.descriptions
+        self.scales: tuple[float, ...] = dataset.scales
+        self.offsets: tuple[float, ...] = dataset.offsets
+        self.roles = tuple(role.name for role in dataset.colorinterp)
+        flags = {flag.name for flag in dataset.mask_flag_enums[0]}
+        self.has_mask_band = "per_dataset" in flags and "alpha" not in flags
+        self.block_shape: tuple[int, int] = dataset.block_shapes[0]
+        self.tags: dict[str, str] = dataset.tags()
+        self.band_tags = [band_tags(dataset, index) for index in dataset.indexes]
+        self.files = list(map(redacted, dataset.files)) if self.link else dataset.files
+        self.driver: str = dataset.driver
+        structure = dataset.tags(ns="IMAGE_STRUCTURE")
+        method = f"{self.driver} {structure.get('COMPRESSION')}".split()
+        is_exact = structure.get("COMPRESSION_REVERSIBILITY") == "LOSSLESS"
+        self.is_lossy = not (is_exact or {"JPEG", "WEBP", "JXL"}.isdisjoint(method))
+        self.is_compressed = dataset.driver != "GTiff" or dataset.compression is not None
+        # Direct reads skip the block cache: a gain on tiles, a loss on interleaved strips.
+        self.reads_directly = not self.is_compressed and self.block_shape[1] < self.grid.width
         # Each handle holds a block twice over, and the JPEG 2000 decoder has its own threads.
         is_large = (
             self.block_shape[0] * self.block_shape[1] * self.decoded_bytes > LARGE_BLOCK_BYTES
         )
         self.shares_handle = is_large or self.driver == "JP2OpenJPEG"
-        self._reset_handles()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -121,17 +149,30 @@ class Raster:
     def read_mask(self, grid: Grid, window: Window) -> np.ndarray:
         """Which pixels the file's mask band lets through."""
         mask = np.empty((1, window.height, window.width), np.uint8)
-        self._sample(grid, window, _MASK, mask)
+        self._sample(grid, window, MASK, mask)
         return mask[0] != 0
+
+    def prefetch(self, grid: Grid, window: Window, indexes: Sequence[int]) -> None:
+        """Start to fetch what `read` will need, if the file is remote."""
+        if not self.is_remote:
+            return
+        if (offset := self._offset(grid)) is None:
+            source = grid.crop(window).footprint_on(self.grid)
+        else:
+            source = overlap(shift(window, *offset), self.grid.window)
+        if source is not None:
+            self._fetched().request(tuple(indexes), source)
+
+    def release(self) -> None:
+        """Close the handles that no thread is using, with their buffers. A read opens another."""
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def _sample(
         self, grid: Grid, window: Window, indexes: tuple[int, ...], out: np.ndarray
     ) -> np.ndarray | None:
-        # Comparing two CRSs is slow, and nearly every read is onto the same grid as the last.
-        known, offset = self._last_offset
-        if known is not grid:
-            known, offset = self._last_offset = grid, grid.offset_on(self.grid)
-        if offset is None:
+        if (offset := self._offset(grid)) is None:
             return self._gather(grid, window, indexes, out)
         wanted = shift(window, *offset)
         present = overlap(wanted, self.grid.window)
@@ -182,97 +223,78 @@ class Raster:
         self._fill(indexes, source, block)
         return block
 
+    def _offset(self, grid: Grid) -> tuple[int, int] | None:
+        # Comparing two CRSs is slow, and nearly every read is onto the same grid as the last.
+        known, offset = self._last_offset
+        if known is not grid:
+            known, offset = self._last_offset = grid, grid.offset_on(self.grid)
+        return offset
+
     def _fill(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
-        if self.reads_directly:
+        if self.is_remote:
+            self._fetched().read(indexes, source, out)
+        elif self.reads_directly:
             self._decode(indexes, source, out)
         else:
             name, decode = (self._identity, indexes, out.dtype), partial(self._decode, indexes)
             block_cache.read(name, decode, self.grid.window, self.block_shape, source, out)
 
     def _decode(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
-        with self._dataset() as dataset:
-            if indexes == _MASK:
-                dataset.read_masks([1], out, window=source)
-            elif len({self.dtypes[index - 1] for index in indexes}) == 1:
-                dataset.read(list(indexes), window=source, out=out)
-            else:
-                for index, band in zip(indexes, out, strict=True):
-                    dataset.read(index, window=source, out=band)
-
-    def _reset_handles(self) -> None:
-        self._last_offset = None, None
-        self._identity = object()  # for the block cache, which must not keep the file open
-        self._lock = threading.Lock()
-        self._shared: dict[str, Any] = {}
-        self._per_thread = threading.local()
-
-    @contextmanager
-    def _dataset(self) -> Iterator[Any]:
-        handles = self._shared if self.shares_handle else vars(self._per_thread)
-        with self._lock if self.shares_handle else threading.Lock():
-            if not handles:
-                handles["dataset"] = _open(self.path, GTIFF_DIRECT_IO=self.reads_directly)
-                _open_handles.add(handles["dataset"])
+        with self._lock if self.shares_handle else nullcontext():
+            try:
+                dataset = self._idle.pop()
+            except IndexError:
+                dataset = self._open()
             try:
                 # Otherwise GDAL prints this thread's errors as well as raising them.
                 with catch_errors():
-                    yield handles["dataset"]
+                    read_layers(dataset, indexes, source, out)
             except GDAL_ERRORS as error:
-                raise ImageError(
-                    f"{self.path} is truncated or damaged ({first_cause(error)}). "
-                    "Download or export it again."
-                ) from error
+                raise damaged(self.path, error) from None
+            finally:
+                self._idle.append(dataset)
+
+    def _open(self) -> Any:
+        holders.register(self)
+        try:
+            with rasterio.Env(GTIFF_DIRECT_IO=self.reads_directly):
+                return rasterio.open(self.path)
+        except GDAL_ERRORS as error:
+            raise unreadable(self.path, error) from None
+
+    def _fetched(self) -> FetchedBlocks:
+        with self._lock:
+            if self._blocks is None:
+                assert self.link is not None
+                self._blocks = FetchedBlocks(
+                    self.link, self._identity, self.grid.window, self.block_shape
+                )
+            return self._blocks
+
+    def _reset_handles(self) -> None:
+        self._last_offset = None, None
+        self._identity = object()  # for the caches, which must not keep the file open
+        self._lock = threading.Lock()
+        self._idle: list[Any] = []  # open handles; each serves one thread at a time
+        self._blocks = None
 
 
-def first_cause(error: BaseException) -> str:
-    """GDAL chains its errors; the earliest says what went wrong."""
-    while error.__cause__ is not None:
-        error = error.__cause__
-    return str(error).strip().rstrip(".")
+def open_rasters(paths: Sequence[str | Link], *, by_variable: bool = False) -> list[Raster]:
+    """Remote files are opened side by side. `by_variable` gives each variable of a netCDF file."""
+    if by_variable:
+        paths = [part for path in paths for part in _variables(path)]
+    addresses = (path.address if isinstance(path, Link) else path for path in paths)
+    is_slow = any(map(vsi.is_remote, addresses))
+    return side_by_side(Raster, paths) if is_slow else list(map(Raster, paths))
 
 
-def _open(path: str, **options: bool) -> Any:
-    try:
-        with rasterio.Env(**options):
-            return rasterio.open(path)
-    except (*GDAL_ERRORS, UnicodeError) as error:
-        if os.path.isdir(path):  # noqa: PTH112
-            raise ImageError(
-                f"The folder {path} holds no product and no band files. Name the image's files."
-            ) from error
-        if path.lower().endswith((".zip", ".tar", ".tar.gz")) and Path(path).is_file():
-            raise ImageError(f"{path} is an archive. Unpack it, and give the folder.") from error
-        if "No such file" in str(error) or "does not exist" in str(error):
-            raise ImageError(f"{path} does not exist. Check the name.") from error
-        raise ImageError(f"{path} cannot be read as a raster: {first_cause(error)}.") from error
-
-
-def _band_tags(dataset: Any, index: int) -> dict[str, str]:
-    """By lower-case key, with the band's entry in an ENVI header's list of bad bands."""
-    tags = dataset.tags(index, ns="IMAGERY") | dataset.tags(index)
-    if bad := dataset.get_tag_item("bbl", "ENVI"):
-        tags["bbl"] = "".join(bad.strip("{}").split(",")[index - 1 : index])
-    return {key.lower(): value for key, value in tags.items()}
-
-
-def _refuse_unusable(dataset: Any, path: str) -> None:
-    if dataset.count == 0 and dataset.driver == "SENTINEL2":
-        raise ImageError(f"{path} is a product with no band files at hand. Unpack all of it.")
-    if dataset.count == 0:
-        raise ImageError(
-            f"{path} has no bands of its own. Name one of: {listed(dataset.subdatasets)}."
-        )
-    limits.require_within(dataset.count, limits.BANDS, f"bands in {path}", "Export fewer bands.")
-    if any("complex" in dtype for dtype in dataset.dtypes):
-        raise ImageError(f"{path} holds complex values. Convert it to amplitude or intensity.")
-    if dataset.transform.is_degenerate:
-        raise ImageError(f"{path} has a pixel size of zero. Repair its georeferencing.")
-    # GDAL reads the missing end of an ENVI file as zeros, without a word.
-    header = dataset.tags(ns="ENVI")
-    if dataset.driver == "ENVI" and Path(path).is_file() and header.get("file_compression") != "1":
-        size = dataset.count * dataset.height * dataset.width * np.dtype(dataset.dtypes[0]).itemsize
-        if Path(path).stat().st_size < size + int(header.get("header_offset", 0)):
-            raise ImageError(f"{path} is truncated: its header promises {size:,} bytes of pixels.")
+def _variables(path: str | Link) -> Sequence[str | Link]:
+    if isinstance(path, str) and file_name(path).lower().endswith((".nc", ".nc4", ".zarr")):
+        with suppress(*GDAL_ERRORS), rasterio.open(path) as dataset:
+            tags = dataset.tags(ns="SUBDATASETS")
+            names = [name for key, name in tags.items() if key.endswith("_NAME")]
+            return [name for name in names if not _COORDINATES.search(name)] or [path]
+    return [path]
 
 
 def _halves(window: Window) -> tuple[Window, Window]:

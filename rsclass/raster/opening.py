@@ -4,21 +4,22 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 from rsclass import limits
-from rsclass.bands.names import is_ancillary
 from rsclass.errors import ImageError, OptionError, listed
 from rsclass.raster.bands import StoredBand, choose_bands, list_bands
-from rsclass.raster.file import Raster
+from rsclass.raster.file import open_rasters
 from rsclass.raster.grid import Grid
-from rsclass.raster.listing import raster_files
+from rsclass.raster.listing import list_image
 from rsclass.raster.masks import Mask, RasterRegion, open_masks, require_overlap
+from rsclass.raster.mosaic import joined_tiles
 from rsclass.raster.options import ImageOptions, ImagePaths, expand_paths
-from rsclass.raster.products import open_product, product_name, read_product
+from rsclass.raster.products.opening import open_products
 from rsclass.raster.scene import Scene
 
-__all__ = ["Image", "expand_paths", "open_image", "open_scene"]
+__all__ = ["Image", "expand_paths", "open_dates", "open_image", "open_scene"]
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class Image:
         wanted = self.chosen() if bands is None else bands
         extent = grid = _finest_grid(wanted)
         if options.bounds is not None:
-            grid = _cropped(extent, options.bounds)
+            grid = cropped(extent, options.bounds)
         remedy = "Work on a part of it, with --bounds."
         limits.require_within(grid.height * grid.width, limits.PIXELS, "pixels to read", remedy)
         masks = [*self.masks, *open_masks(options, extent)]
@@ -90,32 +91,35 @@ class Image:
 
 def open_image(paths: ImagePaths, options: ImageOptions | None = None) -> Image:
     options = options or ImageOptions()
-    files = raster_files(paths)
-    limits.require_within(len(files), limits.BANDS, "image files", "An image is one scene.")
-    products: dict[str, list[Path]] = {}
-    plain = []
-    for file in files:
-        # Metadata cannot be looked for beside GDAL's virtual paths.
-        if (name := product_name(Path(file))) and Path(file).is_file():
-            products.setdefault(name, []).append(Path(file))
-        else:
-            plain.append(file)
-
-    bands, masks, metadata = [], [], []
-    for name, own in products.items():
-        product = read_product(name, own)
-        own_bands, own_masks = open_product(product, options)
-        bands += own_bands
-        masks += own_masks
-        metadata += [str(path) for path in (*own, product.metadata, product.flags) if path]
-    if products:
-        plain = [file for file in plain if not is_ancillary(Path(file).stem)]
-    bands += list_bands([Raster(file) for file in plain])
+    found = list_image(paths)
+    limits.require_within(len(found.files), limits.BANDS, "image files", "An image is one scene.")
+    products = open_products(found.products, options)
+    rasters = joined_tiles(open_rasters(found.files, by_variable=True))
+    bands = [*(band for product in products for band in product.bands), *list_bands(rasters)]
     limits.require_within(len(bands), limits.BANDS, "bands in the image", "An image is one scene.")
-    if len(rasters := {band.raster for band in bands}) > _MANY_FILES:
+    if len(rasters := list({band.raster for band in bands})) > _MANY_FILES:
         for raster in rasters:
             raster.shares_handle = True
-    return Image(tuple(bands), options, tuple(masks), tuple(metadata))
+    masks = tuple(mask for product in products for mask in product.masks)
+    return Image(tuple(bands), options, masks, tuple(f for each in products for f in each.files))
+
+
+def open_dates(
+    paths: ImagePaths, options: ImageOptions, start: date | None = None, end: date | None = None
+) -> tuple[list[Image], list[str]]:
+    """An image for each day of the products and items, all on one grid; and the other files."""
+    found = list_image(paths, many_dates=True)
+    wanted = [
+        p for p in found.products if not p.date or (start or p.date) <= p.date <= (end or p.date)
+    ]
+    if found.products and not (wanted or found.files):
+        days = sorted(product.date for product in found.products if product.date)
+        raise ImageError(
+            f"No date lies between {start or 'the first'} and {end or 'the last'}. The dates run "
+            f"from {days[0]} to {days[-1]}. Check --start, or give the images of that season."
+        )
+    products = open_products(wanted, options, one_grid=True)
+    return [Image(each.bands, options, each.masks, each.files) for each in products], found.files
 
 
 def open_scene(paths: ImagePaths, options: ImageOptions | None = None) -> Scene:
@@ -145,7 +149,7 @@ def _finest_grid(bands: Sequence[StoredBand]) -> Grid:
     return grid
 
 
-def _cropped(grid: Grid, bounds: tuple[float, float, float, float]) -> Grid:
+def cropped(grid: Grid, bounds: tuple[float, float, float, float]) -> Grid:
     left, bottom, right, top = bounds
     if not (all(map(math.isfinite, bounds)) and left < right and bottom < top):
         raise OptionError("--bounds takes left, bottom, right and top, in the image's CRS.")

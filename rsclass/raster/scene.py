@@ -12,7 +12,7 @@ from rsclass.kernels.pixels import rescale, screen
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.fill import FILL_VALUES, Borders
 from rsclass.raster.grid import Grid, overlap, slices_within
-from rsclass.raster.masks import Mask
+from rsclass.raster.masks import Mask, RasterRegion
 from rsclass.raster.tile import Layout, Tile
 
 # Kernels are compiled for these; any other type is read as float64.
@@ -70,6 +70,17 @@ class Scene:
             files=len(rasters),
         )
 
+    def prefetch(self, window: Window) -> None:
+        """Start to fetch what `read` will need of remote files."""
+        for region in (mask.region for mask in self.masks):
+            if isinstance(region, RasterRegion):
+                region.raster.prefetch(self.grid, window, [region.index])
+        self._prefetch_bands(self.grid, window)
+
+    def _prefetch_bands(self, grid: Grid, window: Window) -> None:
+        for raster, bands in itertools.groupby(self.bands, key=lambda band: band.raster):
+            raster.prefetch(grid, window, [band.index for band in bands])
+
     def read(self, window: Window) -> Tile:
         allowed = np.zeros((window.height, window.width), bool)
         if (on_grid := overlap(window, self.grid.window)) is not None:
@@ -86,6 +97,7 @@ class Scene:
 
     def read_stored(self, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The unscaled values, and each pixel's state as the kernel `screen` marks it."""
+        self._prefetch_bands(grid, window)
         values = np.empty((len(self.bands), window.height, window.width), self._dtype)
         present = []
         start = 0

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from rsclass import settings
 from rsclass.errors import OutputError
 from rsclass.raster.engine import Tiling
-from rsclass.raster.file import GDAL_ERRORS, first_cause
+from rsclass.raster.fetching import GDAL_ERRORS, first_cause
 from rsclass.raster.libtiff import WriteWatch
 from rsclass.raster.options import OutputFormat
 from rsclass.staging.endings import require_ending

@@ -100,13 +100,14 @@ def test_files_that_are_no_images_are_refused(tmp_path, clean):
     (tmp_path / "folder").mkdir()
     write_raster(tmp_path / "radar.tif", IMAGE.astype("complex64"))
     with zipfile.ZipFile(tmp_path / "product.zip", "w") as archive:
-        archive.write(tmp_path / "image.tif", "image.tif")
+        archive.writestr("a.txt", "")
+        archive.writestr("b.txt", "")
     for name, cause in {
         "text.tif": "cannot be read as a raster",
         "empty.tif": "cannot be read as a raster",
         "folder": "no band files",
         "radar.tif": "complex",
-        "product.zip": "Unpack",
+        "product.zip": "no band files",
         "absent.tif": "does not exist",
         "map.tif": "is a class map",
     }.items():

@@ -1,103 +1,30 @@
-"""Sentinel-2 and Landsat products, laid out as they are delivered."""
+"""Sentinel-2 and Landsat products, in folders and archives."""
+
+import os
+import shutil
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from image_files import NODATA, classify, grid, read_scene, train
-from support import refusal, run, run_json, synthetic_scene, write_raster
+from image_files import NODATA, classify, grid, read_scene, train, write_bands
+from product_files import (
+    CLOUDY,
+    COUNTS,
+    OLI,
+    S2_LAND,
+    SPECTRA,
+    TILE,
+    TRUTH,
+    landsat,
+    native,
+    sentinel2,
+)
+from support import DATA, needs_data, read_raster, refusal, run, run_json, write_raster
 
 from rsclass.errors import ImageError
-
-SPECTRA, TRUTH = synthetic_scene(bands=13, shape=(36, 48))
-COUNTS = SPECTRA * 20  # reflectance x 10,000
-S2_BANDS = "B01 B02 B03 B04 B05 B06 B07 B08 B8A B09 B10 B11 B12".split()
-S2_METRES = dict(zip(S2_BANDS, [60, 10, 10, 10, 20, 20, 20, 10, 20, 60, 60, 20, 20], strict=True))
-S2_LAND = [index for index, band in enumerate(S2_BANDS) if S2_METRES[band] < 60]
-TILE = "T33TWL_20230601T100031"
-OLI = "LC08_L2SP_190028_20230601_20230607_02_T1"
-CLOUDY = np.indices(TRUTH.shape)[0] >= 24
-
-
-def sentinel2(folder, *, offset=-1000, level="2A", suffix=".tif", **profile):
-    root = folder / f"S2A_MSIL{level}_20230601T100031_N0509_R122_T33TWL_20230601T140000.SAFE"
-    granule = root / "GRANULE" / f"L{level}_T33TWL_A041480_20230601T100030"
-
-    def write(layer, values, metres):
-        name = f"R{metres}m/{TILE}_{layer}_{metres}m" if level == "2A" else f"{TILE}_{layer}"
-        path = granule / "IMG_DATA" / (name + suffix)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_raster(path, values[..., :: metres // 10, :: metres // 10], **grid(metres), **profile)
-
-    for band, values in zip(S2_BANDS, COUNTS, strict=True):
-        copies = (10, 20, 60) if level == "2A" and band != "B08" else [S2_METRES[band]]
-        for metres in copies:
-            if metres >= S2_METRES[band] and (band, level) != ("B10", "2A"):
-                write(band, values + np.uint16(-offset), metres)
-    write("TCI", SPECTRA[:3].astype("uint8"), 10)
-    if level == "2A":
-        write("AOT", COUNTS[0], 10)
-        write("SCL", np.where(CLOUDY, 9, 4).astype("uint8"), 20)
-        write("SCL", np.full(TRUTH.shape, 4, "uint8"), 60)
-    (granule / "QI_DATA").mkdir()
-    for name in ("MSK_DETFOO_B02", "MSK_DETFOO_B03", f"{TILE}_PVI"):
-        write_raster(granule / "QI_DATA" / f"{name}.tif", SPECTRA[0])
-    (root / "DATASTRIP").mkdir()
-    (root / "manifest.safe").write_text("<manifest/>")
-    tag, whole = ("BOA", "BOA_QUANTIFICATION") if level == "2A" else ("RADIO", "QUANTIFICATION")
-    offsets = (f'<{tag}_ADD_OFFSET band_id="{i}">{offset}</{tag}_ADD_OFFSET>' for i in range(13))
-    (root / f"MTD_MSIL{level}.xml").write_text(
-        f'<n1:Product xmlns:n1="urn:s2"><IMAGE_FILE>IMG_DATA/{TILE}_B02</IMAGE_FILE>'
-        f'<{whole}_VALUE unit="none">10000</{whole}_VALUE>'
-        "<AOT_QUANTIFICATION_VALUE>1000.0</AOT_QUANTIFICATION_VALUE>"
-        f"{''.join(offsets) if offset else ''}</n1:Product>"
-    )
-    return root
-
-
-def landsat(folder, name=OLI, metadata="txt"):
-    """Band n holds COUNTS[n]."""
-    folder.mkdir(exist_ok=True)
-    is_oli, is_level_2 = name[3] in "89", "_L2" in name
-    thermal = 10 if is_oli else 6
-    for number in (*range(1, 8), *[10] * is_oli):
-        prefix = ("ST_" if number == thermal else "SR_") * is_level_2
-        write_raster(folder / f"{name}_{prefix}B{number}.TIF", COUNTS[number] * 4 + 7273)
-    if not is_level_2:
-        write_raster(folder / f"{name}_B8.TIF", np.tile(COUNTS[8], (2, 2)), **grid(15))
-    for layer in ("QA_RADSAT", "SR_QA_AEROSOL", "ST_EMIS", "SZA"):
-        write_raster(folder / f"{name}_{layer}.TIF", COUNTS[0])
-    # The second is "clear" and yet in shadow.
-    flags = np.where(CLOUDY, np.where(TRUTH == 1, 22280, 23888), 21824).astype("uint16")
-    write_raster(folder / f"{name}_QA_PIXEL.TIF", flags, nodata=1)
-    write_raster(folder / f"{name}_thumb_small.jpeg", SPECTRA[:3].astype("uint8"), driver="JPEG")
-    (folder / f"{name}_ANG.txt").write_text("GROUP = FILE_HEADER")
-
-    def terms(quantity, bands, scale, offset):
-        pairs = (("MULT", scale), ("ADD", offset))
-        return {f"{quantity}_{term}_BAND_{band}": value for term, value in pairs for band in bands}
-
-    groups = {
-        "IMAGE_ATTRIBUTES": {"SUN_ELEVATION": 30},
-        "LEVEL2_SURFACE_REFLECTANCE_PARAMETERS": terms("REFLECTANCE", range(1, 8), 2.75e-5, -0.2),
-        "LEVEL2_SURFACE_TEMPERATURE_PARAMETERS": terms(
-            "TEMPERATURE", [f"ST_B{thermal}"], 0.00341802, 149
-        ),
-        "LEVEL1_RADIOMETRIC_RESCALING": terms("REFLECTANCE", range(1, 10), 2e-5, -0.1),
-    }
-    group, pair = {
-        "txt": ("GROUP = {0}\n{1}END_GROUP = {0}\n", "  {0} = {1}\n"),
-        "xml": ("<{0}>{1}</{0}>", "<{0}>{1}</{0}>"),
-    }[metadata]
-    inner = (group.format(g, "".join(map(pair.format, v, v.values()))) for g, v in groups.items())
-    text = group.format("LANDSAT_METADATA_FILE", "".join(inner))
-    (folder / f"{name}_MTL.{metadata}").write_text(text)
-    return folder
-
-
-def native(index):
-    step = S2_METRES[S2_BANDS[index]] // 10
-    return np.kron(COUNTS[index, ::step, ::step], np.ones((step, step))) / 10_000
+from rsclass.raster.opening import open_dates
+from rsclass.raster.options import ImageOptions
 
 
 def names_in_use(*arguments):
@@ -245,3 +172,134 @@ def test_damaged_metadata_never_crashes(product, share, junk):
 def test_info_takes_the_metadata_file_for_its_product(tmp_path, ending):
     folder = landsat(tmp_path / "scene", metadata=ending)
     assert run_json("info", folder / f"{OLI}_MTL.{ending}") == run_json("info", folder)
+
+
+def assert_same_scene(found, expected):
+    (values, valid), (right_values, right_valid) = read_scene(found), read_scene(expected)
+    np.testing.assert_array_equal(valid, right_valid)
+    np.testing.assert_array_equal(values[:, valid], right_values[:, valid])
+    assert not valid.all()
+
+
+@pytest.mark.parametrize(
+    ("write", "kind"), [(sentinel2, "zip"), (landsat, "zip"), (landsat, "tar"), (landsat, "gztar")]
+)
+def test_a_product_opens_as_it_is_downloaded(tmp_path, write, kind):
+    root = write(tmp_path / "unpacked")
+    archive = shutil.make_archive(tmp_path / "scène (1)", kind, tmp_path / "unpacked")
+    assert_same_scene(archive, root)
+    assert run_json("info", archive)["bands"][1]["scale"] < 1e-3
+    assert "is an input" in refusal("cluster", archive, "-o", archive, "--overwrite")
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+@pytest.mark.parametrize("kept", [10240, 12288, 20_000])
+def test_a_broken_download_is_refused(tmp_path, kind, kept):
+    archive = shutil.make_archive(tmp_path / "scene", kind, landsat(tmp_path / "unpacked"))
+    os.truncate(archive, kept)
+    assert "truncated or damaged" in refusal("info", archive)
+
+
+def test_an_archive_of_plain_band_files_is_like_their_folder(tmp_path):
+    write_bands(tmp_path / "bands", SPECTRA[:3], ["B2", "B10", "B3"])
+    archive = shutil.make_archive(tmp_path / "a", "zip", tmp_path, "bands")
+    np.testing.assert_array_equal(read_scene(archive)[0], SPECTRA[[0, 2, 1]])
+
+
+def test_a_folder_of_downloads_gives_each_date_its_own_units(tmp_path):
+    for day, offset in (("20210601", 0), ("20230601", -1000)):
+        root = sentinel2(tmp_path / day, offset=offset, day=day)
+        shutil.make_archive(tmp_path / "season" / root.stem, "zip", root.parent)
+    images, plain = open_dates(tmp_path / "season", ImageOptions())
+    found = [(str(i.bands[1].date), i.bands[1].offset, len(i.masks)) for i in images]
+    assert (found, plain) == ([("2021-06-01", 0, 1), ("2023-06-01", -0.1, 1)], [])
+    assert "several products" in refusal("info", tmp_path / "season")
+
+
+def test_two_processings_of_one_acquisition_are_not_mixed_up(tmp_path):
+    old = sentinel2(tmp_path / "old", offset=0)
+    old = old.rename(old.with_name(old.name.replace("N0509", "N0209")))
+    values, valid = read_scene([old, sentinel2(tmp_path / "new")])
+    np.testing.assert_allclose(values[0, valid], native(1)[valid])
+
+
+@pytest.mark.parametrize(
+    ("name", "used"),
+    [
+        ("LT51900281990150XXX00", "B1 blue,B2 green,B3 red,B4 nir,B5 swir1,B7 swir2"),
+        ("LC81900282014150LGN00", "B2 blue,B3 green,B4 red,B5 nir,B6 swir1,B7 swir2"),
+        ("renamed", "B1,B2,B3,B4,B5,B6,B7"),
+    ],
+)
+def test_an_mtl_file_from_before_the_collections_leads_to_its_bands(tmp_path, name, used):
+    files = write_bands(tmp_path, SPECTRA[:7], range(1, 8), name + "_B{}.TIF")
+    text = "".join(f'FILE_NAME_BAND_{n} = "{file.name}"\n' for n, file in enumerate(files, 1))
+    (metadata := tmp_path / f"{name}_MTL.txt").write_text(text)
+    assert names_in_use(metadata) == used.split(",")
+    np.testing.assert_array_equal(read_scene(metadata)[0][-1], SPECTRA[6])
+
+
+def test_a_file_that_describes_an_unknown_product_gets_a_remedy(tmp_path):
+    (path := tmp_path / "METADATA.XML").write_text("<EnMAP/>")
+    assert "give its folder or its band files" in refusal("info", path)
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_band_that_the_metadata_calls_missing_is_left_out(tmp_path):
+    name = OLI.replace("L2SP", "L1TP")
+    landsat(tmp_path, name)
+    edit(tmp_path / f"{name}_MTL.txt", "MULT_BAND_3 = 2e-05", "MULT_BAND_3 = NULL")
+    assert "B3 green is left out" in run("info", tmp_path).stderr
+    assert "B3 green" not in names_in_use(tmp_path)
+
+
+def test_a_sun_below_the_horizon_corrects_nothing(tmp_path):
+    name = OLI.replace("L2SP", "L1TP")
+    edit(landsat(tmp_path, name) / f"{name}_MTL.txt", "ELEVATION = 30", "ELEVATION = -30")
+    np.testing.assert_allclose(read_scene(tmp_path)[0], (COUNTS[2:8] * 4 + 7273) * 2e-5 - 0.1)
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("scene", "count", "scale"),
+    [("005037_19720823", 4, 2.31e-3), ("007019_19771009", 3, 2.2535e-3 / 0.310592)],
+)
+def test_real_mss_metadata(tmp_path, scene, count, scale):
+    [metadata] = (DATA / "landsat-metadata/mss").glob(f"*{scene}*")
+    write_bands(tmp_path, SPECTRA[:4], range(4, 8), metadata.name.replace("MTL.xml", "B{}.TIF"))
+    bands = run_json("info", shutil.copy(metadata, tmp_path))["bands"]
+    assert (len(bands), bands[-1]["name"]) == (count, "B7 nir")
+    assert bands[-1]["scale"] == pytest.approx(scale, rel=1e-5)
+
+
+@needs_data
+def test_a_real_level_2_product_in_a_tar(tmp_path):
+    folder = DATA / "landsat-metadata/level2"
+    values, valid = read_scene(shutil.make_archive(tmp_path / "a", "tar", folder), keep_clouds=True)
+    stored = read_raster(next(folder.glob("raw_*.tif")))
+    np.testing.assert_allclose(values[:, valid], stored[:, valid] * 2.75e-5 - 0.2)
+    assert valid.sum() > 2000
+
+
+def test_a_snap_product_has_the_names_units_and_nodata_of_its_dim_file(tmp_path):
+    stored = np.where(CLOUDY, 7, COUNTS[:3]).astype("uint16")
+    bands = {"B8": 842, "B4": 665, "sun_zenith": 0}
+    write_bands(tmp_path / "a.data", stored, bands, "{}.img", driver="ENVI")
+    entries = (
+        f'<Data_File><DATA_FILE_PATH href="a.data/{name}.hdr"/><BAND_INDEX>{at}</BAND_INDEX>'
+        f"</Data_File><Spectral_Band_Info><BAND_INDEX>{at}</BAND_INDEX><BAND_NAME>{name}</BAND_NAME>"
+        f"<BAND_WAVELEN>{centre}</BAND_WAVELEN><SCALING_FACTOR>1.0E-4</SCALING_FACTOR>"
+        "<SCALING_OFFSET>-0.1</SCALING_OFFSET><NO_DATA_VALUE_USED>true</NO_DATA_VALUE_USED>"
+        "<NO_DATA_VALUE>7.0</NO_DATA_VALUE></Spectral_Band_Info>"
+        for at, (name, centre) in enumerate(bands.items())
+    )
+    profile = "<METADATA_PROFILE>BEAM-DATAMODEL-V1</METADATA_PROFILE>"
+    (dim := tmp_path / "a.dim").write_text(f"<Dimap>{profile}{''.join(entries)}</Dimap>")
+    values, valid = read_scene(dim)
+    assert names_in_use(dim) == ["B8", "B4"]
+    np.testing.assert_array_equal(valid, ~CLOUDY)
+    np.testing.assert_allclose(values[:, valid], COUNTS[:2, valid] * 1e-4 - 0.1, atol=1e-12)

@@ -1,0 +1,66 @@
+"""Keep tokens, passwords and keys out of all that rsclass says or writes.
+
+Whatever leaves the program passes through `redacted`: errors, log records, printed results, and
+the provenance of models, maps and reports.
+"""
+
+import logging
+import os
+import re
+from typing import Any
+from urllib.parse import unquote
+
+# An address ends at a space or a quote, also inside JSON, but a header's value may hold a space.
+_REST = r"""(?:(?:Bearer|Basic|Token) |[^\s"'\\<>])*"""
+_CURL_OPTIONS = re.compile(rf"/vsicurl/?\?({_REST})")
+_USER = re.compile(r"""(?<=://)[^\s/?"\\<>]*@""")
+_QUERY = re.compile(rf"\?(?=[\w.%~+-]*[=&]|[\w.%~+-]{{16}})({_REST})")
+_ADDRESS = re.compile(r"://|/vsi|\.\w{2,7}$")
+_PASSWORD = re.compile(r"""(?<=\bpassword=)(?:'[^']*'|[^\s"'\\]+)""", re.IGNORECASE)
+_SECRET_SETTING = re.compile(
+    r"(AWS|AZURE|GS|OSS|SWIFT|PC_SDK|GDAL_HTTP)_\w*"
+    r"(KEY|KEY_ID|TOKEN|SECRET|USERPWD|BEARER|HEADERS|COOKIE|CONNECTION_STRING)"
+)
+_PUNCTUATION = ".,:;)]}"
+
+
+def redacted(text: str) -> str:
+    """`text` with each address cut down to its host and path, and with no configured key."""
+    text = _CURL_OPTIONS.sub(_curl_address, text)
+    text = _PASSWORD.sub("***", _QUERY.sub(_without_query, _USER.sub("", text)))
+    for name in filter(_SECRET_SETTING.fullmatch, os.environ):
+        # Anything shorter would also match ordinary words and numbers.
+        if len(secret := os.environ[name]) >= 12:
+            text = text.replace(secret, "***")
+    return text
+
+
+def file_name(path: str | os.PathLike[str]) -> str:
+    """The last part of a path or an address. A token may hold slashes, so it is cut off first."""
+    return os.path.basename(redacted(os.fspath(path)).rstrip("/" + os.sep))  # noqa: PTH119
+
+
+def _curl_address(match: re.Match[str]) -> str:
+    options = match[1].rstrip(_PUNCTUATION)
+    address = next((part[4:] for part in options.split("&") if part.startswith("url=")), "")
+    return "/vsicurl/" + unquote(address).partition("?")[0] + match[1][len(options) :]
+
+
+def _without_query(match: re.Match[str]) -> str:
+    before = match.string[max(match.start() - 2000, 0) : match.start()]
+    if not _ADDRESS.search(re.split(r'[\s"]', before)[-1]):
+        return match[0]
+    return match[1][len(match[1].rstrip(_PUNCTUATION)) :]
+
+
+def _redacted_record(name: str | None, *arguments: Any, **keywords: Any) -> logging.LogRecord:
+    record = _make_record(name, *arguments, **keywords)
+    # rasterio logs GDAL's warnings, which quote addresses.
+    if name and name.partition(".")[0] in ("rsclass", "rasterio"):
+        record.msg, record.args = redacted(record.getMessage()), ()
+    return record
+
+
+# A filter would not do: a logger's filters do not see the records of the loggers below it.
+_make_record = logging.getLogRecordFactory()
+logging.setLogRecordFactory(_redacted_record)

@@ -1,0 +1,196 @@
+"""The blocks of a remote raster: asked for ahead of need, and kept on disk for the run.
+
+Samples, halos and coarse bands all come back to a block, and none of them fetches it again.
+"""
+
+import atexit
+import itertools
+import random
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, Any
+
+import numpy as np
+from rasterio.windows import Window
+
+from rsclass.errors import ImageError
+from rsclass.raster import fetching, vsi
+from rsclass.raster.datasets import damaged, read_layers
+from rsclass.raster.fetching import Link
+from rsclass.raster.grid import overlap, slices_within
+from rsclass.waiting import result_of
+
+_MOST_DISK_BYTES = 8 << 30
+_MOST_IDLE_BYTES = 80 << 20
+_REQUEST_PIXELS = 1 << 20  # neighbouring blocks share a request up to this size
+_LEAST_ROWS = 16  # of strips
+
+Indexes = tuple[int, ...]
+_Key = tuple[Indexes, int, int]  # with the row and column at which a block starts
+
+
+@dataclass(frozen=True)
+class _Stored:
+    window: Window
+    dtype: np.dtype
+    position: int
+
+
+class FetchedBlocks:
+    def __init__(
+        self, link: Link, owner: object, extent: Window, block_shape: tuple[int, int]
+    ) -> None:
+        self._link, self._owner, self._extent = link, owner, extent
+        height, self._width = block_shape
+        self._height = height * -(-_LEAST_ROWS // height)
+        self._lock = threading.Lock()
+        self._requests: dict[_Key, Future[_Stored]] = {}
+
+    def request(self, indexes: Indexes, window: Window) -> list[Future[_Stored]]:
+        """Start to fetch the blocks under `window` that are neither here nor on their way."""
+        (top, bottom), (left, right) = window.toranges()
+        rows = range(top - top % self._height, bottom, self._height)
+        columns = range(left - left % self._width, right, self._width)
+        keys = [(indexes, row, column) for row in rows for column in columns]
+        most = max(_REQUEST_PIXELS // (self._height * self._width * max(len(indexes), 1)), 1)
+        # Blocks lie in the file row by row, so a run of them is one range of bytes.
+        lines = [keys] if len(columns) == 1 else _batched(keys, len(columns))
+        with self._lock:
+            for line in lines:
+                for is_here, keys_in_run in itertools.groupby(line, self._is_here):
+                    for run in [] if is_here else _batched(list(keys_in_run), most):
+                        request = fetching.pool.submit(self._fetch, run[0], run[-1])
+                        self._requests.update(dict.fromkeys(run, request))
+            return list(dict.fromkeys(self._requests[key] for key in keys))
+
+    def read(self, indexes: Indexes, window: Window, out: np.ndarray) -> None:
+        for request in self.request(indexes, window):
+            stored = result_of(request)
+            part = overlap(stored.window, window)
+            assert part is not None
+            target = out[:, *slices_within(part, window)]
+            if not _disk.read(stored, part, target):
+                self.read(indexes, part, target)
+
+    def _is_here(self, key: _Key) -> bool:
+        request = self._requests.get(key)
+        if request is None or not request.done():
+            return request is not None
+        return request.exception() is not None or _disk.holds(request.result())
+
+    def _fetch(self, first: _Key, last: _Key) -> _Stored:
+        indexes, top, left = first
+        bottom = min(last[1] + self._height, self._extent.height)
+        right = min(last[2] + self._width, self._extent.width)
+        window = Window(left, top, right - left, bottom - top)
+
+        def download(path: str) -> np.ndarray:
+            with idle_datasets.lend(self._owner, path) as dataset:
+                return read_layers(dataset, indexes, window)
+
+        try:
+            values = fetching.persistently(self._link, download)
+        except fetching.GDAL_ERRORS as error:
+            raise damaged(self._link.address, error) from None
+        return _Stored(window, values.dtype, _disk.write(values))
+
+
+class _Disk:
+    """One temporary file for the process. When it is full, the oldest blocks give way."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._written = 0
+
+    @cached_property
+    def _capacity(self) -> int:
+        return min(_MOST_DISK_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 4)
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        return tempfile.TemporaryFile(prefix="rsclass-")
+
+    def holds(self, stored: _Stored) -> bool:
+        return self._written - stored.position <= self._capacity
+
+    def write(self, values: np.ndarray) -> int:
+        with self._lock:
+            try:
+                if values.nbytes > self._capacity:
+                    raise OSError("it is full")
+                if self._written % self._capacity + values.nbytes > self._capacity:
+                    self._written += -self._written % self._capacity
+                position, self._written = self._written, self._written + values.nbytes
+                self._file.seek(position % self._capacity)
+                self._file.write(values.data)
+                self._file.flush()
+            except OSError as error:
+                raise ImageError(
+                    f"Cannot keep fetched pixels in {tempfile.gettempdir()} ({error}). "
+                    "Free some space, or set TMPDIR to another folder."
+                ) from error
+        return position
+
+    def read(self, stored: _Stored, part: Window, out: np.ndarray) -> bool:
+        """Fill `out` with `part` of the blocks, unless they have given way."""
+        rows, columns = slices_within(part, stored.window)
+        values = np.empty((len(out), part.height, stored.window.width), stored.dtype)
+        with self._lock:
+            if not self.holds(stored):
+                return False
+            for number, band in enumerate(values):
+                row = number * stored.window.height + rows.start
+                self._file.seek(stored.position % self._capacity + row * band.strides[0])
+                self._file.readinto(band.data)  # type: ignore[attr-defined]
+        out[:] = values[..., columns]
+        return True
+
+
+_disk = _Disk()
+
+
+class _IdleDatasets:
+    """Open remote files that any thread may take up. Opening one again costs a request."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[tuple[object, str, Any, int]] = []
+
+    @contextmanager
+    def lend(self, owner: object, path: str) -> Iterator[Any]:
+        with self._lock:
+            own = (at for at, idle in enumerate(self._idle) if idle[:2] == (owner, path))
+            dataset = None if (at := next(own, None)) is None else self._idle.pop(at)[2]
+        dataset = dataset or vsi.open_remote(path)
+        try:
+            yield dataset
+        except BaseException:
+            dataset.close()
+            raise
+        # Each keeps a buffer for one block.
+        height, width = dataset.block_shapes[0]
+        size = height * width * sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)
+        with self._lock:
+            self._idle.append((owner, path, dataset, max(size, _MOST_IDLE_BYTES >> 9)))
+            while sum(idle[3] for idle in self._idle) > _MOST_IDLE_BYTES:
+                # Files are read in rounds, so the one that has waited longest is needed next.
+                self._idle.pop(random.randrange(len(self._idle)))[2].close()
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop()[2].close()
+
+
+idle_datasets = _IdleDatasets()
+atexit.register(idle_datasets.close)
+
+
+def _batched(keys: list[_Key], size: int) -> list[list[_Key]]:
+    return [keys[start : start + size] for start in range(0, len(keys), size)]

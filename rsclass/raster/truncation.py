@@ -1,0 +1,54 @@
+"""Refuse the files whose missing end GDAL would read as zeros, without a word."""
+
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.windows import Window
+
+from rsclass.raster import vsi
+
+# A narrow window of these is read unchecked, and a whole row is not.
+_RAW_DRIVERS = ("EHdr", "ERS", "PAux", "RRASTER", "GenBin", "ISCE", "LAN", "PDS4", "ISIS3")
+
+
+def is_truncated(dataset: Any) -> bool:
+    """Whether a file is shorter than its header promises. GDAL's own error may say so too."""
+    if dataset.driver in _RAW_DRIVERS:
+        dataset.read(dataset.count, window=Window(0, dataset.height - 1, dataset.width, 1))
+    if dataset.driver == "netCDF":
+        return any(map(_is_short_netcdf, dataset.files[:1]))
+    return any(vsi.size_of(file) < size for file, size in _promised_sizes(dataset).items())
+
+
+def _promised_sizes(dataset: Any) -> dict[str, int]:
+    pixel_bytes = sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)
+    size = dataset.height * dataset.width * pixel_bytes
+    match dataset.driver:
+        case "ENVI" if (header := dataset.tags(ns="ENVI")).get("file_compression") != "1":
+            return {dataset.files[0]: size + int(header.get("header_offset", 0))}
+        case "PCRaster":
+            return {dataset.files[0]: size + 256}
+        case "PCIDSK" if dataset.block_shapes[0][0] == 1:
+            blocks = int(vsi.read_bytes(dataset.files[0], 32)[16:])
+            return {dataset.files[0]: 512 * blocks}
+        case "HFA":  # Large images keep their pixels, in whole blocks, in a second file.
+            height, width = dataset.block_shapes[0]
+            size = -(-dataset.height // height) * -(-dataset.width // width) * height * width
+            bits = int(dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 8))
+            spilt = (file for file in dataset.files if file.lower().endswith(".ige"))
+            return dict.fromkeys(spilt, size * pixel_bytes * bits // 8)
+    return {}
+
+
+def _is_short_netcdf(file: str) -> bool:
+    """HDF5 guards netCDF-4. SciPy maps each variable of the classic format, or fails to."""
+    if not Path(file).is_file() or vsi.read_bytes(file, 4) not in (b"CDF\1", b"CDF\2"):
+        return False
+    from scipy.io import netcdf_file
+
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError), netcdf_file(file):
+        return False
+    return True

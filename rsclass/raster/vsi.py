@@ -1,0 +1,134 @@
+"""Files that only GDAL can reach: by address, or inside an archive.
+
+rasterio opens them as rasters, but cannot list an archive or read the metadata beside a band. So
+this calls GDAL's virtual file system itself, which has the user's proxy and keys.
+"""
+
+import ctypes
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import rasterio
+import rasterio._base
+from rasterio._path import _parse_path
+
+_REMOTE = re.compile(
+    r"(?:^|[/{:\"+])(?:(?:https?|ftp|s3|gs|az|oss)://|vsi(?:curl|s3|gs|az|adls|oss|swift))", re.I
+)
+_AS_RASTER = 2
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "VSIFOpenExL": (c_void_p, c_char_p, c_char_p, c_int),
+    "VSIFReadL": (c_size_t, c_void_p, c_size_t, c_size_t, c_void_p),
+    "VSIFSeekL": (c_int, c_void_p, c_uint64, c_int),
+    "VSIFTellL": (c_uint64, c_void_p),
+    "VSIFCloseL": (c_int, c_void_p),
+    "VSIErrorReset": (None,),
+    "VSIGetLastErrorMsg": (c_char_p,),
+    "VSIReadDirRecursive": (POINTER(c_char_p), c_char_p),
+    "VSICurlPartialClearCache": (None, c_char_p),
+    "GDALOpenEx": (c_void_p, c_char_p, c_int, c_void_p, c_void_p, c_void_p),
+    "GDALGetFileList": (c_void_p, c_void_p),
+    "GDALClose": (c_int, c_void_p),
+    "CSLDestroy": (None, c_void_p),
+}
+
+
+def is_remote(path: str) -> bool:
+    return is_virtual(path) and bool(_REMOTE.search(path))
+
+
+def is_virtual(path: str) -> bool:
+    return path.startswith("/vsi") or "://" in path
+
+
+def gdal_path(path: str) -> str:
+    """An address such as s3://... or zip://...!... as GDAL spells it."""
+    return _parse_path(path).as_vsi() if re.match(r"[\w+]+://", path) else path
+
+
+def list_files(folder: str) -> list[str]:
+    """All that lies below `folder`, by relative path."""
+    with rasterio.Env():
+        found = _gdal().VSIReadDirRecursive(gdal_path(folder).encode())
+    names: list[str] = []
+    while found and (name := found[len(names)]):
+        names.append(name.decode(errors="replace"))
+    _gdal().CSLDestroy(found)
+    if not names:
+        raise OSError("it cannot be listed")
+    return sorted(name for name in names if not name.endswith("/"))
+
+
+def size_of(path: str) -> int:
+    with _opened(path) as file:
+        return _size(file)
+
+
+def read_bytes(path: str, most: int) -> bytes:
+    """The first `most` bytes of any file, or all that it has."""
+    with _opened(path) as file:
+        content = ctypes.create_string_buffer(min(_size(file), most))
+        _gdal().VSIFSeekL(file, 0, os.SEEK_SET)
+        if _gdal().VSIFReadL(content, 1, len(content), file) < len(content):
+            raise OSError("it could not be read to its end")
+        return content.raw
+
+
+def open_remote(path: str) -> Any:
+    """rasterio holds the GIL while GDAL looks for sidecars, which would stop every other thread.
+
+    So GDAL opens the file by itself first, and remembers the server's answers.
+    """
+    if dataset := _gdal().GDALOpenEx(path.encode(), _AS_RASTER, None, None, None):
+        _gdal().CSLDestroy(_gdal().GDALGetFileList(dataset))
+        _gdal().GDALClose(dataset)
+    return rasterio.open(path)
+
+
+def forget(path: str) -> None:
+    """GDAL remembers what an address answered, also if it was a failure."""
+    _gdal().VSICurlPartialClearCache(outer_file(path).encode())
+
+
+def outer_file(path: str) -> str:
+    """The archive that holds `path`, if braces mark one, or else the file itself."""
+    inside = re.match(r"/vsi(?:zip|tar)/\{(.*)\}", path)
+    return inside[1] if inside else gdal_path(path)
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[int]:
+    with rasterio.Env():  # which keeps GDAL from printing
+        _gdal().VSIErrorReset()
+        if not (file := _gdal().VSIFOpenExL(gdal_path(path).encode(), b"rb", True)):
+            raise OSError(_gdal().VSIGetLastErrorMsg().decode(errors="replace") or "No such file")
+        try:
+            yield file
+        finally:
+            _gdal().VSIFCloseL(file)
+
+
+def _size(file: int) -> int:
+    _gdal().VSIFSeekL(file, 0, os.SEEK_END)
+    return _gdal().VSIFTellL(file)
+
+
+@cache
+def _gdal() -> ctypes.CDLL:
+    """The GDAL that rasterio uses: pyogrio has another."""
+    # A library's handle also finds the symbols of those that it links, though not on Windows.
+    name = rasterio._base.__file__
+    if os.name == "nt":
+        in_wheel = Path(name).parent.with_name("rasterio.libs").glob("gdal*.dll")
+        name = str(next(in_wheel, "gdal.dll"))
+    library = ctypes.CDLL(name)
+    for function, (result, *arguments) in _SIGNATURES.items():
+        getattr(library, function).restype = result
+        getattr(library, function).argtypes = arguments
+    return library
