@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rasterio.windows import Window
 
 from rsclass.bands import pair_bands
 from rsclass.errors import ImageError, listed, no_valid_pixels
@@ -16,7 +17,7 @@ from rsclass.methods.irmad import ChangeDetector, fit_detector
 from rsclass.model.matching import describe_bands, match_bands
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.bands import StoredBand
-from rsclass.raster.engine import Tiling, plan, sweep
+from rsclass.raster.engine import plan, sweep
 from rsclass.raster.grid import grow
 from rsclass.raster.maps import ClassAreas, MapCodes, MapTile, create_map
 from rsclass.raster.opening import Image, open_image
@@ -173,12 +174,13 @@ def _sample(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """Chips from all over the scene, one below the other with gaps: values, and which are valid."""
     (height, width), bands = _CHIP_SHAPE, len(scene.bands)
     wanted = min(max(_SAMPLE_VALUES // (bands * height * width), _FEWEST_CHIPS), _MOST_CHIPS)
-    windows = Tiling(scene.grid, height, width).windows
+    across, down = -(-scene.grid.width // width), -(-scene.grid.height // height)
     # Steps of the golden ratio: any run of them is spread evenly.
-    queue = np.argsort(np.arange(len(windows)) * 0.6180339887498949 % 1, kind="stable")
+    queue = np.argsort(np.arange(across * down) * 0.6180339887498949 % 1, kind="stable")
     chips: list[Tile] = []
     for start in range(0, len(queue), wanted):
-        batch = [windows[at] for at in sorted(queue[start : start + wanted])]
+        places = (divmod(at, across) for at in sorted(queue[start : start + wanted].tolist()))
+        batch = [Window(column * width, row * height, width, height) for row, column in places]
         chips += [tile for _, tile in sweep(scene, _if_valid, batch, task="Sampling") if tile]
         chips = sorted(chips, key=lambda chip: -chip.valid_count)[: 2 * wanted]
         if sum(chip.valid_count for chip in chips) >= wanted * height * width // 2:
@@ -188,8 +190,7 @@ def _sample(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     values = np.zeros((bands, len(chips), height + HALO, width), scene.dtype)
     valid = np.zeros(values.shape[1:], bool)
     for at, chip in enumerate(chips):
-        rows, columns = map(slice, chip.valid.shape)
-        values[:, at, rows, columns], valid[at, rows, columns] = chip.values, chip.valid
+        values[:, at, :height], valid[at, :height] = chip.values, chip.valid
     return values.reshape(bands, -1, width), valid.reshape(-1, width)
 
 

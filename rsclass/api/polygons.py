@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import Any
 
@@ -24,7 +24,8 @@ from rsclass.vectors.writing import GEOMETRY, stream_polygons, vector_driver
 log = logging.getLogger(__name__)
 
 _FIELDS = {"class_id": "int32", "class_name": "string", "area_ha": "float64", GEOMETRY: "binary"}
-_READ_PIXELS, _TRACED_PIXELS = 1 << 20, 1 << 17  # at a time
+_READ_PIXELS, _TRACED_PIXELS = 1 << 18, 1 << 16  # at a time
+_TALLEST_STRIP = 512
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,19 @@ def _traced(
 ) -> Iterator[Polygons]:
     grid = class_map.grid
     polygonizer = Polygonizer(grid, len(class_map.legend) + 1, least_pixels, least_hectares)
-    strips = Tiling(grid, max(_READ_PIXELS // grid.width, 1), grid.width).windows
+    # Whole blocks are read, so none waits in the cache.
+    height, width = class_map.raster.block_shape
+    height *= max(_READ_PIXELS // (height * width), 1) if width >= grid.width else 1
+    windows = Tiling(
+        grid, min(height, _TALLEST_STRIP), width * max(_READ_PIXELS // (height * width), 1)
+    ).windows
+    tiles = sweep(class_map, attrgetter("values"), windows, task="Tracing")
     step = max(_TRACED_PIXELS // grid.width, 1)
-    for strip, [positions] in sweep(class_map, attrgetter("values"), strips, task="Tracing"):
-        for top in range(0, strip.height, step):
-            rows = positions[top : top + step]
-            window = Window(0, strip.row_off + top, grid.width, len(rows))
+    for first, strip in groupby(tiles, lambda tile: tile[0].row_off):
+        parts = [values[0] for _, values in strip]
+        for top in range(0, len(parts[0]), step):
+            rows = np.hstack([part[top : top + step] for part in parts])
+            window = Window(0, first + top, grid.width, len(rows))
             yield polygonizer.add(rows, areas.within(window) if areas else 0.0)
     yield polygonizer.finish()
 

@@ -34,7 +34,7 @@ _LAYER_OPTIONS = {
 _KINDS = shapely.GeometryType
 _WITHOUT_GEOMETRY = ("XLSX", "ODS")
 # A GeoPackage's spatial index is built in this much memory, and then goes on more slowly on disk.
-_INDEX_BYTES = 64 << 20
+_INDEX_BYTES = 48 << 20
 
 
 def vector_driver(path: PathLike) -> str:
