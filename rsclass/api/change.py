@@ -4,13 +4,13 @@ import logging
 import math
 import os
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rsclass.api.change_maps import MapPair
 from rsclass.assessment.transitions import MapChange
+from rsclass.credentials import file_name
 from rsclass.errors import ImageError, OptionError
 from rsclass.labels.categories import read_categories
 from rsclass.raster.file import Raster
@@ -53,7 +53,7 @@ def change(
     """
     reading, output_format = reading or ImageOptions(), output_format or OutputFormat()
     _check(kind, match, threshold, report)
-    names = [Path(expand_paths(paths)[0]).name for paths in (before, after)]
+    names = [file_name(expand_paths(paths)[0]) for paths in (before, after)]
     provenance = {"command": "change", "before": names[0], "after": names[1]}
     rasters = {"map": output, "magnitude": magnitude, "normalised": normalised}
     outputs = [*rasters.values(), report]
