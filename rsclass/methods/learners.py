@@ -24,6 +24,8 @@ FAMILIES = {
     "neighbours": "neighbours",
     "machines": "svm",
     "gaussians": "gaussians",
+    "student": "student",
+    "transformed": "transform",
     "ensemble": "ensemble",
 }
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from rsclass.kernels.features import LANES, project
 from rsclass.methods.signatures import Signature, pooled_covariance
+from rsclass.samples import rows_by_class
 
 _NEGLIGIBLE = 1e-10  # of the largest variance
+_LEAST_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -41,18 +43,37 @@ def principal_components(sample: np.ndarray, count: int) -> Projection:
 
 
 def discriminant_axes(
-    signatures: Sequence[Signature], bands: Sequence[int], count: int
+    signatures: Sequence[Signature], bands: Sequence[int], count: int, shrinkage: float = 0
 ) -> Projection:
     """Fisher's axes over `bands`, in units of the deviation within a class."""
     means = np.array([signature.mean[list(bands)] for signature in signatures])
     within = pooled_covariance(signatures)[np.ix_(bands, bands)]
     scale = np.sqrt(np.diag(within))
-    whiten = np.linalg.inv(np.linalg.cholesky(within / np.outer(scale, scale))) / scale
+    correlations = (1 - shrinkage) * within / np.outer(scale, scale)
+    whiten = (
+        np.linalg.inv(np.linalg.cholesky(correlations + shrinkage * np.eye(len(scale)))) / scale
+    )
     spread = (means - means.mean(axis=0)) @ whiten.T
     axes = _strongest_axes(spread.T @ spread, count)
     weights = np.zeros((len(axes), len(signatures[0].mean)))
     weights[:, bands] = axes @ whiten
     return Projection.about(np.mean([s.mean for s in signatures], axis=0), weights)
+
+
+def class_scatter(values: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's mean, and the plain mean of their covariances, from (pixels, bands)."""
+    means, within = [], np.zeros((values.shape[1],) * 2)
+    for _, rows in rows_by_class(classes):
+        means.append(values[rows].mean(axis=0))
+        residuals = values[rows] - means[-1]
+        within += residuals.T @ residuals / len(rows)
+    return np.array(means), within / len(means)
+
+
+def shrunk(covariance: np.ndarray, shrinkage: float) -> np.ndarray:
+    """Of standardised bands: drawn towards a sphere, and invertible even where nothing varies."""
+    sphere = shrinkage * covariance.diagonal().mean() + _LEAST_VARIANCE
+    return (1 - shrinkage) * covariance + sphere * np.eye(len(covariance))
 
 
 def _strongest_axes(covariance: np.ndarray, count: int) -> np.ndarray:

@@ -269,6 +269,16 @@ _ROWS = (
         "bayesnet", "learner", "bayesnet.fit_bayesnet", "tree-augmented Gaussian Bayesian network"
     ),
     Method(
+        "student",
+        "learner",
+        "student.fit_student",
+        "maximum likelihood with heavy tails (Student's t)",
+        (
+            number("freedom", 1, "degrees of freedom; many make it Gaussian", 0.01, 1e6),
+            number("pooling", 0.05, "share of a class's shape taken from all classes", 0.001, 1),
+        ),
+    ),
+    Method(
         "rbm",
         "learner",
         "rbm.fit_rbm",
@@ -303,7 +313,7 @@ _ROWS = (
         "auto",
         "learner",
         "",  # it chooses more than a learner: see rsclass.training.auto
-        "tune the methods by cross-validation, and select an ensemble of them",
+        "the best map: an ensemble of learners, with features and context",
         (number("budget", 60, "counted work, in units of about a second", 1, 1e6),),
         combines=True,
     ),

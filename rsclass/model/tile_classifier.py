@@ -11,8 +11,8 @@ from rsclass.methods.chain import REASONS, Chain, Decision
 from rsclass.methods.context import Context, most_probable
 from rsclass.methods.levels import Coarsening
 from rsclass.methods.projection import Projection
+from rsclass.model.context import build_context
 from rsclass.model.model import Model
-from rsclass.model.planning import build_context
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.grid import grow
 from rsclass.raster.maps import MapCodes, MapTile

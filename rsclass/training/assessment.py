@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from rsclass.errors import RsclassError
-from rsclass.model.planning import build_context
+from rsclass.model.context import build_context
 from rsclass.samples import Samples
 from rsclass.training.curve import learning_curve
 from rsclass.training.folds import warn_unvalidated

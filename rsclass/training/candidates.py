@@ -4,12 +4,16 @@ Work is a formula in the size of the job. Its constants make a unit about a seco
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from rsclass.methods.base import Learner
 from rsclass.methods.ensemble import fit_member
 from rsclass.methods.learners import Examples
+from rsclass.methods.season_features import Profiles, jittered
 from rsclass.methods.table import METHODS
+from rsclass.training.views import View
 
 Formula = Callable[[float, int, int], float]  # of training pixels, bands and classes
 
@@ -21,15 +25,19 @@ _RULE: tuple[Formula, Formula] = (
 _WORK: dict[str, tuple[Formula, Formula]] = {
     "maxlike": _RULE,
     "mahalanobis": _RULE,
-    "bayes": (lambda n, b, c: 0.003 + 2e-8 * n * b, lambda n, b, c: 0.04 + 2e-4 * c * b),
-    "logistic": (lambda n, b, c: 0.02 + 3e-7 * n * c * b, lambda n, b, c: 0.04 + 2e-4 * c * b),
+    "student": (lambda n, b, c: 0.005 + 2e-9 * n * b * (b + 50), _RULE[1]),
+    "logistic": (lambda n, b, c: 0.15 + 3e-7 * n * c * b, lambda n, b, c: 0.04 + 2e-4 * c * b),
     "knn": (lambda n, b, c: 0.003 + 6e-6 * n, lambda n, b, c: 0.1 + 0.007 * (n * b) ** 0.5),
+    "extra-trees": (
+        lambda n, b, c: 0.05 + 8e-6 * n * b**0.5,
+        lambda n, b, c: 0.05 + 0.008 * b + 0.007 * n**0.5,
+    ),
     "forest": (
-        lambda n, b, c: 0.18 + 4e-5 * n * b**0.5,
+        lambda n, b, c: 0.05 + 1.2e-5 * n * b**0.5,
         lambda n, b, c: 0.05 + 0.008 * b + 0.003 * n**0.5,
     ),
     "svm": (
-        lambda n, b, c: 0.01 + 2.5e-10 * n * n * (b + 10),
+        lambda n, b, c: 0.15 + 2.5e-10 * n * n * (b + 10),
         lambda n, b, c: 0.1 + 1e-5 * n * (b + 10),
     ),
     "mlp": (lambda n, b, c: 0.7 + 6e-6 * n * (b + 20), lambda n, b, c: 0.13 + 0.005 * b),
@@ -39,75 +47,134 @@ _WORK: dict[str, tuple[Formula, Formula]] = {
     ),
 }
 
+_SEASON = ("quantiles", "parts")
+_LOG = View("log bands")
+_LOG_SEASON = View("log bands and season", _SEASON)
+_AXES = View("class axes", (), "instead", 5)
+_MORE_AXES = View("components and class axes", (), "instead", 20)
+_SEASON_AXES = View("class axes of the season", (*_SEASON, "changes"), "instead")
+_RATIO_AXES = View("class axes of ratios", (*_SEASON, "ratios"), "instead", shrinkage=0.08)
+_RICH = View("log bands and axes", (*_SEASON, "changes", "ratios"), "beside", 10)
+_WHITENED = View("whitened bands", (), "whitened", shrinkage=0.3)
+_QUANTILES = View("quantiles of the season", ("quantiles", "ratios"), "quantiles")
+
+_FEWEST_TO_SEARCH = 50  # pixels; a fold must hold enough for every method
+_JITTER = 0.7  # periods
+_JITTERED_PIXELS = 2000  # fewer are repeated, each time with other dates
+
 
 @dataclass(frozen=True)
 class Size:
     pixels: float
     bands: int
     classes: int
-
-    @classmethod
-    def of(cls, examples: Examples) -> "Size":
-        return cls(len(examples.classes), examples.bands, examples.class_count)
+    is_series: bool = False
 
 
 @dataclass(frozen=True)
 class Candidate:
     method: str
     settings: str = ""  # as they would be typed after -p
+    view: View | None = None  # None is the plain bands
+    prior: float = 0.0  # its share of the vote until validation knows better
     essential: bool = False  # the search goes to fewer pixels before it goes without this
     fit_factor: float = 1.0  # these scale the method's formulas
     pixel_factor: float = 1.0
+    balanced: bool = False  # the sizes of drawn polygons say little of the classes' areas
+    jitter: float = 0.0  # see `jittered`
 
     def __str__(self) -> str:
-        return f"{self.method} {self.settings}".strip()
+        name = " ".join([self.method, *map("=".join, self.parameters().items())])
+        return f"{name} on {self.view.name}" if self.view else name
 
     def parameters(self) -> dict[str, str]:
-        return dict(setting.split("=") for setting in self.settings.split())
+        given = dict(setting.split("=") for setting in self.settings.split())
+        return given | {"balance": "yes"} if self.balanced else given
 
-    def fit(self, examples: Examples) -> Learner:
-        return fit_member(METHODS[self.method], examples, self.parameters())
+    def fit(self, examples: Examples, profiles: Profiles) -> Learner:
+        examples = replace(examples, balance=examples.balance or self.balanced)
+        if self.jitter:
+            random = np.random.default_rng(examples.seed)
+            count = len(examples.classes)
+            examples = examples.take(np.tile(np.arange(count), -(-_JITTERED_PIXELS // count)))
+            values = jittered(examples.values, profiles, self.jitter, random)
+            examples = replace(examples, values=values)
+        method = METHODS[self.method]
+        if self.view is None:
+            return fit_member(method, examples, self.parameters())
+        transform = self.view.fit(examples, profiles)
+        seen = replace(examples, values=transform.table(examples.values))
+        return transform.before(fit_member(method, seen, self.parameters()))
 
     def fit_work(self, size: Size) -> float:
-        return self.fit_factor * _WORK[self.method][0](size.pixels, size.bands, size.classes)
+        pixels, rows, features = self._shape(size)
+        projecting = 2e-10 * rows * rows * (pixels + 10 * rows) + 6e-8 * pixels * (rows + features)
+        return projecting + self.fit_factor * _WORK[self.method][0](pixels, features, size.classes)
 
     def pixel_work(self, size: Size) -> float:
-        microseconds = _WORK[self.method][1](size.pixels, size.bands, size.classes)
-        return self.pixel_factor * microseconds / 1e6
+        pixels, rows, features = self._shape(size)
+        own = self.pixel_factor * _WORK[self.method][1](pixels, features, size.classes)
+        return (own + 3e-5 * rows * features + 0.002 * (rows + features)) / 1e6
+
+    def _shape(self, size: Size) -> tuple[float, int, int]:
+        """The pixels that it learns from, the rows that it projects, and its features."""
+        pixels = max(size.pixels, _JITTERED_PIXELS) if self.jitter else size.pixels
+        if self.view is None:
+            return pixels, 0, size.bands
+        return pixels, *self.view.size(size.bands, size.classes, size.is_series)
 
 
-def candidates_for(bands: int) -> list[Candidate]:
-    """In the order in which they claim the budget."""
+def candidates_for(size: Size, is_one_season: bool = False) -> list[Candidate]:
+    """In the order in which they claim the budget. Those with a prior are the fixed recipe."""
 
-    def svm(c: int, narrowing: float, essential: bool = False) -> Candidate:
+    def svm(c: int, narrowing: float, view: View | None, essential: bool = False) -> Candidate:
+        bands = view.size(size.bands, size.classes, size.is_series)[1] if view else size.bands
         settings = f"c={c} gamma={narrowing / bands:.3g}"
-        return Candidate("svm", settings, essential, 1 + narrowing / 6, 1 + narrowing / 20)
+        return Candidate("svm", settings, view, 0, essential, 1 + narrowing / 6, 1 + narrowing / 20)
 
+    trees = Candidate("extra-trees", "trees=50", _RICH, 1, True, 0.5, 0.5)
+    more_trees = Candidate("extra-trees", "trees=300", _RICH, fit_factor=3, pixel_factor=3)
+    linear = Candidate("logistic", "c=0.1", _LOG_SEASON, 1, True)
+    if is_one_season:
+        # Validation cannot see that a member has learnt this year's weather. Members that measure
+        # distances fail worst in another year, and the rest must not rely on single periods.
+        network = Candidate("mlp", "epochs=150 decay=0.01", _LOG_SEASON)
+        others = trees, linear, replace(linear, settings="c=3", prior=0), network, more_trees
+        return [replace(trees, view=_QUANTILES), *(replace(c, jitter=_JITTER) for c in others)]
+    if size.is_series:
+        first = [
+            trees,
+            linear,
+            Candidate("student", "", _RATIO_AXES, 1, True),
+            Candidate("student", "", _SEASON_AXES, essential=True),
+            Candidate("mahalanobis", "covariance=pooled", _SEASON_AXES, essential=True),
+            svm(10, 1, _LOG_SEASON, True),
+        ]
+    else:
+        first = [trees, Candidate("student", "", _AXES, 1, True, balanced=True)]
+    if size.pixels < _FEWEST_TO_SEARCH:
+        return [candidate for candidate in first if candidate.prior]
     return [
-        Candidate("maxlike", "", True),
-        Candidate("mahalanobis", "covariance=pooled", True),
-        Candidate("bayes", "", True),
-        Candidate("knn", "", True),
-        Candidate("logistic", "", True),
-        Candidate("forest", "splits=random", True, 0.5, 2.5),
-        svm(10, 1, True),
-        svm(10, 4, True),
-        svm(100, 0.25, True),
-        Candidate("forest", "", True),
-        Candidate("boost"),
+        *first,
+        Candidate("maxlike", essential=True),
+        Candidate("mahalanobis", "covariance=pooled", essential=True),
+        Candidate("student", "pooling=0.5", _MORE_AXES, essential=True),
+        Candidate("knn", essential=True),
+        Candidate("logistic", "", _LOG, essential=True),
+        svm(10, 1, None, True),
+        svm(10, 4, None, True),
+        svm(10, 0.5, _WHITENED, True),
+        Candidate("forest"),
+        svm(100, 0.25, None),
+        Candidate("mlp", "epochs=150 decay=0.01", _LOG),
+        svm(3, 12, None),
         Candidate("knn", "metric=manhattan", pixel_factor=3),
-        svm(1, 1),
-        svm(100, 1),
-        svm(3, 12),
-        Candidate("mlp", "epochs=150"),
-        Candidate("knn", "k=25", pixel_factor=1.7),
-        Candidate("logistic", "c=0.1"),
-        Candidate("knn", "k=10 metric=mahalanobis", pixel_factor=3),
-        svm(100, 4),
-        svm(1, 0.25),
-        Candidate("boost", "leaves=8", False, 0.45, 0.7),
-        Candidate("forest", "leaf=5", False, 0.9, 1.5),
+        Candidate("boost"),
+        more_trees,
+        svm(1, 1, None),
+        svm(100, 1, _LOG),
+        Candidate("extra-trees"),
+        Candidate("boost", "leaves=8", fit_factor=0.45, pixel_factor=0.7),
         Candidate("mlp", "hidden=128 decay=0.01 epochs=150"),
-        Candidate("forest", "trees=500 splits=random", False, 2.5, 12),
-        Candidate("boost", "rounds=300 rate=0.05", False, 3, 3),
+        Candidate("boost", "rounds=300 rate=0.05", fit_factor=3, pixel_factor=3),
     ]

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rsclass.samples import rows_by_class
 from rsclass.training.validation import ClusteredMean
 
 _BAGS = 50
 _ROUNDS = 20
 _MOST_MEMBERS = 8
 _MOST_CLUSTERS = 200  # more groups than this are resampled in clusters
-_PRIOR_GROUPS = 5  # with this many groups for each class, validation has half of the say
-_MOST_ACCURACY_GIVEN_UP = 0.005
-_WORTHWHILE_SPEED_UP = 2
+_PRIOR_GROUPS = 20  # with this many groups for each class, validation has half of the say
+_LEAST_SHARE = 0.04
+_COST_POWER = 0.03  # twice the cost of applying an ensemble must buy 2% of its Brier score
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Library:
     probabilities: np.ndarray  # (candidates, classes, pixels)
     costs: np.ndarray  # of applying each candidate, in any one unit
     burdens: np.ndarray  # of fitting each, as a share of what all the members may take
+    priors: np.ndarray  # the shares of the fixed recipe
     classes: np.ndarray
     groups: np.ndarray
     weights: np.ndarray
@@ -47,14 +49,21 @@ class Library:
         return ClusteredMean.of(scores, self.groups, self.weights)
 
 
-def select_ensemble(library: Library, seed: int) -> np.ndarray:
-    """Each candidate's share: an ensemble, unless there is clear evidence for a single one."""
+def trust(classes: np.ndarray, groups: np.ndarray) -> float:
+    """The say that validation has. A few groups a class cannot rank candidates."""
+    counts = [len(np.unique(groups[rows])) for _, rows in rows_by_class(classes)]
+    odds = (float(np.median(counts)) / _PRIOR_GROUPS) ** 3
+    return odds / (1 + odds)
+
+
+def select_ensemble(library: Library, say: float, seed: int) -> np.ndarray:
+    """Each candidate's share: validation's choice, as far as its `say` goes, and the recipe's."""
     products = error_products(library)
-    groups_per_class = len(np.unique(library.groups)) / len(np.unique(library.classes))
-    trust = groups_per_class / (groups_per_class + _PRIOR_GROUPS)
-    # Few groups cannot rank the candidates, and then an equal vote is hard to beat.
-    wanted = trust * _bagged(products, seed) + (1 - trust) / len(library.costs)
-    return _single_or(_imitation(wanted, products.sum(axis=0), library.burdens), library)
+    overall = products.sum(axis=0)
+    chosen = _imitation(_bagged(products, seed), overall, library.burdens)
+    shares = say * _thrifty(chosen, overall, library.costs) + (1 - say) * library.priors
+    shares[shares < _LEAST_SHARE] = 0
+    return shares / shares.sum()
 
 
 def error_products(library: Library) -> np.ndarray:
@@ -102,13 +111,16 @@ def _imitation(wanted: np.ndarray, products: np.ndarray, burdens: np.ndarray) ->
     return greedy_shares(np.einsum("ia,ab,jb->ij", departures, products, departures), burdens)
 
 
-def _single_or(ensemble: np.ndarray, library: Library) -> np.ndarray:
-    """A candidate that is clearly better, or else one that is cheaper and clearly about as good."""
-    singles, hits = np.eye(len(ensemble)), library.hits(ensemble)
-    gains = [library.estimate(library.hits(alone) - hits) for alone in singles]
-    # Every candidate has a chance to be lucky, and a group unlike all the rest may be unseen.
-    confidence = 1 - 0.1 / len(singles)
-    least = np.array([gain.mean - gain.margin(confidence) - 1 / gain.groups for gain in gains])
-    cheap = _WORTHWHILE_SPEED_UP * library.costs <= library.costs[ensemble > 0].sum()
-    fit = (least > 0) | (cheap & (least > -_MOST_ACCURACY_GIVEN_UP))
-    return singles[np.where(fit, least, -np.inf).argmax()] if fit.any() else ensemble
+def _thrifty(shares: np.ndarray, products: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Drop, one by one, the members that do not earn the cost of applying them."""
+
+    def price(shares: np.ndarray) -> float:
+        return float(shares @ products @ shares * costs[shares > 0].sum() ** _COST_POWER)
+
+    while len(members := np.flatnonzero(shares)) > 1:
+        others = shares * (members[:, None] != np.arange(len(shares)))
+        best = min(others / others.sum(axis=1, keepdims=True), key=price)
+        if price(best) > price(shares):
+            break
+        shares = best
+    return shares

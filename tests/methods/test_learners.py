@@ -12,6 +12,7 @@ import pytest
 from reference import UNCLASSIFIED, Reference, chain
 from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
+from scipy.stats import multivariate_t
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -112,6 +113,27 @@ class GaussianTree(ClassifierMixin, BaseEstimator):
         return self.predict_proba(x).argmax(axis=1)
 
 
+class StudentDensities(ClassifierMixin, BaseEstimator):
+    """SciPy's densities for our own fit."""
+
+    def fit(self, x, y):
+        self.classes_ = np.unique(y)
+        self.arrays_ = fit_learner(METHODS["student"], x, y, {}, 0).arrays
+        return self
+
+    def predict_proba(self, x):
+        logs = [
+            multivariate_t(mean, np.linalg.inv(whitening.T @ whitening), df=1).logpdf(x)
+            for mean, whitening in zip(
+                self.arrays_["means"], self.arrays_["whitening"], strict=True
+            )
+        ]
+        return softmax(np.transpose(logs) + np.log(self.arrays_["priors"]), axis=1)
+
+    def predict(self, x):
+        return self.predict_proba(x).argmax(axis=1)
+
+
 class ShuffledRBM(neural_network.BernoulliRBM):
     def fit(self, x, y=None):
         return super().fit(x[np.random.default_rng(0).permutation(len(x))])
@@ -175,6 +197,7 @@ DEFAULTS = {
     ),
     "bayes": lambda x, y: scaled(naive_bayes.GaussianNB()),
     "bayesnet": lambda x, y: GaussianTree(),
+    "student": lambda x, y: StudentDensities(),
     "rbm hidden=9 epochs=3": lambda x, y: make_pipeline(
         StandardScaler(),
         FunctionTransformer(lambda z: expit(3 * z[:, :, None] - (-4, 0, 4)).reshape(len(z), -1)),
@@ -304,7 +327,7 @@ def test_pixels_a_hair_from_a_boundary(spec):
     )
 
 
-@pytest.mark.parametrize("name", ["knn", "svm", "tree", "bayes", "bayesnet", "logistic"])
+@pytest.mark.parametrize("name", ["knn", "svm", "tree", "bayes", "bayesnet", "student", "logistic"])
 def test_units_do_not_matter(name):
     x, y, pixels = examples(5, 6)
     units = 2.0 ** np.array([-40, -10, 0, 3, 20, 30])
