@@ -30,6 +30,7 @@ OPTIONS = {
     "context": "-m maxlike --context",
     "auto": "-m auto -p budget=5 --cv-block 150",
     "auto-context": "-m auto -p budget=5 --cv-block 150 --features ndvi --context",
+    "auto-recipe": "-m auto -p budget=1",
 }
 
 values, truth = synthetic_scene(classes=3, bands=3, shape=(16, 24), dtype="uint8")
