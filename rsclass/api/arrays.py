@@ -19,13 +19,15 @@ from rsclass.api.train import train
 from rsclass.errors import ImageError, LabelError, OptionError, no_valid_pixels, suggest
 from rsclass.legend import Legend
 from rsclass.methods.options import Rules
+from rsclass.model.inspection import open_for
 from rsclass.model.model import Model
 from rsclass.model.tile_classifier import MEASURES
+from rsclass.raster.array import ArraySource
 from rsclass.raster.options import ImageOptions
+from rsclass.raster.tile import Source
 from rsclass.staging import PathLike
 
 _LAYERS = (*MEASURES, "reason")
-_ROW_PIXELS = 4096  # a table of pixels is folded into an image this wide
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,8 @@ def classify_array(
             "Pass numpy.moveaxis(array, -1, 0), or use classify_pixels for (pixels, bands)."
         )
     with as_image(values, band_names=band_names, nodata=nodata) as name:
-        return _classified(classifier, name, reading or ImageOptions(), layers)
+        scene = open_for(classifier.model, name, reading).scene
+        return _classified(classifier, model_source(classifier.model, scene), layers)
 
 
 def classify_pixels(
@@ -152,14 +155,11 @@ def classify_pixels(
         raise OptionError("A model with features or context needs an image. Use classify_array.")
     if table.ndim != 2 or table.shape[1] != len(model.bands) or not len(table):
         raise ImageError(f"The pixels are {table.shape}, not (pixels, {len(model.bands)}).")
-    count, width = len(table), min(len(table), _ROW_PIXELS)
-    folded = np.ma.concatenate([table, table[: -count % width]]).T
-    reading = ImageOptions(nodata=np.nan, trust_units=True, by_position=True)
-    with as_image(folded.reshape(len(folded), -1, width)) as name:
-        result = _classified(classifier, name, reading, layers)
+    columns = _as_bands(table.T[[band.used for band in model.bands], None])
+    with settings.using(scheduler=None):
+        result = _classified(classifier, ArraySource(columns), layers)
     flat: dict[str, Any] = {
-        name: (layer := getattr(result, name)).reshape(*layer.shape[:-2], -1)[..., :count].T
-        for name in ("classes", *layers)
+        name: getattr(result, name)[..., 0, :].T for name in ("classes", *layers)
     }
     return replace(result, **flat)
 
@@ -179,18 +179,14 @@ def _prepared(
     return Classifier.prepare(model, method, parameters, rules, layers)
 
 
-def _classified(
-    classifier: Classifier, image: str, reading: ImageOptions, layers: Sequence[str]
-) -> ArrayMap:
-    scene, model = classifier.open(image, reading), classifier.model
-    classifier.check_units(scene)
-    job = Classification.of(model_source(model, scene), model, classifier.chain, layers)
+def _classified(classifier: Classifier, source: Source, layers: Sequence[str]) -> ArrayMap:
+    job = Classification.of(source, classifier.model, classifier.chain, layers)
     arrays: dict[str, np.ndarray] = {}
     valid = 0
 
     def keep(name: str, window: Window, piece: np.ndarray) -> None:
         if name not in arrays:
-            shape = *piece.shape[:-2], scene.grid.height, scene.grid.width
+            shape = *piece.shape[:-2], source.grid.height, source.grid.width
             arrays[name] = np.empty(shape, piece.dtype)
         arrays[name][..., *window.toslices()] = piece
 
@@ -202,7 +198,7 @@ def _classified(
             else:
                 keep(name, window, piece.codes)
     if not valid:
-        raise no_valid_pixels(scene)
+        raise no_valid_pixels(source)
     codes = job.classifier.codes
     return ArrayMap(arrays.pop("map"), codes.legend, codes.unclassified, codes.nodata, **arrays)
 

@@ -16,11 +16,11 @@ from rsclass.api.classify import Classifier, Outputs, given, renamed
 from rsclass.api.scenes import SceneRow, read_scene_list
 from rsclass.errors import OptionError, OutputError, RsclassError
 from rsclass.methods.options import Rules
+from rsclass.model.inspection import Inspected, open_for
 from rsclass.model.model import Model
 from rsclass.raster.maps import ClassAreas
 from rsclass.raster.opening import expand_paths
 from rsclass.raster.options import ExtraOutputs, ImageOptions, OutputFormat
-from rsclass.raster.scene import Scene
 from rsclass.staging import PathLike, make_folder
 from rsclass.staging.inputs import files_behind
 from rsclass.waiting import result_of
@@ -112,13 +112,13 @@ class _Job:
     reading: ImageOptions
     outputs: Outputs
 
-    def open(self, classifier: Classifier) -> Scene | RsclassError:
+    def open(self, classifier: Classifier) -> Inspected | RsclassError:
         try:
-            return classifier.open(self.files, self.reading)
+            return open_for(classifier.model, self.files, self.reading)
         except RsclassError as error:
             return error
 
-    def finish(self, classifier: Classifier, opened: Scene | RsclassError) -> Outcome:
+    def finish(self, classifier: Classifier, opened: Inspected | RsclassError) -> Outcome:
         if isinstance(opened, RsclassError):
             return opened
         try:
@@ -190,7 +190,7 @@ def _locally(classifier: Classifier, jobs: Sequence[_Job]) -> Generator[Outcome,
         if stopping.is_set():
             raise CancelledError
 
-    def alone(job: _Job, opened: Scene | RsclassError) -> Outcome:
+    def alone(job: _Job, opened: Inspected | RsclassError) -> Outcome:
         with settings.using(threads=1, tile_size=running.tile_size, progress=stop_if_asked):
             return job.finish(classifier, opened)
 
@@ -199,8 +199,8 @@ def _locally(classifier: Classifier, jobs: Sequence[_Job]) -> Generator[Outcome,
     try:
         for number, job in enumerate(jobs, 1):
             opened = job.open(classifier)
-            large = isinstance(opened, Scene) and (
-                opened.grid.height * opened.grid.width > _SMALL_PIXELS or len(jobs) == 1
+            large = isinstance(opened, Inspected) and (
+                opened.scene.grid.height * opened.scene.grid.width > _SMALL_PIXELS or len(jobs) == 1
             )
             while len(in_flight) > (0 if large else 2 * running.workers):
                 yield result_of(in_flight.popleft())

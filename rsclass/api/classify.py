@@ -8,15 +8,12 @@ from rsclass.api.mapping import Classification, add_quicklook, model_source
 from rsclass.methods.chain import Chain
 from rsclass.methods.options import Rules
 from rsclass.model.file import read_model
-from rsclass.model.matching import match_model
+from rsclass.model.inspection import Inspected, open_for
 from rsclass.model.model import Model
 from rsclass.model.planning import build_chain, reconfigured, require_probabilities
 from rsclass.model.rule_files import rule_files
-from rsclass.model.units import require_same_units
 from rsclass.raster.maps import ClassAreas
-from rsclass.raster.opening import open_image
 from rsclass.raster.options import ExtraOutputs, ImageOptions, ImagePaths, OutputFormat
-from rsclass.raster.scene import Scene
 from rsclass.staging import PathLike, Staging
 
 
@@ -40,7 +37,7 @@ def classify(
     """
     outputs = Outputs(output, extras or ExtraOutputs(), output_format or OutputFormat(), overwrite)
     classifier = Classifier.prepare(model, method, parameters, rules, given(outputs.extras))
-    return classifier.write(classifier.open(image, reading or ImageOptions()), outputs)
+    return classifier.write(open_for(classifier.model, image, reading), outputs)
 
 
 @dataclass(frozen=True)
@@ -95,19 +92,11 @@ class Classifier:
             model.require_signatures("--distance")
         return cls(model, build_chain(model), files)
 
-    def open(self, image: ImagePaths, reading: ImageOptions) -> Scene:
-        opened = open_image(image, reading)
-        return opened.scene(match_model(self.model, opened))
-
-    def check_units(self, scene: Scene) -> None:
-        if not scene.units_trusted:
-            require_same_units(self.model, scene)
-
-    def write(self, scene: Scene, outputs: Outputs) -> ClassAreas:
+    def write(self, inspected: Inspected, outputs: Outputs) -> ClassAreas:
+        scene = inspected.scene
         source = model_source(self.model, scene)
         inputs = [*source.files, *self.files]
         with Staging(outputs.paths, inputs=inputs, overwrite=outputs.overwrite) as staging:
-            self.check_units(scene)
             provenance = {"command": "classify", "image": Path(scene.bands[0].raster.path).name}
             rasters = {"map": outputs.map, **given(replace(outputs.extras, quicklook=None))}
             staged = {name: staging.path(path) for name, path in rasters.items()}
@@ -120,4 +109,4 @@ class Classifier:
             else:
                 areas = job.write(staged, outputs.format, provenance)
             add_quicklook(staging, outputs.map, areas, outputs.extras.quicklook)
-        return areas
+        return replace(areas, unlike_share=inspected.unlike_share)

@@ -17,6 +17,7 @@ from rsclass.features.fitting import fit_features, standardised, useful_features
 from rsclass.features.recipe import Recipe
 from rsclass.features.request import parse_features
 from rsclass.features.source import FeatureSource
+from rsclass.inspection.statistics import SceneStatistics
 from rsclass.legend import Legend
 from rsclass.methods.clustering import Assignment, Clustering, first_centres
 from rsclass.methods.parametric import nearest_centre
@@ -97,9 +98,10 @@ def cluster(
         described = describe_bands(opened, scene.bands)
         kept = informative_bands([overall], [str(band) for band in described])
         bands = with_ranges(described, overall, kept)
-        scene = replace(scene, bands=tuple(scene.bands[band] for band in kept))
+        scene = scene.take(kept)
         source: Scene | FeatureSource = scene
         sample, recipe = sample[kept], None
+        statistics = SceneStatistics.of(sample)
         if request:
             used = [str(band) for band in bands if band.used]
             (source,) = fit_features(request, [scene], used, opened.bands, sample)
@@ -126,7 +128,8 @@ def cluster(
             Legend.build(names, clusters=True),
             signatures,
             method="mindist",
-            features=recipe.to_json() if recipe else None,
+            features=recipe,
+            training_scene=statistics,
             provenance={"clustering": method, "k": k, "parameters": given, "seed": seed},
         )
         if save_model is not None:
@@ -208,7 +211,7 @@ def _centres_in(path: PathLike, bands: int, recipe: Recipe | None) -> np.ndarray
     model = read_model(path)
     model.require_signatures(f"-p init={path}")
     centres = np.array([signature.mean for signature in model.signatures])
-    theirs = model.recipe
+    theirs = model.features
     if recipe or theirs:
         if not (recipe and theirs and recipe.measures_like(theirs)):
             raise OptionError(

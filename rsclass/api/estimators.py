@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rsclass import __version__
 from rsclass.errors import LabelError, OptionError, listed
+from rsclass.inspection.statistics import SceneStatistics
 from rsclass.legend import Legend
 from rsclass.methods.signatures import Signature, regularised
 from rsclass.model.matching import with_ranges
@@ -51,10 +52,11 @@ def from_sklearn(
     if pixels is None or labels is None:
         # A model must have means. See `Model.has_signatures`.
         signatures = tuple(Signature(owner, np.zeros(count)) for owner in range(len(classes)))
-        provenance["signatures"] = "none"
+        scene = None
     else:
         moments = _moments(np.asarray(pixels, np.float64), np.asarray(labels), classes, count)
         signatures = regularised([Signature.of(owner, own) for owner, own in enumerate(moments)])
+        scene = SceneStatistics.of(np.asarray(pixels).T)
         bands = with_ranges(bands, total_moments(moments), list(range(count)))
     legend = _legend(classes, class_names or {})
     return Model(
@@ -65,6 +67,8 @@ def from_sklearn(
         method,
         learner=learner,
         learner_method=method,
+        has_signatures=scene is not None,
+        training_scene=scene,
         provenance=provenance,
     )
 

@@ -1,11 +1,13 @@
 """Describe a model, a map or an image."""
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 from rsclass.errors import ImageError
 from rsclass.model.description import describe_model
 from rsclass.model.file import is_model, read_model
+from rsclass.raster.engine import plan, sweep
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid, crs_name
 from rsclass.raster.listing import is_one_raster
@@ -13,6 +15,8 @@ from rsclass.raster.maps import MapCodes
 from rsclass.raster.opening import expand_paths, open_image
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.raster.provenance import read_provenance
+from rsclass.raster.scene import Scene
+from rsclass.raster.tile import Tile
 from rsclass.tables import is_table
 
 
@@ -32,22 +36,44 @@ def info(paths: ImagePaths, *, reading: ImageOptions | None = None) -> dict[str,
             "provenance": read_provenance(raster),
         }
     image = open_image(paths, reading)
-    scene = image.scene()
-    used = {(band.raster, band.index): band for band in scene.bands}
+    scene, masked = image.scene(), bool(image.options.mask or image.options.exclude)
+    used = {band.place: band for band in scene.bands}
     bands = [
         {
             "name": band.name,
+            "sensor": band.sensor,
+            "colour": band.colour,
+            "wavelength_um": band.wavelength,
             "file": band.raster.path,
             "index": band.index,
             "dtype": band.dtype.name,
             "nodata": band.nodata if math.isfinite(band.nodata or 0) else str(band.nodata),
             "scale": band.scale,
             "offset": band.offset,
-            "used": (band.raster, band.index) in used,
+            "used": band.place in used,
         }
-        for band in (used.get((band.raster, band.index), band) for band in image.bands)
+        for band in (used.get(band.place, band) for band in image.bands)
     ]
-    return {"kind": "image", **_describe_grid(scene.grid), "bands": bands}
+    return {
+        "kind": "image",
+        **_describe_grid(scene.grid),
+        "bands": bands,
+        **_inspection(scene, masked),
+    }
+
+
+def _inspection(scene: Scene, masked: bool) -> dict[str, Any]:
+    """With the valid pixels, which are counted only under a mask, as that reads the whole scene."""
+    counts = sweep(scene, _valid_count, plan(scene).windows, task="Counting")
+    return {
+        "findings": [asdict(finding) for finding in scene.findings],
+        "masks": [path for mask in scene.masks for path in mask.region.files[:1]],
+        "valid_pixels": sum(count for _, count in counts) if masked else None,
+    }
+
+
+def _valid_count(tile: Tile) -> int:
+    return tile.valid_count
 
 
 def _open_raster(path: str) -> Raster:

@@ -119,7 +119,7 @@ def add_quicklook(
 
 
 def _tiling(source: Source, model: Model, classifier: TileClassifier) -> Tiling:
-    halo = classifier.halo + (model.recipe.halo if model.recipe else 0)
+    halo = classifier.halo + (model.features.halo if model.features else 0)
     if classifier.context and (context := classifier.context[0]).method == "superpixels":
         layers = len(model.used_bands) + len(model.variables) + 4 * len(model.legend) + 16
         return superpixel_tiling(source.grid, layers, halo, context.size)
@@ -135,5 +135,5 @@ def _describe(model: Model) -> dict[str, Any]:
         "parameters": dict(model.parameters),
         "rules": rules,
         "bands": model.variables,
-        "training": dict(model.provenance),
+        "training": model.training_record,
     }

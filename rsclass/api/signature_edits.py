@@ -201,12 +201,13 @@ def name_clusters(
 
     A cluster with none, or with a majority under `min_purity`, stays a class of its own.
     """
-    from rsclass.api.signature_samples import open_for, read_labelled
+    from rsclass.api.signature_samples import read_labelled
+    from rsclass.model.inspection import open_for
 
     clustered = read_model(model)
     if not clustered.legend.clusters:
         raise ModelError(f"{model} holds named classes. Make clusters with cluster --save-model.")
-    scene = open_for(clustered, image, reading)
+    scene = open_for(clustered, image, reading).scene
     samples, files = read_labelled(clustered, scene, labels, labelling, cap=_VOTERS, seed=seed)
     found = build_chain(clustered).decide(samples.pixels).classes
     votes = np.zeros((len(clustered.legend) + 1, len(samples.legend)))
@@ -230,8 +231,7 @@ def name_clusters(
     dropped = {i for i, s in enumerate(clustered.signatures) if drop_unnamed and not named[s.owner]}
     result = _recoded(clustered, legend, [legend.ids.index(t.id) for t in targets], dropped, False)
     # The labels shaped this model, and accuracy warns when they come back as the reference.
-    trained_on = {"labels_fingerprint": samples.fingerprint}
-    result = replace(result, provenance={**result.provenance, **trained_on})
+    result = replace(result, labels_fingerprint=samples.fingerprint)
     if missed := [item for item in samples.legend if item not in targets]:
         log.warning(
             f"No cluster went to class {listed(missed)}, so no map will show it. "

@@ -6,23 +6,10 @@ from rsclass.api.mapping import model_source
 from rsclass.labels.opening import open_labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.training import extract_samples
-from rsclass.model.matching import match_model
 from rsclass.model.model import Model
-from rsclass.model.units import require_same_units
-from rsclass.raster.opening import open_image
-from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.raster.scene import Scene
 from rsclass.samples import Samples
 from rsclass.staging import PathLike
-
-
-def open_for(model: Model, image: ImagePaths, reading: ImageOptions | None) -> Scene:
-    """The image's bands that the model uses, known to be in its units."""
-    opened = open_image(image, reading)
-    scene = opened.scene(match_model(model, opened))
-    if not opened.options.trust_units:
-        require_same_units(model, scene)
-    return scene
 
 
 def read_labelled(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rsclass import __version__
+from rsclass.bands.names import numbered_bands
 from rsclass.errors import OptionError, listed
 from rsclass.labels.options import LabelOptions
 from rsclass.legend import Legend
@@ -23,7 +24,6 @@ from rsclass.model.model import Model
 from rsclass.model.planning import build_chain
 from rsclass.model.rule_files import find_variable
 from rsclass.model.signature_names import signature_ids, signature_labels
-from rsclass.raster.band_names import numbered_bands
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.samples import Samples
 from rsclass.schemes import read_scheme
@@ -105,7 +105,8 @@ def plot_signatures(
     overwrite: bool = False,
 ) -> Findings:
     """Write a PNG of each plot. `image` adds the density and composites; `labels`, histograms."""
-    from rsclass.api.signature_samples import open_for, read_labelled
+    from rsclass.api.signature_samples import read_labelled
+    from rsclass.model.inspection import open_for
     from rsclass.report.page import plot_style
     from rsclass.report.signature_plots import signature_figures
 
@@ -116,7 +117,7 @@ def plot_signatures(
     if len(plane) not in (0, 2):
         raise OptionError(f"--plane takes two bands, such as 3,4, not {listed(plane)}.")
     axes = _find_variables(loaded, plane).tolist()
-    scene = open_for(loaded, image, reading) if image else None
+    scene = open_for(loaded, image, reading).scene if image else None
     samples, files = None, scene.files if scene else []
     if scene and labels:
         samples, files = read_labelled(loaded, scene, labels, labelling, cap=_PLOTTED, seed=seed)

@@ -19,7 +19,6 @@ from rsclass.model.file import write_model
 from rsclass.model.model import Model
 from rsclass.model.planning import build_chain, idle_rules, require_probabilities
 from rsclass.model.rule_files import rule_files
-from rsclass.model.units.training_images import with_landmarks
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.samples import Samples
 from rsclass.staging import PathLike, Staging
@@ -84,7 +83,7 @@ def train(
     specs = [ModelSpec(origin, method, p, rules, seed, validating.cv_block) for p in points]
     with Staging([output], overwrite=overwrite) as staging:
         chosen = select(samples, specs, validating)
-        model = with_landmarks(chosen.model, origin.scenes, samples)
+        model = chosen.model
         _check(model, rules)
         if output is not None:
             write_model(model, staging.path(output))

@@ -16,14 +16,15 @@ from rsclass.methods.signatures import class_starts
 from rsclass.methods.unmixing import Unmixer
 from rsclass.model.endmembers import POOR_FIT, read_endmembers, require_fitting_units, spectra_of
 from rsclass.model.exchange import files_of
-from rsclass.model.matching import match_model
+from rsclass.model.inspection import inspect_against
+from rsclass.model.matching import match_bands
 from rsclass.model.model import Model
 from rsclass.model.signature_names import signature_labels
-from rsclass.model.units import require_same_units, sample_of
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.opening import open_image
 from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat
+from rsclass.raster.patches import sample_of
 from rsclass.raster.tile import Tile
 from rsclass.raster.writer import create_raster
 from rsclass.staging import PathLike, Staging
@@ -74,14 +75,14 @@ def unmix(
     spectra = spectra_of(model) * endmember_scale
     unmixer = Unmixer.of(spectra, signature_labels(model))
     opened = open_image(image, reading)
-    scene = opened.scene(match_model(model, opened))
+    scene = opened.scene(match_bands(model.bands, model.image_band_count, opened))
 
     with Staging([output], inputs=[*scene.files, *files], overwrite=overwrite) as staging:
         if not opened.options.trust_units:
-            sample = sample_of(scene)
+            sample = sample_of(scene, len(scene.bands))
             # A trained model knows its scene's conversion and ranges, which reveal offsets too.
             if endmember_scale == 1 and model.used_bands[0].low is not None:
-                require_same_units(model, scene, sample)
+                inspect_against(model, scene, opened)
             require_fitting_units(unmixer, spectra, scene, sample, endmember_scale)
         areas = PixelAreas.of(scene.grid)
         work = _TileUnmixer(unmixer, class_starts(model.signatures), areas)

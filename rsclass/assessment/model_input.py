@@ -75,7 +75,7 @@ def model_input(
         list(files),
         pairing,
         unclassified_id=MapCodes.of(model.legend).unclassified,
-        is_training=is_training_data(dict(model.provenance), samples.fingerprint),
+        is_training=is_training_data(model.training_record, samples.fingerprint),
     )
 
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from rasterio.windows import Window
@@ -31,11 +30,8 @@ class FeatureSource:
     _warned: dict[int, object] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def of(
-        cls, scene: Scene, features: Mapping[str, Any], rasters: Mapping[str, PathLike]
-    ) -> "FeatureSource":
+    def of(cls, scene: Scene, recipe: Recipe, rasters: Mapping[str, PathLike]) -> "FeatureSource":
         """From a model's `features`. `rasters` stand in for its extra rasters, by name."""
-        recipe = Recipe.from_json(features, len(scene.bands))
         return cls(scene, recipe, reopen(recipe.rasters, rasters, scene.grid, scene.units_trusted))
 
     def __str__(self) -> str:

@@ -9,27 +9,17 @@ from numpy import ndarray
 
 from rsclass.kernels import jit, kernel
 
-INVALID, VALID, MAYBE_FILL, PARTLY_FILL = 0, 1, 2, 4
-
 # Beyond this lie only the stand-ins for nodata: -9.22e18, -3.4e38 and infinity.
 LARGEST_VALUE = 9e18
-_WHITES = 255, 32767, 65535
 
 
 @kernel
-def screen(
-    values: ndarray, nodata: ndarray, declared: ndarray, fills: ndarray, state: ndarray
-) -> None:
-    """Mark each pixel INVALID or VALID, and add to the latter how it may be fill.
-
-    That is MAYBE_FILL where every band has one value of `fills`, or else PARTLY_FILL where three
-    neighbouring bands have zero, one large negative value, or one white.
-    """
+def screen(values: ndarray, nodata: ndarray, declared: ndarray, valid: ndarray) -> None:
+    """Set `valid` to 0 where a band holds its `declared` nodata or no finite number, else to 1."""
     bands, count = values.shape
     for start in range(0, count, 4096):
-        part = state[start : start + 4096]
-        first = values[0, start : start + 4096]
-        part[:] = VALID | MAYBE_FILL
+        part = valid[start : start + 4096]
+        part[:] = 1
         for band in range(bands):
             row, missing = values[band, start : start + 4096], nodata[band]
             checked = declared[band] != 0
@@ -38,79 +28,7 @@ def screen(
                 bad = checked & (value == missing)
                 if isinstance(value, (np.float32, np.float64)):
                     bad |= not abs(value) < np.float32(LARGEST_VALUE)
-                kept = np.uint8(VALID | MAYBE_FILL) if value == first[i] else np.uint8(VALID)
-                part[i] &= np.uint8(INVALID) if bad else kept
-        _keep_only_fills(first, fills, part)
-        # Any three neighbours include one of every third band.
-        for band in range(2, bands if fills.size else 0, 3):
-            if _has_blank(values[band, start : start + 4096], part):
-                for last in range(band, min(band + 3, bands)):
-                    _mark_run(values, last, start, part)
-
-
-@jit
-def _keep_only_fills(first: ndarray, fills: ndarray, state: ndarray) -> None:
-    """Take MAYBE_FILL from the pixels whose bands are equal, but none of `fills`."""
-    has_equal_bands = False
-    for i in range(state.size):
-        has_equal_bands |= state[i] > VALID
-    if not has_equal_bands:
-        return
-    # The first is the likeliest, and as a rule no other needs trying.
-    likeliest, in_doubt = fills[0] if fills.size else first[0], fills.size == 0
-    for i in range(state.size):
-        in_doubt |= (state[i] > VALID) & (first[i] != likeliest)
-    if in_doubt:
-        for fill in fills:
-            for i in range(state.size):
-                state[i] |= np.uint8((first[i] == fill) * (MAYBE_FILL << 2))
-        for i in range(state.size):
-            state[i] &= np.uint8(VALID | state[i] >> 2)
-
-
-@jit
-def _is_blank(value: float) -> bool:
-    return (value == 0) | (value <= -999)
-
-
-@jit
-def _is_white(value: float) -> bool:
-    return (value == _WHITES[0]) | (value == _WHITES[1]) | (value == _WHITES[2])
-
-
-@jit
-def _has_blank(row: ndarray, state: ndarray) -> bool:
-    """White counts only as the greatest value, since 255 is common in 16 bits."""
-    kind = row.dtype.type
-    found, top = False, _rank(kind(0))
-    for i in range(state.size):
-        is_valid = state[i] == VALID
-        found |= _is_blank(row[i]) & is_valid
-        top = max(top, _rank(row[i] if is_valid else kind(0)))
-    for white in _WHITES:
-        found |= top == _rank(kind(white))
-    return found
-
-
-@jit
-def _rank(value: float) -> np.signedinteger:
-    """It orders positive values alike. LLVM vectorises a maximum only of signed integers."""
-    if isinstance(value, np.float32):
-        return np.float32(value).view(np.int32)
-    if isinstance(value, np.float64):
-        return np.float64(value).view(np.int64)
-    if isinstance(value, np.uint8):
-        return np.int8(value - 128)
-    return np.int16(value - 32768) if isinstance(value, np.uint16) else np.int16(value)
-
-
-@jit
-def _mark_run(values: ndarray, last: int, start: int, state: ndarray) -> None:
-    a, b, c = values[last - 2, start:], values[last - 1, start:], values[last, start:]
-    for i in range(state.size):
-        is_fill = _is_blank(c[i]) | _is_white(c[i])
-        is_run = is_fill & (a[i] == c[i]) & (b[i] == c[i]) & (state[i] == VALID)
-        state[i] |= np.uint8(is_run * PARTLY_FILL)
+                part[i] &= np.uint8(not bad)
 
 
 @kernel

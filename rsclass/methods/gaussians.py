@@ -61,14 +61,11 @@ def load(learner: Learner, bands: int, classes: int) -> Gaussians:
     covariances = learner.array("covariances", np.float64, classes, bands, bands)
     counts = learner.array("counts", np.int64, classes)
     require(counts.min() > 0, "a count is not positive")
-    signatures = [Signature(i, means[i], int(counts[i]), covariances[i]) for i in range(classes)]
-    if "usable" in learner.arrays:
-        usable = learner.array("usable", np.float64, classes, bands, bands)
-        signatures = [
-            replace(s, shrunk=matrix) for s, matrix in zip(signatures, usable, strict=True)
-        ]
-    else:  # 0.1.0 shrank them on loading
-        signatures = list(regularised(signatures, only_singular=True))
+    usable = learner.array("usable", np.float64, classes, bands, bands)
+    signatures = [
+        Signature(i, means[i], int(counts[i]), covariances[i], shrunk=usable[i])
+        for i in range(classes)
+    ]
     method = METHODS[name]
     return Gaussians(method.function(signatures, **method.arguments(learner.settings)))
 

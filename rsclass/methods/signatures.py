@@ -88,32 +88,35 @@ def informative_bands(moments: Sequence[Moments], names: Sequence[str]) -> list[
     return kept
 
 
-def regularised(
-    signatures: Sequence[Signature], *, only_singular: bool = False
-) -> tuple[Signature, ...]:
+def regularised(signatures: Sequence[Signature]) -> tuple[Signature, ...]:
     """Shrink each singular covariance towards the pooled one.
 
     A nearly singular one is then shrunk too, or it would lose every pixel to those. Where none is
-    singular, the textbook's rules are defined, and all stay untouched. `only_singular` mends no
-    nearly singular covariance, pooled or not, as models stored by 0.1.0 expect.
+    singular, the textbook's rules are defined, and all stay untouched.
     """
-    singular = [
-        s.covariance is not None and _is_singular(s.covariance, s.count) for s in signatures
-    ]
-    least_freedom = 0 if only_singular else _POOLED_FREEDOM
-    pooled = pooled_covariance(signatures, least_freedom) if any(singular) else None
-    result = []
-    for signature, is_singular in zip(signatures, singular, strict=True):
-        shrinkage, shrunk = 0.0, None
-        weak = is_singular or (not only_singular and _is_nearly_singular(signature))
-        if pooled is not None and weak:
-            assert signature.covariance is not None
-            # The pooled covariance weighs as much as one pixel per band.
-            bands, freedom = len(pooled), (signature.count or len(pooled)) - 1
-            shrinkage = max(bands / (bands + freedom), _LEAST_SHRINKAGE)
-            shrunk = (1 - shrinkage) * signature.covariance + shrinkage * pooled
-        result.append(replace(signature, shrinkage=shrinkage, shrunk=shrunk))
-    return tuple(result)
+    plain = tuple(replace(signature, shrinkage=0.0, shrunk=None) for signature in signatures)
+    if not any(singular := [is_singular(signature) for signature in plain]):
+        return plain
+    pooled = pooled_covariance(plain, _POOLED_FREEDOM)
+    return tuple(
+        shrunk_towards(signature, pooled)
+        if is_weak or _is_nearly_singular(signature)
+        else signature
+        for signature, is_weak in zip(plain, singular, strict=True)
+    )
+
+
+def is_singular(signature: Signature) -> bool:
+    return signature.covariance is not None and _is_singular(signature.covariance, signature.count)
+
+
+def shrunk_towards(signature: Signature, pooled: np.ndarray) -> Signature:
+    """The pooled covariance weighs as much as one pixel per band."""
+    assert signature.covariance is not None
+    bands, freedom = len(pooled), (signature.count or len(pooled)) - 1
+    shrinkage = max(bands / (bands + freedom), _LEAST_SHRINKAGE)
+    shrunk = (1 - shrinkage) * signature.covariance + shrinkage * pooled
+    return replace(signature, shrinkage=shrinkage, shrunk=shrunk)
 
 
 def pooled_covariance(signatures: Sequence[Signature], least_freedom: int = 0) -> np.ndarray:

@@ -1,12 +1,12 @@
 """A model as JSON for people and scripts to read."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from rsclass.methods.signatures import Signature
 from rsclass.model.model import Model
+from rsclass.model.schema import band_json
 from rsclass.model.signature_names import signature_ids
 
 
@@ -16,14 +16,14 @@ def describe_model(model: Model) -> dict[str, Any]:
         "method": model.method,
         "parameters": dict(model.parameters),
         "rules": model.stated_rules,
-        "bands": [asdict(band) for band in model.bands],
+        "bands": [band_json(band) for band in model.bands],
         "variables": model.variables,
         **model.legend.to_json(),
         "signatures": [
             {"signature": number, **_describe_signature(signature, model)}
             for number, signature in zip(signature_ids(model), model.signatures, strict=True)
         ],
-        "provenance": dict(model.provenance),
+        "provenance": model.training_record,
     }
     if model.learner is not None:
         description["learner"] = {"method": model.learner_method, **model.learner.findings}

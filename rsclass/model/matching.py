@@ -8,11 +8,9 @@ from typing import Any
 from rsclass.bands import Band, pair_bands, same_band
 from rsclass.bands.pairing import reaches
 from rsclass.errors import ImageError, listed
-from rsclass.model.dark_end import DarkEnd
-from rsclass.model.model import Model, ModelBand
+from rsclass.model.model import ModelBand
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.opening import Image
-from rsclass.raster.products.baseline import OFFSET, has_undeclared_offset
 from rsclass.samples import Moments
 
 log = logging.getLogger(__name__)
@@ -119,24 +117,6 @@ def _labels(bands: Sequence[Band]) -> str:
 
 def _is_sorted(keys: Sequence[Any]) -> bool:
     return list(keys) == sorted(keys)
-
-
-def match_model(model: Model, image: Image) -> list[StoredBand]:
-    """The image's band for each that the model uses, less Sentinel-2's offset if that is sure."""
-    bands = match_bands(model.bands, model.image_band_count, image)
-    options = image.options
-    if options.units_given or options.trust_units or not all(map(has_undeclared_offset, bands)):
-        return bands
-    # With features, all that is known may be each band's minimum, which one stray pixel can set.
-    trained = None if model.features else DarkEnd.of_model(model)
-    if trained is None or trained.clear_floor >= 0.7:
-        return bands
-    scale = trained.step / OFFSET
-    log.info(
-        "These Sentinel-2 files are from after January 2022, so they hold an offset that the "
-        f"training image did not: read with scale {scale:g} and offset {-trained.step:g}."
-    )
-    return [replace(band, scale=scale, offset=-trained.step) for band in bands]
 
 
 def _in_training_order(image: Image, wanted: Sequence[ModelBand]) -> Image:

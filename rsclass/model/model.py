@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from rsclass import limits
 from rsclass.bands import Band
 from rsclass.errors import ModelError
+from rsclass.inspection.statistics import SceneStatistics
 from rsclass.legend import Legend
 from rsclass.methods.base import Learner, require
 from rsclass.methods.options import Rules
@@ -35,8 +35,8 @@ class ModelBand(Band):
         require(all(isinstance(t, str | None) for t in texts), "a band's identity is not text")
         require(self.date is None and 0 < (self.wavelength or 1) < 1e9, "a band is damaged")
         super().__post_init__()
-        has_range = self.low is not None or self.high is not None
-        numbers = [self.scale, self.offset, *[self.low, self.high] * has_range]
+        ends = [] if self.low is None and self.high is None else [self.low, self.high]
+        numbers = [self.scale, self.offset, *ends]
         are_usable = all(isinstance(n, int | float) and abs(n) < 1e100 for n in numbers)
         require(are_usable and self.scale, "a band's range or scale is damaged")
 
@@ -55,9 +55,14 @@ class Model:
     rules: Rules = field(default_factory=Rules)  # the defaults of `classify`
     learner: Learner | None = None
     learner_method: str | None = None
-    # The recipe of derived features. Its "names" replace the bands as the method's inputs.
-    features: Mapping[str, Any] | None = None
-    provenance: Mapping[str, Any] = field(default_factory=dict)
+    features: "Recipe | None" = None  # they replace the bands as the method's inputs
+    # False for an estimator converted alone, whose means are zeros that stand for nothing.
+    has_signatures: bool = True
+    training_scene: SceneStatistics | None = None  # in the bands in use
+    # To notice when the labels come back as the reference, as the same file or as another.
+    labels_fingerprint: str = ""
+    labels_sketch: str = ""
+    provenance: Mapping[str, Any] = field(default_factory=dict)  # only ever shown
 
     def __post_init__(self) -> None:
         remedy = "Train with fewer."
@@ -78,6 +83,11 @@ class Model:
         require(in_order, "its signatures do not match its classes")
         for signature in self.signatures:
             _check_signature(signature, len(self.variables))
+        if self.training_scene is not None:
+            pixels = self.training_scene.pixels
+            fits = pixels.ndim == 2 and len(pixels) == len(self.used_bands)
+            fits = fits and 0 < pixels.shape[1] <= 1 << 13 and (np.abs(pixels) < 1e100).all()
+            require(fits, "its sample of the training scene is damaged")
 
     @property
     def used_bands(self) -> list[ModelBand]:
@@ -86,16 +96,7 @@ class Model:
     @property
     def variables(self) -> list[str]:
         """The names of the method's inputs, which signatures and learners are indexed by."""
-        return self.recipe.names if self.recipe else [str(band) for band in self.used_bands]
-
-    @cached_property
-    def recipe(self) -> "Recipe | None":
-        """`features`, checked against the bands. Making a model reads it, through `variables`."""
-        if not self.features:
-            return None
-        from rsclass.features.recipe import Recipe
-
-        return Recipe.from_json(self.features, len(self.used_bands))
+        return self.features.names if self.features else [str(band) for band in self.used_bands]
 
     @property
     def stated_rules(self) -> dict[str, Any]:
@@ -103,9 +104,10 @@ class Model:
         return {name: value for name, value in asdict(self.rules).items() if value is not None}
 
     @property
-    def has_signatures(self) -> bool:
-        """False for an estimator converted alone, whose means are zeros that stand for nothing."""
-        return self.provenance.get("signatures") != "none"
+    def training_record(self) -> dict[str, Any]:
+        """What a map's tags, and `info`, say of the training."""
+        marks = {"labels_fingerprint": self.labels_fingerprint, "labels_sketch": self.labels_sketch}
+        return {**self.provenance, **{key: mark for key, mark in marks.items() if mark}}
 
     def require_signatures(self, use: str) -> None:
         if not self.has_signatures:

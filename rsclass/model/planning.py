@@ -120,9 +120,9 @@ def build_context(model: Model) -> tuple[Context, Projection] | None:
         return None
     method = rules.context_method or "smooth"
     sharp = list(range(len(model.variables)))
-    if model.recipe:
+    if model.features:
         # Means and textures have blurred the edges already.
-        sharp = model.recipe.positions("band", "component", "index") or sharp
+        sharp = model.features.positions("band", "component", "index") or sharp
     return (
         Context(method, rules.context_size or CONTEXT_SIZES[method][0]),
         discriminant_axes(model.signatures, sharp, GUIDE_AXES),
@@ -146,7 +146,7 @@ def _rasters(model: Model, rules: Rules) -> dict[str, PathLike]:
 
 
 def _check_spatial_rules(model: Model) -> None:
-    names = [raster.name for raster in model.recipe.rasters] if model.recipe else []
+    names = [raster.name for raster in model.features.rasters] if model.features else []
     if unknown := sorted((model.rules.feature_rasters or {}).keys() - set(names)):
         name = unknown[0]
         raise OptionError(f"The model has no extra raster '{name}'. {suggest(name, names)}")

@@ -8,6 +8,7 @@ from pathlib import PurePath
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass import limits
 from rsclass.bands import Band, find_band
 from rsclass.bands.band import with_sensor
 from rsclass.bands.names import band_colour, band_number, is_ancillary, numbered_bands
@@ -38,6 +39,15 @@ class StoredBand(Band):
     def place(self) -> tuple[Raster, int]:
         """What stays the same when options change its units or nodata."""
         return self.raster, self.index
+
+    def as_stored(self, value: float | None) -> float | None:
+        """`value` as a pixel of this band would hold it, or None if none can."""
+        if value is None or not abs(value) < limits.MAGNITUDE:
+            return None
+        if self.dtype.kind == "f":
+            return float(self.dtype.type(value))
+        kind = np.iinfo(self.dtype)
+        return value if value % 1 == 0 and kind.min <= value <= kind.max else None
 
     def __str__(self) -> str:
         return self.name or f"band {self.index} of {PurePath(self.raster.path).name}"

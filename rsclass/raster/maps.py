@@ -91,6 +91,7 @@ class ClassAreas:
     codes: MapCodes
     pixels: np.ndarray
     hectares: np.ndarray | None
+    unlike_share: float | None = None  # of the image, that is unlike the model's training
 
     def to_json(self) -> dict[str, Any]:
         amounts = [
@@ -105,6 +106,7 @@ class ClassAreas:
             ],
             "unclassified": {"id": self.codes.unclassified, **unclassified},
             "nodata": {"id": self.codes.nodata, **nodata},
+            **({} if self.unlike_share is None else {"unlike_share": self.unlike_share}),
         }
 
 

@@ -16,6 +16,7 @@ from rsclass.raster.listing import list_image
 from rsclass.raster.masks import Mask, RasterRegion, open_masks, require_overlap
 from rsclass.raster.mosaic import joined_tiles
 from rsclass.raster.options import ImageOptions, ImagePaths, expand_paths
+from rsclass.raster.patches import inspected
 from rsclass.raster.products.opening import open_products
 from rsclass.raster.scene import Scene
 
@@ -50,7 +51,14 @@ class Image:
         return [band for band in self.bands if band.spectral]
 
     def scene(self, bands: Sequence[StoredBand] | None = None) -> Scene:
-        """A scene of `bands` (by default the chosen ones) on the finest of their grids."""
+        """The inspected scene of `bands`, by default the chosen ones that hold any data."""
+        scene = inspected(self.uninspected(bands), self.options.nodata, may_drop_bands=not bands)
+        for finding in scene.findings:
+            log.log(logging.INFO if finding.kind == "fill" else logging.WARNING, finding.message)
+        return scene
+
+    def uninspected(self, bands: Sequence[StoredBand] | None = None) -> Scene:
+        """On the finest of the bands' grids, with no undeclared fill taken out."""
         options = self.options
         wanted = self.chosen() if bands is None else bands
         extent = grid = _finest_grid(wanted)
@@ -62,15 +70,30 @@ class Image:
         if bands is None:
             bands = self._without_flags(wanted, masks)
         return Scene(
-            tuple(_overridden(band, options) for band in bands),
+            tuple(map(self.converted, bands)),
             grid,
             extent,
             tuple(masks),
-            detect_fill=options.nodata is None,
             image_files=(*(p for b in self.bands for p in b.raster.files), *self.metadata_files),
             units_given=options.units_given,
             units_trusted=options.trust_units,
         )
+
+    def converted(self, band: StoredBand) -> StoredBand:
+        """In the units that the options give, if they give any."""
+        options = self.options
+        # Scale and offset make one conversion, so giving either replaces both that the file declares.
+        source = f"{band.raster.path} declares"
+        if options.units_given:
+            scale = 1.0 if options.scale is None else options.scale
+            band = replace(band, scale=scale, offset=options.offset or 0.0)
+            source = "The options give"
+        if not (0 < abs(band.scale) < _LARGEST_FACTOR and abs(band.offset) < _LARGEST_FACTOR):
+            raise OptionError(
+                f"{source} a scale of {band.scale:g} and an offset of {band.offset:g}, which "
+                "would leave no usable values. Give others with --scale and --offset."
+            )
+        return band
 
     def _without_flags(
         self, bands: Sequence[StoredBand], masks: Sequence[Mask]
@@ -161,20 +184,3 @@ def cropped(grid: Grid, bounds: tuple[float, float, float, float]) -> Grid:
 def _holds(region: RasterRegion, band: StoredBand) -> bool:
     same_file = Path(region.raster.path).resolve() == Path(band.raster.path).resolve()
     return same_file and region.index == band.index
-
-
-def _overridden(band: StoredBand, options: ImageOptions) -> StoredBand:
-    if options.nodata is not None:
-        band = replace(band, nodata=options.nodata)
-    # Scale and offset make one conversion, so giving either replaces both that the file declares.
-    source = f"{band.raster.path} declares"
-    if options.units_given:
-        scale = 1.0 if options.scale is None else options.scale
-        band = replace(band, scale=scale, offset=options.offset or 0.0)
-        source = "The options give"
-    if not (0 < abs(band.scale) < _LARGEST_FACTOR and abs(band.offset) < _LARGEST_FACTOR):
-        raise OptionError(
-            f"{source} a scale of {band.scale:g} and an offset of {band.offset:g}, which would "
-            "leave no usable values. Give others with --scale and --offset."
-        )
-    return band

@@ -1,19 +1,24 @@
 """Bands on one grid, read as tiles. Every kind of nodata is settled here."""
 
 import itertools
-from dataclasses import dataclass, field
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass import limits
+from rsclass.errors import listed
+from rsclass.inspection.fill import Fill, FlatFill
+from rsclass.inspection.findings import Finding
 from rsclass.kernels.pixels import rescale, screen
 from rsclass.raster.bands import StoredBand
-from rsclass.raster.fill import FILL_VALUES, Borders
 from rsclass.raster.grid import Grid, overlap, slices_within
 from rsclass.raster.masks import Mask, RasterRegion
 from rsclass.raster.tile import Layout, Tile
+
+log = logging.getLogger(__name__)
 
 # Kernels are compiled for these; any other type is read as float64.
 _KERNEL_DTYPES = tuple(map(np.dtype, ("uint8", "uint16", "int16", "float32", "float64")))
@@ -33,11 +38,14 @@ class Scene:
     grid: Grid
     extent: Grid  # the whole image, of which `grid` may be a crop
     masks: tuple[Mask, ...] = ()
-    detect_fill: bool = True
     image_files: tuple[str, ...] = ()  # those of the bands not in use too
     units_given: bool = False  # by --scale or --offset
     units_trusted: bool = False
-    _borders: Borders = field(default_factory=Borders, compare=False)
+    # What the inspection settled, before any sweep.
+    fill: tuple[Fill | FlatFill, ...] = ()
+    sample: np.ndarray = field(default_factory=lambda: np.empty((0, 0)), compare=False)
+    findings: tuple[Finding, ...] = ()
+    _unsampled_fill: dict[str, object] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
         paths = list(dict.fromkeys(band.raster.path for band in self.bands))
@@ -81,22 +89,52 @@ class Scene:
         for raster, bands in itertools.groupby(self.bands, key=lambda band: band.raster):
             raster.prefetch(grid, window, [band.index for band in bands])
 
-    def read(self, window: Window) -> Tile:
+    def take(self, positions: Sequence[int]) -> "Scene":
+        """The same pixels, in some of the bands."""
+        return replace(
+            self,
+            bands=tuple(self.bands[at] for at in positions),
+            fill=tuple(kept for fill in self.fill if (kept := fill.take(positions))),
+            sample=self.sample[list(positions)] if self.sample.size else self.sample,
+        )
+
+    def allowed(self, window: Window) -> np.ndarray:
+        """Which pixels lie on the grid, and pass the masks."""
         allowed = np.zeros((window.height, window.width), bool)
         if (on_grid := overlap(window, self.grid.window)) is not None:
             allowed[slices_within(on_grid, window)] = True
         for mask in self.masks:
             allowed &= mask.allows(self.grid, window)
-        if not allowed.any():
-            return Tile(window, np.zeros((len(self.bands), *allowed.shape), self.dtype), allowed)
+        return allowed
 
-        values, state = self.read_stored(self.grid, window)
-        allowed &= state != 0
-        self._borders.drop(self, values, state, allowed)
-        return Tile(window, self._scaled(values) if self._is_scaled else values, allowed)
+    def read(self, window: Window) -> Tile:
+        if not (valid := self.allowed(window)).any():
+            return Tile(window, np.zeros((len(self.bands), *valid.shape), self.dtype), valid)
+        values, holds_data = self.read_stored(self.grid, window)
+        valid &= holds_data
+        for fill in self.fill:
+            if (filled := valid & fill.covers(values)).any():
+                valid ^= filled
+                if isinstance(fill, FlatFill):
+                    self._say_once(fill.bands, values[fill.bands[0]][filled][0].item())
+        return Tile(window, self._scaled(values) if self._is_scaled else values, valid)
+
+    def describe_fill(self, fill: Fill) -> str:
+        values = listed((f"{value:g}" for value in dict.fromkeys(fill.spectrum)), 6)
+        bands = listed((self.bands[at].name or f"band {at + 1}" for at in fill.bands), 6)
+        where = "every band" if len(fill.bands) == len(self.bands) else bands
+        return (
+            f"Pixels of {self} that are {values} in {where} are taken as nodata. "
+            "If they are real, pass --nodata nan."
+        )
+
+    def _say_once(self, bands: tuple[int, ...], value: float) -> None:
+        """Of fill that the inspection provided for, but did not meet."""
+        if not self.findings and self._unsampled_fill.setdefault("said", mark := object()) is mark:
+            log.info(self.describe_fill(Fill(bands, (value,) * len(bands))))
 
     def read_stored(self, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        """The unscaled values, and each pixel's state as the kernel `screen` marks it."""
+        """The unscaled values, and which pixels the files declare valid."""
         self._prefetch_bands(grid, window)
         values = np.empty((len(self.bands), window.height, window.width), self._dtype)
         present = []
@@ -110,12 +148,12 @@ class Scene:
                 present.append(raster.read_mask(grid, window))
             if bands[0].alpha:
                 present.append(raster.read_band(grid, window, bands[0].alpha)[0] != 0)
-        state = np.empty(values.shape[1:], np.uint8)
-        screen(values.reshape(len(values), -1), *self._nodata, self.fill_candidates, state.ravel())
+        valid = np.empty(values.shape[1:], bool)
+        screen(values.reshape(len(values), -1), *self._nodata, valid.view(np.uint8).ravel())
         for inside in present:
             if inside is not None:
-                state *= inside
-        return values, state
+                valid &= inside
+        return values, valid
 
     def _scaled(self, values: np.ndarray) -> np.ndarray:
         scaled = np.empty(values.shape)
@@ -134,21 +172,6 @@ class Scene:
     @cached_property
     def _nodata(self) -> tuple[np.ndarray, np.ndarray]:
         """Each band's nodata value as its pixels hold it, and whether it has one."""
-        stored = [_as_stored(band.nodata, band.dtype) for band in self.bands]
+        stored = [band.as_stored(band.nodata) for band in self.bands]
         values = np.array([0 if value is None else value for value in stored], self._dtype)
         return values, np.array([value is not None for value in stored], np.uint8)
-
-    @cached_property
-    def fill_candidates(self) -> np.ndarray:
-        dtype = self.bands[0].dtype
-        stored = [value for value in FILL_VALUES if _as_stored(value, dtype) is not None]
-        return np.array(stored if self.detect_fill else [], self._dtype)
-
-
-def _as_stored(value: float | None, dtype: np.dtype) -> float | None:
-    """`value` as a pixel of `dtype` would hold it, or None if none can."""
-    if value is None or not abs(value) < limits.MAGNITUDE:
-        return None
-    if dtype.kind == "f":
-        return float(dtype.type(value))
-    return value if value % 1 == 0 and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max else None

@@ -71,11 +71,14 @@ def _map(class_map: Mapping[str, Any]) -> Iterator[RenderableType]:
 
 
 def _image(image: Mapping[str, Any]) -> Iterator[RenderableType]:
-    yield facts(_grid(image))
+    masks = [("Masks", ", ".join(image["masks"]))] if image["masks"] else []
+    counted = [] if image["valid_pixels"] is None else [("Valid pixels", image["valid_pixels"])]
+    yield facts([*_grid(image), *masks, *counted])
     rows = [
         [
             str(number),
             band["name"] or "",
+            band["colour"] or "",
             PurePath(band["file"]).name,
             band["dtype"],
             "yes" if band["used"] else "no",
@@ -85,8 +88,8 @@ def _image(image: Mapping[str, Any]) -> Iterator[RenderableType]:
         ]
         for number, band in enumerate(image["bands"], 1)
     ]
-    headers = ["Band", "Name", "File", "Type", "Used", "Nodata", "Scale", "Offset"]
-    yield table(headers, rows, text_columns=5)
+    headers = ["Band", "Name", "Colour", "File", "Type", "Used", "Nodata", "Scale", "Offset"]
+    yield table(headers, rows, text_columns=6)
 
 
 def _grid(raster: Mapping[str, Any]) -> list[tuple[str, object]]:

@@ -1,6 +1,5 @@
 """Pictures of a model's signatures, of the pixels behind them, and of where those lie."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,8 +49,7 @@ def signature_figures(
     """
     plane = plane or _default_plane(model)
     if scene and len(scene.bands) == len(model.bands):
-        pairs = zip(scene.bands, model.bands, strict=True)
-        scene = replace(scene, bands=tuple(band for band, own in pairs if own.used))
+        scene = scene.take([at for at, band in enumerate(model.bands) if band.used])
 
     with plot_style():
         figures = {"Spectral profiles": _profiles(model)}

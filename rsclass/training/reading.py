@@ -8,17 +8,18 @@ import numpy as np
 
 from rsclass.errors import OptionError, no_valid_pixels
 from rsclass.features.fitting import fit_features, useful_features
+from rsclass.features.recipe import Recipe
 from rsclass.features.request import Request, parse_features
 from rsclass.features.source import FeatureSource
+from rsclass.inspection.statistics import SceneStatistics
 from rsclass.labels.opening import open_labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import is_sample_table, read_sample_table
-from rsclass.labels.sketch import SKETCH
 from rsclass.labels.training import extract_samples
 from rsclass.methods.signatures import informative_bands
+from rsclass.model.inspection import require_alike, training_statistics
 from rsclass.model.matching import describe_bands, match_bands, with_ranges
 from rsclass.model.model import ModelBand
-from rsclass.model.units import require_common_units
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.opening import expand_paths, open_image
 from rsclass.raster.options import ImageOptions, ImagePaths
@@ -48,9 +49,10 @@ class Origin:
     variables: list[str]  # the bands in use, or the features
     files: list[str]
     provenance: dict[str, object]
+    statistics: SceneStatistics  # of the bands in use
     scenes: Sequence[Scene] = ()  # with all of `bands`; none for a table
     sources: Sequence[Scene | FeatureSource] = ()  # the variables over each scene
-    features: dict[str, object] | None = None  # the recipe, for the model
+    features: Recipe | None = None
 
     @property
     def pixel_size(self) -> float:
@@ -84,7 +86,8 @@ def read_samples(
         len(bands),
         [names[i] for i in kept],
         [path, str(labelling.legend)] if labelling.legend else [path],
-        {"samples": Path(path).name, "labels_fingerprint": samples.fingerprint},
+        {"samples": Path(path).name},
+        SceneStatistics.of(samples.values.T[kept]),
     )
 
 
@@ -105,8 +108,7 @@ def _from_scenes(
         if not given.labels:
             raise OptionError(f"{scene} needs labels. Give polygons, points or a raster with -l.")
         labels.append(open_labels(given.labels, scene.grid, labelling))
-    if not reading.trust_units:
-        require_common_units(scenes)
+    require_alike(scenes, images)
 
     sources: Sequence[Scene | FeatureSource]
     if request:
@@ -116,27 +118,27 @@ def _from_scenes(
         kept = useful_features(derived[0].recipe, samples.moments)
         recipe = derived[0].recipe.take(kept)
         sources = [replace(source, recipe=recipe) for source in derived]
-        variables, features = recipe.names, recipe.to_json()
+        variables, features = recipe.names, recipe
+        in_use = [source.scene for source in derived]
+        labelled_pixels = samples.values.T[: len(in_use[0].bands)]
     else:
         samples = extract_samples(list(zip(scenes, labels, strict=True)), cap=cap, seed=seed)
         kept = informative_bands(samples.moments, [str(band) for band in bands])
         bands = with_ranges(bands, total_moments(samples.moments), kept)
-        sources = [_with_bands(scene, kept) for scene in scenes]
+        sources = in_use = [scene.take(kept) for scene in scenes]
+        labelled_pixels = samples.values.T[kept]
         variables, features = [str(bands[i]) for i in kept], None
     files = [path for part in (*scenes, *sources) for path in part.files]
     files += [path for each in labels for path in each.files]
     provenance: dict[str, object] = {
         "images": [Path(scene.bands[0].raster.path).name for scene in scenes],
         "labels": [Path(each.files[0]).name for each in labels],
-        SKETCH: samples.sketch,
-        "labels_fingerprint": samples.fingerprint,
     }
-    origin = Origin(bands, offered, variables, files, provenance, scenes, sources, features)
+    statistics = training_statistics(in_use, labelled_pixels)
+    origin = Origin(
+        bands, offered, variables, files, provenance, statistics, scenes, sources, features
+    )
     return samples.take_variables(kept), origin
-
-
-def _with_bands(scene: Scene, kept: list[int]) -> Scene:
-    return replace(scene, bands=tuple(scene.bands[i] for i in kept))
 
 
 def _with_features(
@@ -155,7 +157,7 @@ def _with_features(
         raise no_valid_pixels(scenes[0])
     overall = Moments.of(sample.T)
     kept = informative_bands([overall], [str(band) for band in bands])
-    scenes = [_with_bands(scene, kept) for scene in scenes]
+    scenes = [scene.take(kept) for scene in scenes]
     names = [str(bands[i]) for i in kept]
     sources = fit_features(request, scenes, names, offered, sample[kept])
     return with_ranges(bands, overall, kept), sources

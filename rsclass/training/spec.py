@@ -69,6 +69,9 @@ class ModelSpec:
             self.method,
             self.parameters,
             features=self.origin.features,
+            training_scene=self.origin.statistics,
+            labels_fingerprint=samples.fingerprint,
+            labels_sketch=samples.sketch,
             provenance={"rsclass": __version__, "seed": self.seed, **self.origin.provenance},
         )
         return with_rules(model, self.rules)

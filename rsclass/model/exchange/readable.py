@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,9 @@ from rsclass.methods.options import Rules
 from rsclass.methods.signatures import Region, Signature
 from rsclass.model.editing import without_learner
 from rsclass.model.exchange import common
+from rsclass.model.migration import facts_in_provenance
 from rsclass.model.model import Model, ModelBand
+from rsclass.model.schema import BAND_KEYS, band_from, band_json, recipe_from, rules_from
 
 _ARRAYS = ("mean", "minimum", "maximum", "box", "covariance")
 _OPTIONAL = ("image_band_count", "features", "method", "parameters", "rules", "provenance")
@@ -45,26 +47,27 @@ def read(path: Path) -> Model:
         for entry in item["signatures"]
     )
     _require_keys(stated := document.get("rules", {}), *(field.name for field in fields(Rules)))
-    rules = Rules(**stated)
-    stored = isinstance(rules.priors, dict) or rules.priors in (None, "equal", "sample")
-    require(stored and rules.regions is None, "its rules name a file")
-    # Files of 0.2.0 say it in their provenance.
-    ids_given = document.get(
-        "ids_given", document.get("provenance", {}).get("ids_from_labels", True)
-    )
+    provenance = dict(document.get("provenance", {}))
+    facts = facts_in_provenance(provenance)
     gaussian = all(signature.covariance is not None for signature in signatures)
     model = Model(
         bands,
         int(document.get("image_band_count", len(bands))),
-        Legend(tuple(linked), bool(document.get("clusters")), bool(ids_given)),
+        Legend(
+            tuple(linked),
+            bool(document.get("clusters")),
+            bool(document.get("ids_given", facts["ids_given"])),
+        ),
         signatures,
         document.get("method", "maxlike" if gaussian else "mindist"),
         document.get("parameters", {}),
-        rules,
-        features=document.get("features"),
-        provenance=dict(document.get("provenance", {})),
+        rules_from(stated),
+        features=recipe_from(document.get("features"), bands),
+        labels_fingerprint=str(facts["labels_fingerprint"]),
+        labels_sketch=str(facts["labels_sketch"]),
+        provenance=provenance,
     )
-    json.dumps([model.features, model.provenance], allow_nan=False)  # or it could not be saved
+    json.dumps(provenance, allow_nan=False)  # or it could not be saved
     return common.finished(model)
 
 
@@ -77,16 +80,16 @@ def write(model: Model, path: Path, band_names: list[str]) -> None:
     ]
     document = {
         "format": "rsclass signatures",
-        "bands": [asdict(band) for band in model.bands],
+        "bands": [band_json(band) for band in model.bands],
         "image_band_count": model.image_band_count,
-        "features": model.features,
+        "features": model.features and model.features.to_json(),
         "method": model.method,
         "parameters": dict(model.parameters),
         "rules": model.stated_rules,
         "clusters": model.legend.clusters,
         "ids_given": model.legend.ids_given,
         "classes": classes,
-        "provenance": dict(model.provenance),
+        "provenance": model.training_record,
     }
     text = json.dumps(document, indent=2, ensure_ascii=False)
     # A row of numbers reads best on one line. No JSON string holds a raw line break.
@@ -104,10 +107,10 @@ def _describe(signature: Signature) -> dict[str, Any]:
 
 
 def _band(item: dict[str, Any]) -> ModelBand:
-    _require_keys(item, *(field.name for field in fields(ModelBand)))
+    _require_keys(item, *BAND_KEYS)
     for key in ("name", "position"):
         require(key in item, f"a band has no '{key}'")
-    return ModelBand(**item)
+    return band_from(item)
 
 
 def _signature(owner: int, entry: dict[str, Any]) -> Signature:

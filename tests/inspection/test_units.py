@@ -85,7 +85,8 @@ def test_cloud_and_water_run(tmp_path, units):
     model = train(tmp_path, stored(tmp_path / "a.tif", REFLECTANCE, units), TRUTH * (TRUTH > 1))
     water, cloud = np.tile(REFLECTANCE[..., :10], 7), 0.6 * NOISE
     for scene in (water, cloud):
-        assert "Hardly any pixel" in classify(stored(tmp_path / "b.tif", scene, units), model)[1]
+        said = classify(stored(tmp_path / "b.tif", scene, units), model)[1]
+        assert ("Warning: About 100%" in said) == (scene is cloud)
 
 
 def test_declared_units_the_options_and_trust(tmp_path):

@@ -1,0 +1,238 @@
+"""Undeclared fill: one exact spectrum, repeated, that stands apart from the scene's other values.
+
+Real black, white and saturation are reached by degrees: the step onto such a plateau is like any
+other step between neighbours. The step onto fill is far larger. So every distance here is counted
+in a band's usual steps, which makes the rule the same in any units.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+Patch = tuple[np.ndarray, np.ndarray]  # values (bands, rows, columns), and which pixels are valid
+
+_APART = 3  # usual steps
+_LARGE_SHARE = 0.005  # of the sample: a collar is fill even where real shadow is as black
+_FEWEST_PIXELS = 30
+_RUN = 4  # equal pixels in a row show a plateau
+# Beyond these lie the stand-ins for nodata, such as -9999 and 65535.
+_LOW_CODE, _HIGH_CODE = -999, 32767
+
+
+@dataclass(frozen=True)
+class Fill:
+    """The pixels that hold `spectrum` in `bands`."""
+
+    bands: tuple[int, ...]
+    spectrum: tuple[float, ...]
+
+    def covers(self, values: np.ndarray) -> np.ndarray:
+        covered: np.ndarray = values[self.bands[0]] == self.spectrum[0]
+        if covered.any():
+            for band, value in zip(self.bands[1:], self.spectrum[1:], strict=True):
+                covered &= values[band] == value
+        return covered
+
+    def take(self, bands: Sequence[int]) -> "Fill | None":
+        """For a scene of only these bands."""
+        own = dict(zip(self.bands, self.spectrum, strict=True))
+        kept = {at: own[band] for at, band in enumerate(bands) if band in own}
+        return Fill(tuple(kept), tuple(kept.values())) if kept else None
+
+
+@dataclass(frozen=True)
+class FlatFill:
+    """The pixels with one value in all of `bands`, where no light goes: up to `dark`, or from
+    `bright` on. It also catches the holes that a sample misses."""
+
+    bands: tuple[int, ...]
+    dark: float = 0
+    bright: float = _HIGH_CODE
+
+    def covers(self, values: np.ndarray) -> np.ndarray:
+        first = values[self.bands[0]]
+        if first.min() > self.dark and first.max() < self.bright:
+            return np.zeros(first.shape, bool)
+        covered: np.ndarray = (first <= self.dark) | (first >= self.bright)
+        for band in self.bands[1:]:
+            covered &= values[band] == first
+        return covered
+
+    def take(self, bands: Sequence[int]) -> "FlatFill | None":
+        """For a scene of only these bands."""
+        kept = tuple(at for at, band in enumerate(bands) if band in self.bands)
+        return replace(self, bands=kept) if len(kept) >= min(len(self.bands), 2) else None
+
+
+def find_fill(
+    patches: Sequence[Patch],
+    files: Sequence[tuple[int, ...]],
+    *,
+    spectral: Sequence[bool],
+    corners: Sequence[np.ndarray] = (),
+    rim: int = 2,
+) -> tuple[list[Fill], list[FlatFill]]:
+    """The fill that `patches` show, and the flat spectra that would be fill wherever they lie.
+
+    `files` holds the positions of each file's bands, and `spectral` says which are known to
+    measure light. `corners` are the values around each corner of the scene, flipped to start there.
+    Resampling or compression may have blurred a `rim` of pixels around a wide collar.
+    """
+    lines = _Lines(patches)
+    everything = tuple(range(len(lines.values)))
+    groups = [group for group in dict.fromkeys([everything, *files]) if len(group) > 1]
+    flat = [lines.flat_fill(group) for group in groups or [everything]]
+    found = [fill for rule in flat for fill in lines.take_flat(rule)]
+    for fill in _plateaus(patches):
+        is_code = all(not _LOW_CODE < value < _HIGH_CODE for value in fill.spectrum)
+        # In a band or two, 0 may be sea level or no canopy, and the highest value saturation.
+        is_known = {*fill.spectrum} <= {value for earlier in found for value in earlier.spectrum}
+        is_file = fill.bands in files and all(spectral[band] for band in fill.bands)
+        is_image = len(fill.bands) >= min(3, len(everything)) or (
+            is_file and max(fill.spectrum) <= 0
+        )
+        if (is_code or is_known or is_image) and lines.is_fill(fill, corners, rim, is_code):
+            lines.valid &= ~fill.covers(lines.values)
+            found.append(fill)
+    return [part for fill in found for part in lines.band_by_band(fill)], flat
+
+
+def _plateaus(patches: Sequence[Patch]) -> list[Fill]:
+    """Each band's commonest level runs, with all the bands that are level on the same ones."""
+    parts = []
+    for values, valid in patches:
+        stop = valid.shape[1] // _RUN * _RUN
+        first, *others = (values[:, ::_RUN, column:stop:_RUN] for column in range(_RUN))
+        is_level = np.all([first == other for other in others], axis=0)
+        is_level &= valid[::_RUN, :stop:_RUN]
+        some = is_level.any(axis=0)
+        parts.append(np.where(is_level[:, some], first[:, some], np.nan))
+    levels, found = np.hstack(parts), []
+    in_all = levels[:, ~np.isnan(levels).any(axis=0)]
+    for runs, band in [(in_all, in_all[0]), *((levels, band) for band in levels)]:
+        distinct, counts = np.unique(band[~np.isnan(band)], return_counts=True)
+        for value in distinct[np.argsort(-counts, kind="stable")[:2]]:
+            own = runs[:, band == value]
+            bands = np.flatnonzero((own == own[:, :1]).all(axis=1))
+            found.append(Fill(tuple(bands.tolist()), tuple(own[bands, 0].tolist())))
+    return sorted(dict.fromkeys(found), key=lambda fill: -len(fill.bands))
+
+
+class _Lines:
+    """The patches' rows, then their columns, end to end. Fill leaves `valid` as it is found."""
+
+    def __init__(self, patches: Sequence[Patch]) -> None:
+        def joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
+            turned = [*arrays, *(array.swapaxes(-1, -2) for array in arrays)]
+            # An invalid pixel ends each line.
+            ended = (np.concatenate([a, np.zeros_like(a[..., :1])], axis=-1) for a in turned)
+            return np.concatenate([a.reshape(*a.shape[:-2], -1) for a in ended], axis=-1)
+
+        self.values, self.valid = (joined(arrays) for arrays in zip(*patches, strict=True))
+        self._size = np.count_nonzero(self.valid)
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """Each band's usual change between neighbours that differ."""
+        at = _thinned(np.flatnonzero(self.valid[1:] & self.valid[:-1]))
+        changes = np.abs(self.values[:, at].astype(float) - self.values[:, at + 1])
+        return np.array([_median(own[own > 0]) or 1.0 for own in changes])
+
+    def flat_fill(self, bands: tuple[int, ...]) -> FlatFill:
+        """In one band alone only a code is beyond doubt."""
+        usual = FlatFill(bands, 0 if len(bands) > 1 else _LOW_CODE)
+        if not (rest := self.valid & ~usual.covers(self.values)).any():
+            return usual
+        low, high = self._ranges(bands, rest)
+        dark = -1 if self._is_clipped_at(0, bands, rest) else low.max()
+        return FlatFill(bands, min(usual.dark, dark), max(usual.bright, high.min()))
+
+    def take_flat(self, rule: FlatFill) -> Iterator[Fill]:
+        covered = self.valid & rule.covers(self.values)
+        self.valid &= ~covered
+        for value in np.unique(self.values[rule.bands[0], _thinned(np.flatnonzero(covered))])[:8]:
+            yield Fill(rule.bands, (value.item(),) * len(rule.bands))
+
+    def is_fill(self, fill: Fill, corners: Sequence[np.ndarray], rim: int, is_code: bool) -> bool:
+        """Each run of the plateau votes with its length, as its ends are abrupt or gradual."""
+        inside = self.valid & fill.covers(self.values)
+        rest, bands = self.valid & ~inside, list(fill.bands)
+        # Every pixel lies on two lines.
+        if np.count_nonzero(inside) < 2 * _FEWEST_PIXELS or not rest.any():
+            return False
+        # Real extremes lie amid the scene's darkest or brightest pixels, and fill amid any.
+        distances = self._gaps(_thinned(np.flatnonzero(rest)), np.flatnonzero(inside)[:1])[bands]
+        nearest = np.quantile(distances.mean(axis=0), 0.1)
+        lengths, jumps, steps = self._ends(inside, rest, 0)
+        if len(bands) < len(self.values):
+            if not is_code and _shows_elsewhere(bands, jumps, steps):
+                return False
+        elif any(fill.covers(corner[:, :_RUN, :_RUN]).all() for corner in corners):
+            # A picture of high contrast has no step to spare, so its collar needs none.
+            votes = np.where(jumps.mean(axis=0) > nearest, lengths, -2 * lengths).sum()
+            votes += 4 * sum(corner[0].size for corner in corners if fill.covers(corner).all())
+            if votes > _LARGE_SHARE * self._size:
+                return True
+        if len(bands) == len(self.values):
+            lengths, jumps, steps = self._ends(inside, rest, rim)
+        jump, step = jumps[bands].mean(axis=0), np.fmax(steps[bands].mean(axis=0), 1)
+        is_abrupt = (jump > nearest) & (jump > _APART * step)
+        if (votes := lengths[is_abrupt].sum()) <= lengths[~is_abrupt].sum():
+            return False
+        is_apart = distances.max(axis=0).min() > _APART
+        is_apart &= not self._is_clipped_at(fill.spectrum[0], bands, rest)
+        return bool(is_apart or votes > 2 * _LARGE_SHARE * self._size)
+
+    def _ends(self, inside: np.ndarray, rest: np.ndarray, rim: int) -> tuple[np.ndarray, ...]:
+        """For each end of a run: its length, and in each band the step off it and the next step.
+        Beside a long run, up to `rim` pixels are skipped."""
+        starts, stops = np.flatnonzero(np.diff(inside, prepend=False)).reshape(-1, 2).T
+        lengths, outward = np.tile(stops - starts, 2), np.repeat([-1, 1], len(starts))
+        ends = np.concatenate([starts, stops - 1])
+        near = ends + outward * (1 + np.minimum(lengths // 4, rim))
+        far = near + outward
+        usable = rest.take(near, mode="clip") & rest.take(far, mode="clip")
+        near = near[usable]
+        return lengths[usable], self._gaps(near, ends[usable]), self._gaps(near, far[usable])
+
+    def band_by_band(self, fill: Fill) -> list[Fill]:
+        """Collars differ a little from band to band, so where a band never comes near its value,
+        that alone is fill too."""
+        alone = [Fill((band,), (value,)) for band, value in zip(*vars(fill).values(), strict=True)]
+        apart = []
+        for part in alone if len(alone) > 1 else []:
+            if (rest := self.valid & ~part.covers(self.values)).any():
+                (low,), (high,) = self._ranges(part.bands, rest)
+                apart += [] if low < part.spectrum[0] < high else [part]
+        return [fill, *apart]
+
+    def _is_clipped_at(self, value: float, bands: Sequence[int], among: np.ndarray) -> bool:
+        """Whether this is an 8-bit picture that was stretched until some pixels reach `value`."""
+        own = self.values[:, _thinned(np.flatnonzero(among))][list(bands)]
+        return bool(own.max() <= 255 and (own == value).any(axis=0).mean() > _LARGE_SHARE)
+
+    def _gaps(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        gaps = self.values[:, first].astype(float) - self.values[:, second]
+        return np.asarray(np.abs(gaps) / self.steps[:, None])
+
+    def _ranges(self, bands: Sequence[int], among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How far each band reaches by degrees."""
+        own = [self.values[band][among] for band in bands]
+        low, high = np.array([(values.min(), values.max()) for values in own], float).T
+        return low - _APART * self.steps[list(bands)], high + _APART * self.steps[list(bands)]
+
+
+def _shows_elsewhere(bands: list[int], jumps: np.ndarray, steps: np.ndarray) -> bool:
+    """The edge of real ground, such as water that is black in the infrared, is in every band."""
+    across, beside = (np.delete(gaps.sum(axis=1), bands) for gaps in (jumps, steps))
+    return bool((across > 2 * beside).any())
+
+
+def _thinned(places: np.ndarray, most: int = 20_000) -> np.ndarray:
+    return places[:: len(places) // most + 1]
+
+
+def _median(values: np.ndarray) -> float:
+    return float(np.median(values)) if len(values) else 0.0

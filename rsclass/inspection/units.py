@@ -1,0 +1,205 @@
+"""Does an image fit the training scene decisively better in other units than the given ones?
+
+Cloud, haze and season make an image fit badly too, but then no other reading fits well.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rsclass.inspection.encodings import ENCODINGS, Conversion, decibel_readings
+from rsclass.inspection.statistics import SceneStatistics
+
+DECISIVE = 2.0  # times nearer
+_NEAR = 1.0  # spreads: as near as another day's light leaves a scene
+# Water, shade and plants are this dark in some band, in any season and through haze.
+_DARK_OBJECTS = 0.08
+
+
+@dataclass(frozen=True)
+class OtherUnits:
+    """Some bands of an image seem to be in other units than the training's."""
+
+    bands: tuple[int, ...]
+    what: str | None = None  # they seem to be in
+    remedy: Conversion | None = None  # that was shown to fit, and no other as well
+
+
+@dataclass(frozen=True)
+class _Reading:
+    what: str
+    bands: np.ndarray  # which it converts
+    pixels: np.ndarray
+    conversion: Conversion | None = None
+    needs: float = DECISIVE  # times nearer than the given reading
+    # Chosen from many to suit this image, so weather too may be made to fit a little.
+    is_tailored: bool = False
+
+
+def other_units(
+    training: SceneStatistics,
+    seen: SceneStatistics,
+    *,
+    spectral: Sequence[bool] = (),
+    offsets_known: tuple[bool, bool] = (False, False),
+    suspects: Sequence[tuple[str, Conversion]] = (),
+) -> OtherUnits | None:
+    """`spectral` tells the image's own bands from added layers, where names do. `offsets_known`
+    says whether the training's and the image's offsets were declared, and are off already.
+    `suspects` are conversions to try besides the known encodings."""
+    metric = training.by_level
+    if (given := metric.misfit(seen.pixels)) <= DECISIVE * metric.usual:
+        return None
+    main = np.array(spectral, bool) if any(spectral) else _of_one_image(training.pixels)
+    readings = [
+        *(_converted(what, seen, main | True, conversion) for what, conversion in suspects),
+        *_encoded_readings(training, seen, main, offsets_known),
+        *_radar_readings(training, seen),
+    ]
+    better = []
+    for reading in readings:
+        own = metric.misfit(reading.pixels)
+        near = DECISIVE * metric.usual if reading.is_tailored else max(_NEAR, 3 * metric.usual)
+        if own < near and own * reading.needs < given:
+            better.append((own, reading))
+    if not better:
+        return OtherUnits(bands) if (bands := _gross_bands(training, seen, main)) else None
+    (own, best), *others = sorted(better, key=lambda fit: fit[0] * (1 + fit[1].is_tailored))
+    has_rival = any(fit < 1.5 * own and _differ(rival, best, training) for fit, rival in others)
+    remedy = best.conversion if best.bands.all() and not has_rival else None
+    bands = tuple(np.flatnonzero(best.bands).tolist())
+    return OtherUnits(bands, None if has_rival else best.what, remedy)
+
+
+def _encoded_readings(
+    training: SceneStatistics, seen: SceneStatistics, main: np.ndarray, known: tuple[bool, bool]
+) -> Iterator[_Reading]:
+    """From each encoding that the image may have to each that the training may have had."""
+    trained = [e for e in ENCODINGS.values() if _can_hold(e, training, main, known[0])]
+    for what, theirs in ENCODINGS.items():
+        for ours in trained:
+            if ours == theirs or (theirs.offset and known[1]):
+                continue
+            conversion = theirs.then(ours.inverse)
+            nearer = training.gaps(conversion(seen.quantiles)) < training.gaps(seen.quantiles)
+            is_gross = not 0.05 < conversion.scale < 20
+            is_shift = conversion.scale == 1
+            bands = main | (nearer & (conversion(seen.low) > 0) if is_shift else nearer)
+            reading = _converted(what, seen, bands, conversion)
+            if not _can_hold(theirs, seen, main, known[1]):
+                pass
+            elif not (
+                _has_dark_objects(theirs, seen, main) and _has_dark_objects(ours, training, main)
+            ):
+                yield replace(reading, is_tailored=not is_gross)
+            elif is_shift:
+                yield _offset_reading(reading, training, seen, main, theirs, ours)
+            else:
+                # A few times darker or brighter is water or cloud, unless it fits closely.
+                yield replace(reading, is_tailored=not (is_gross or conversion.offset))
+            some = nearer if is_gross else nearer & main
+            if some.any() and not some[main].all() and _can_hold(theirs, seen, some, known[1]):
+                part = _converted(what, seen, some, conversion)
+                yield replace(part, needs=2 * DECISIVE, is_tailored=not is_gross)
+    # An added index or height is no reflectance, but is scaled by powers of ten as well.
+    powers = np.log10(np.fmax(training.magnitudes, 1e-30) / np.fmax(seen.magnitudes, 1e-30)).round()
+    for power in set(powers[np.abs(powers) >= 2].tolist()):
+        conversion = Conversion(10.0**power)
+        part = _converted(
+            f"units {10.0**-power:g} times as large", seen, powers == power, conversion
+        )
+        yield replace(part, is_tailored=abs(power) < 3)
+
+
+def _offset_reading(
+    reading: _Reading,
+    training: SceneStatistics,
+    seen: SceneStatistics,
+    main: np.ndarray,
+    theirs: Conversion,
+    ours: Conversion,
+) -> _Reading:
+    """Haze can hide the offset from the fit, but not from the darkest band."""
+    floors = [
+        encoding(scene.quantiles[1, main]).min()
+        for encoding, scene in ((theirs, seen), (ours, training))
+    ]
+    lifted = floors[0] if theirs.offset else floors[1]
+    if not theirs.offset:
+        reading = replace(
+            reading, what="units without the offset that Sentinel-2 gave the training"
+        )
+    is_plain = max(floors) < _DARK_OBJECTS and lifted < _DARK_OBJECTS * 2 / 3
+    return replace(reading, needs=0.0 if is_plain else 1.5)
+
+
+def _radar_readings(training: SceneStatistics, seen: SceneStatistics) -> Iterator[_Reading]:
+    is_radar = (np.fmin(seen.median, training.median) < -3) & (np.fmax(seen.low, training.low) >= 0)
+    for what, values in decibel_readings(seen.pixels) if is_radar.any() else ():
+        yield _Reading(what, is_radar, np.where(is_radar[:, None], values, seen.pixels))
+
+
+def _can_hold(
+    encoding: Conversion, scene: SceneStatistics, bands: np.ndarray, offset_is_known: bool
+) -> bool:
+    """Whether `bands` would be reflectance."""
+    low, dark, *_, bright, _ = encoding(scene.quantiles[:, bands])
+    if encoding.offset and (offset_is_known or low.min() < -0.03 or dark.min() < -0.005):
+        return False
+    return bool(0.02 < np.abs(bright).max() < 1.6)
+
+
+def _has_dark_objects(encoding: Conversion, scene: SceneStatistics, bands: np.ndarray) -> bool:
+    """Whether the encoding's offset, if it has one, explains the scene's darkest values."""
+    return not encoding.offset or encoding(scene.quantiles[1, bands]).min() < _DARK_OBJECTS
+
+
+def _gross_bands(
+    training: SceneStatistics, seen: SceneStatistics, main: np.ndarray
+) -> tuple[int, ...]:
+    """Those further off than cloud or water could make them, though no known reading fits.
+
+    Cloud is at most some ten times as bright as land, and water a tenth in its brightest band.
+    """
+    ours, theirs = training.magnitudes, seen.magnitudes
+    ratios = np.divide(theirs, ours, out=np.ones(len(ours)), where=(ours > 0) & (theirs > 0))
+    brighter = theirs[main].max() / max(ours[main].max(), 1e-30)
+    floors = training.quantiles[1, main].min(), seen.quantiles[1, main].min()
+    tops = training.median[main].max(), seen.median[main].max()
+    one_is_counts = any(
+        floors[a] > 7000 and tops[a] > 12_000 and floors[1 - a] < 5000 for a in (0, 1)
+    )
+    if (
+        brighter > 20
+        or (15 * theirs < np.abs(training.quantiles[[1, -2]]).max(axis=0))[main].all()
+        or one_is_counts
+    ):
+        return tuple(np.flatnonzero(main).tolist())
+    return tuple(np.flatnonzero((ratios > 500) | (ratios < 1 / 2000)).tolist())
+
+
+def _converted(
+    what: str, seen: SceneStatistics, bands: np.ndarray, conversion: Conversion
+) -> _Reading:
+    pixels = np.where(bands[:, None], conversion(seen.pixels), seen.pixels)
+    return _Reading(what, bands, pixels, conversion)
+
+
+def _differ(first: _Reading, second: _Reading, training: SceneStatistics) -> bool:
+    """Whether two whole readings would make different maps."""
+    gaps = np.abs(first.pixels - second.pixels).mean(axis=1) / training.spreads
+    return bool(first.bands.all() and gaps.max() > 0.05)
+
+
+def _of_one_image(pixels: np.ndarray) -> np.ndarray:
+    """The bands of an image are of one magnitude, and each follows another. A layer added at
+    either end, such as elevation, does not."""
+    sizes = np.fmax(np.abs(pixels).mean(axis=1), 1e-30)
+    alike = np.abs(np.log(sizes / np.sort(sizes)[len(sizes) // 2])) < np.log(30)
+    if alike.sum() < 5 or pixels.shape[1] < 3:
+        return np.asarray(alike)
+    ranks = pixels.argsort(axis=1).argsort(axis=1)
+    likeness = np.abs(np.corrcoef(ranks) - np.eye(len(ranks)))[:, alike].max(axis=1)
+    is_inner = np.arange(len(ranks)) % (len(ranks) - 1) > 0
+    return np.asarray(alike & (is_inner | (likeness > 0.6)))
