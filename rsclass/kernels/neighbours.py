@@ -39,8 +39,10 @@ LEAF_SAMPLES = 12  # under 64, as there is a bit for each
 class SampleTree(NamedTuple):
     mean: ndarray
     projection: ndarray  # a packed layer, from centred bands to the samples' axes
-    samples: ndarray  # projected, in the tree's order
-    rough_samples: ndarray  # as float32
+    # Where only the leading axes are projected, distances are measured on the bands times these.
+    scales: ndarray
+    samples: ndarray  # as they are measured, in the tree's order
+    rough_samples: ndarray  # projected, as float32
     labels: ndarray
     # A row is its first sample, its end, its first child (0 in a leaf) and its dividing axis.
     nodes: ndarray
@@ -59,13 +61,13 @@ class Scratch(NamedTuple):
     stack: ndarray
 
     @classmethod
-    def of(cls, bands: int, k: int, classes: int) -> "Scratch":
+    def of(cls, bands: int, axes: int, k: int, classes: int) -> "Scratch":
         return cls(
             batch=aligned((bands, LANES), np.float64),
             points=aligned((bands + BLOCK, LANES), np.float64),
             best=aligned((k, LANES), np.float64),
             votes=aligned((classes, LANES), np.float64),
-            rough=aligned((bands, LANES), np.float32),
+            rough=aligned((axes, LANES), np.float32),
             partial=aligned((LEAF_SAMPLES, LANES), np.float32),
             stack=np.empty(64, np.int64),
         )
@@ -164,8 +166,11 @@ def _roughen(points: ndarray, rough: ndarray, manhattan: bool | None) -> Any:
 @jit
 def _search(tree: SampleTree, scratch: Scratch, manhattan: bool | None) -> None:
     """Rule samples out in float32, with room to spare, and measure the rest in float64."""
-    _, _, samples, rough_samples, labels, nodes, boxes, _, _ = tree
-    _, points, best, _, rough, partial, stack = scratch
+    _, _, scales, samples, rough_samples, labels, nodes, boxes, _, _ = tree
+    batch, points, best, _, rough, partial, stack = scratch
+    for band in range(scales.size):
+        store(batch, (band, 0), load(batch, (band, 0), BYTES) * scales[band])
+    measured = batch if scales.size else points
     margin = _roughen(points, rough, manhattan)
     bound = spread(np.inf, load(rough, (0, 0), 64))
     for rank in range(best.shape[0]):
@@ -192,7 +197,7 @@ def _search(tree: SampleTree, scratch: Scratch, manhattan: bool | None) -> None:
         while wanted:
             i = np.uint64(first) + lowest_bit(wanted)
             wanted &= wanted - 1
-            _insert(points, samples[i], labels[i], best, manhattan)
+            _insert(measured, samples[i], labels[i], best, manhattan)
         worst = load(best, (best.shape[0] - 1, 0), BYTES)
         bound = convert(multiply_add(worst, 1.002, margin), rough)
 

@@ -19,6 +19,9 @@ from rsclass.kernels.simd import (
     convert,
     load,
     lowest_bit,
+    maximum,
+    minimum,
+    reinterpret,
     spread,
     store,
     viewed,
@@ -32,11 +35,21 @@ EMPTY_SLOT, FIRST_OUTCOME_SLOT = 31, 32
 SOURCE_BITS, SIDE_BITS = 5, 17
 
 
+class Cells(NamedTuple):
+    """Equal cells over each band's thresholds, which leave a value only a few to search."""
+
+    scaling: ndarray  # per band: a value's cell is (value - a) * b, clipped
+    starts: ndarray  # of each band's cells
+    firsts: ndarray  # for each cell, the threshold of its band where the search starts
+    lengths: ndarray  # per band, of that search
+
+
 class Forest(NamedTuple):
     classes: int
     boosted: bool  # scores are log-odds, not votes
     thresholds: ndarray  # band by band, ascending, each band's ending with infinity
     band_starts: ndarray
+    cells: Cells
     steps: ndarray
     # A row is a tree's first step, its end, its first row of `values`, their end, whether it casts
     # whole votes, and the one class that its values score (or -1 where they score all).
@@ -108,10 +121,16 @@ def plan_steps(
 
 
 @jit
-def _rank(values: ndarray, thresholds: ndarray, ranks: ndarray) -> None:
+def _rank(values: ndarray, thresholds: ndarray, cells: Cells, band: int, ranks: ndarray) -> None:
     """How many thresholds lie below each value. They end with infinity."""
-    ranks[:] = 0
-    length = thresholds.size
+    firsts = cells.firsts[cells.starts[band] : cells.starts[band + 1]]
+    for at in range(0, BATCH, 16):
+        cell = (load(values, at, BYTES) - cells.scaling[band, 0]) * cells.scaling[band, 1]
+        cell = minimum(maximum(cell, 0), firsts.size - 1)
+        store(ranks, at, reinterpret(convert(cell, np.int32), ranks))
+    for i in range(BATCH):
+        ranks[i] = firsts[ranks[i]]
+    length = cells.lengths[band]
     while length > 1:
         half = length // 2
         probes = thresholds[half - 1 :]
@@ -205,7 +224,7 @@ def _add_rows(pixels: ndarray, numbers: ndarray, values: ndarray, sums: ndarray)
 def add_up_trees(
     pixels: ndarray, forest: Forest, scratch: Scratch, winners: ndarray, scores: ndarray | None
 ) -> None:
-    classes, _, thresholds, band_starts, steps, trees, values = forest
+    classes, _, thresholds, band_starts, cells, steps, trees, values = forest
     batch, ranks, row_of, rows, slots, votes, sums, totals = scratch
     numbers = votes[classes]
     # A constant row length turns multiplications into shifts.
@@ -216,7 +235,7 @@ def add_up_trees(
             first, end = band_starts[band], band_starts[band + 1]
             if first < end:
                 load_batch(pixels[band : band + 1], start, batch)
-                _rank(batch[0], thresholds[first:end], ranks)
+                _rank(batch[0], thresholds[first:end], cells, band, ranks)
                 free_row = _build_rows(ranks, row_of[first:end], rows, free_row)
         votes[:] = 0
         sums[:] = 0

@@ -13,7 +13,7 @@ from rsclass.methods.learners import Examples
 from rsclass.methods.signatures import Signature, pooled_covariance
 from rsclass.samples import Moments
 
-_BOXED_AXES = 8
+_BOXED_AXES, _LEADING_AXES = 8, 48
 _CELL_BITS, _KEY_BITS, _INDEX_BITS = 8, 28, 32
 
 
@@ -27,7 +27,7 @@ class Neighbours:
 
     def predict(self, pixels: np.ndarray, *, probabilities: bool = False) -> Prediction:
         (bands, count), classes = pixels.shape, len(self.tree.class_weights)
-        scratch = Scratch.of(bands, self.k, classes)
+        scratch = Scratch.of(bands, self.tree.rough_samples.shape[1], self.k, classes)
         # Similar pixels search the same boxes, so they share the lanes well.
         keys = np.empty(count, np.int64)
         locate(pixels, self.tree.mean, self.cells, self.cell_codes, scratch, keys)
@@ -87,11 +87,17 @@ def load(learner: Learner, bands: int, classes: int) -> Neighbours | HammingNeig
     points = (samples - mean) @ matrix.T
     require(np.abs(points).max() < 1e15, "its samples are not scaled")
     order, nodes, boxes = _build_tree(points[:, :_BOXED_AXES])
+    axes, scales, measured = bands, np.empty(0), points
+    if metric == "euclidean" and bands >= 2 * _LEADING_AXES and _leading_axes_suffice(points, k):
+        # The matrix scales the bands and then turns them, which changes no distance.
+        axes, scales = _LEADING_AXES, np.linalg.norm(matrix, axis=0)
+        measured = (samples - mean) * scales
     tree = SampleTree(
         mean=mean,
-        projection=pack_layer(matrix),
-        samples=points[order],
-        rough_samples=points[order].astype(np.float32),
+        projection=pack_layer(matrix[:axes]),
+        scales=scales,
+        samples=measured[order],
+        rough_samples=np.ascontiguousarray(points[order, :axes]).astype(np.float32),
         labels=labels[order].astype(np.int64),
         nodes=nodes,
         boxes=boxes.astype(np.float32),
@@ -100,6 +106,18 @@ def load(learner: Learner, bands: int, classes: int) -> Neighbours | HammingNeig
     )
     cells = _z_order(points[:, :BLOCK], matrix[:BLOCK])
     return Neighbours(int(k), tree, *cells, metric == "manhattan")
+
+
+def _leading_axes_suffice(points: np.ndarray, k: int) -> bool:
+    """Whether they alone rule out nearly all but a sample's neighbours. It decides only speed."""
+    probes = points[:: -(-len(points) // 32)]
+
+    def squares(axes: slice) -> np.ndarray:
+        near, far = probes[:, axes], points[:, axes]
+        return (near**2).sum(axis=1)[:, None] + (far**2).sum(axis=1) - 2 * near @ far.T
+
+    reach = np.sort(squares(slice(None)))[:, [min(k, len(points) - 1)]]
+    return bool((squares(slice(_LEADING_AXES)) <= reach).sum(axis=1).mean() <= 3 * (k + 1))
 
 
 def _build_tree(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

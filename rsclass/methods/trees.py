@@ -10,11 +10,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsclass.kernels.trees import FIRST_OUTCOME_SLOT, Forest, Scratch, add_up_trees, plan_steps
+from rsclass.kernels.trees import (
+    FIRST_OUTCOME_SLOT,
+    Cells,
+    Forest,
+    Scratch,
+    add_up_trees,
+    plan_steps,
+)
 from rsclass.methods.base import Learner, Prediction, padded, require, score_rows, softmax
 
 _MOST_OUTCOMES = _MOST_VOTES = 0xFFFF
 _MOST_THRESHOLDS = 1 << 24
+_CELLS_PER_THRESHOLD = 8
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,8 @@ def load(learner: Learner, bands: int, classes: int) -> Trees:
     trees = np.column_stack(
         [step_starts[:-1], step_starts[1:], value_starts[:-1], value_starts[1:], voting, targets]
     ).astype(np.int64)
-    return Trees(Forest(classes, boosted, thresholds, band_starts, steps, trees, values))
+    cells = _cells(np.split(thresholds, band_starts[1:-1]))
+    return Trees(Forest(classes, boosted, thresholds, band_starts, cells, steps, trees, values))
 
 
 def _check_shape(starts: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
@@ -108,3 +117,22 @@ def _number_thresholds(
         parts.append(np.append(distinct, np.inf) if len(own) or not parts else distinct)
         starts.append(starts[-1] + len(parts[-1]))
     return np.concatenate(parts), np.array(starts, np.int64), tests
+
+
+def _cells(bands: list[np.ndarray]) -> Cells:
+    """From each band's thresholds. Rounding keeps their order, so one in an earlier cell than a
+    value is below it."""
+    scaling, firsts, lengths = [], [], []
+    for thresholds in bands:
+        finite, count = thresholds[:-1], _CELLS_PER_THRESHOLD * len(thresholds) + 1
+        low, high = finite[[0, -1]].clip(-1e30, 1e30) if len(finite) else (0.0, 0.0)
+        scaling.append((low, (count - 1) / max(high - low, 1e-30)))
+        with np.errstate(over="ignore"):
+            cells = ((finite - low) * scaling[-1][1]).clip(0, count - 1).astype(np.int64)
+        sizes = np.bincount(cells, minlength=count)
+        lengths.append(sizes.max() + 1)
+        firsts.append(np.minimum(sizes.cumsum() - sizes, len(finite) - sizes.max()))
+    starts = np.cumsum([0, *map(len, firsts)], dtype=np.int64)
+    return Cells(
+        np.array(scaling), starts, np.concatenate(firsts).astype(np.uint32), np.array(lengths)
+    )
