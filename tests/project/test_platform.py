@@ -1,11 +1,13 @@
 """What may differ between systems and versions of the libraries. Every leg of CI runs this."""
 
+import gc
 import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,8 @@ import rasterio
 from image_files import train, virtual_image
 from support import ROOT, RSCLASS, SAMPLE, run, run_json, synthetic_scene, write_raster
 
+import rsclass
+from rsclass.errors import RsclassError
 from rsclass.methods.table import method_names
 
 SCENE, TRAINING = SAMPLE / "olinda.tif", SAMPLE / "training.geojson"
@@ -95,6 +99,49 @@ def test_a_map_that_is_open_elsewhere_is_replaced_whole_or_not_at_all(held):
         assert after == before
     else:
         assert [name for name in after if after[name] == before[name]] == ["image.tif"]
+
+
+def is_open(path):
+    if sys.platform == "linux":
+        return any(link.resolve() == path.resolve() for link in Path("/proc/self/fd").iterdir())
+    with suppress(PermissionError):
+        path.rename(path)
+        return False
+    return True
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_result_or_an_error_that_is_kept_holds_no_file_open(threads):
+    image, truth = synthetic_scene()
+    model = train(Path(), write_raster("image.tif", image), truth)
+    write_raster("empty.tif", image * 0, nodata=0)
+    calls = [
+        lambda: rsclass.train("image.tif", "truth.tif", "new.rsc"),
+        lambda: rsclass.classify("image.tif", model, "map.tif"),
+        lambda: rsclass.classify_each(["image.tif", "empty.tif"], model, "maps"),
+        lambda: rsclass.cluster("image.tif", "clusters.tif", k=2),
+        lambda: rsclass.accuracy("map.tif", "truth.tif"),
+        lambda: rsclass.smooth("map.tif", "smooth.tif", majority=3),
+        lambda: rsclass.sample("map.tif", "points.gpkg"),
+        lambda: rsclass.change("map.tif", "smooth.tif", "change.tif"),
+        lambda: rsclass.areas("map.tif"),
+        lambda: rsclass.polygons("map.tif", "polygons.gpkg"),
+        lambda: rsclass.info("map.tif"),
+        lambda: rsclass.classify("empty.tif", model, "none.tif"),
+    ]
+    kept = []
+    gc.disable()
+    try:
+        for number, call in enumerate(calls):
+            try:
+                with rsclass.using(threads=threads, tile_size=32):
+                    kept.append(call())
+            except RsclassError as error:
+                assert call is calls[-1]
+                kept.append(error)
+            assert not [path for path in Path().glob("*.*") if is_open(path)], number
+    finally:
+        gc.enable()
 
 
 def stopped_in(function, *words):
