@@ -84,7 +84,7 @@ class Staging:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        holders.release(self._inputs)
+        holders.release()
         try:
             if error is None:
                 self._publish()
