@@ -195,7 +195,7 @@ def merge_small_regions(
                 for other in _beside(work, start, stop, corners):
                     first, last = starts[uint64(other)], starts[uint64(other + 1)]
                     shared = min(stop, last) - max(start, first)
-                    aslant = max(2 * shared - (start == first) - (stop == last), shared == 0)
+                    aslant = max(2 * shared - (start == first) - (stop == last), int(shared == 0))
                     contacts = shared + corners * aslant
                     cast, queued = _meet(work, other, contacts, now, ballots, cast, queued)
             run = np.int64(work[NEXT, uint64(run)])
