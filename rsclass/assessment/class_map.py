@@ -10,7 +10,7 @@ from rasterio.windows import Window
 
 from rsclass.errors import ImageError, listed
 from rsclass.kernels import counting
-from rsclass.labels.values import is_binary, search_values
+from rsclass.labels.values import needs_zero, search_values
 from rsclass.legend import Legend
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import Tiling, sweep
@@ -117,9 +117,9 @@ def read_class_map(raster: Raster, grid: Grid, *, zero_is_class: bool = False) -
     values, guessing = search_values(raster, grid), not isinstance(raster, _NodataGiven)
     fill, unclassified = values.fill(doubtful_too=guessing), values.unclassified
     classes = values.counts.keys() - fill - unclassified - values.masked
-    if 0 in classes and not (zero_is_class or values.zero_is_named or is_binary(classes)):
+    if 0 in classes and not (zero_is_class or values.zero_is_named or needs_zero(classes)):
         classes.remove(0)
-        if guessing and values.zero_surrounds:
+        if guessing and values.surrounds(0):
             fill.add(0)
         else:
             unclassified.add(0)

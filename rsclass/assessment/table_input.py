@@ -4,7 +4,8 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from itertools import dropwhile
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,10 @@ from rsclass.assessment.inputs import AssessmentInput
 from rsclass.assessment.options import AssessmentOptions
 from rsclass.assessment.recorded_design import STRATUM, design_in_table, unsized_strata
 from rsclass.errors import LabelError, OptionError, listed, suggest
-from rsclass.labels.columns import REFERENCE
+from rsclass.labels.columns import REFERENCE, Column
 from rsclass.legend import Legend, name_key, parse_id
 from rsclass.staging import PathLike
-from rsclass.tables import BLANKS, Table, is_total, read_table
+from rsclass.tables import BLANKS, Table, is_total, read_rows, read_table
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ _ACCURACY = re.compile(r"(user|producer).*|[up]a")
 def table_input(path: PathLike, field: str | None, options: AssessmentOptions) -> AssessmentInput:
     """`field` is the column of the reference, in a table with a row per sample."""
     design, areas, pixel_size = options.design, options.areas, options.pixel_size
-    table = _otb_matrix(Path(path)) or read_table(path)
+    table = _otb_matrix(path) or read_table(path)
     if not table.rows:
         raise LabelError(f"{table.path} has no rows below its header.")
     reference = table.position(field) if field else table.find(*_REFERENCE_COLUMNS)
@@ -99,19 +100,17 @@ def table_input(path: PathLike, field: str | None, options: AssessmentOptions) -
     return replace(inputs, design=plan, mapped_hectares=hectares)
 
 
-def _otb_matrix(path: Path) -> Table | None:
+def _otb_matrix(path: PathLike) -> Table | None:
     """OTB lists the classes in two comment lines, above bare counts."""
-    if not path.is_file():
+    opening, _ = read_rows(path, opening_only=True)
+    if not any(cells[0].startswith("#Reference labels") for _, cells in opening):
         return None
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        if not (first := stream.readline(1 << 16)).startswith("#Reference labels"):
-            return None
-        lines = [first, *filter(str.strip, stream)]
-    down, *rows = (re.findall(r"[^,;\s]+", line.rpartition(":")[2]) for line in lines)
+    records = list(dropwhile(lambda r: not r[1][0].startswith("#Reference"), read_rows(path)[0]))
+    down, *rows = ([cells[0].rpartition(":")[2].strip(), *cells[1:]] for _, cells in records)
     if len(rows) != len(down) + 1 or len(set(map(len, rows))) > 1:
         raise LabelError(f"The counts in {path} do not fit its two lines of labels. Make it again.")
     body = [[name, *row] for name, row in zip(down, rows[1:], strict=True)]
-    return Table(str(path), ["reference\\map", *rows[0]], body, list(range(3, len(body) + 3)))
+    return Table(str(path), ["reference\\map", *rows[0]], body, [line for line, _ in records[2:]])
 
 
 def _from_pairs(table: Table, mapped: int, reference: int) -> tuple[AssessmentInput, np.ndarray]:
@@ -209,22 +208,29 @@ def _crosstab(
     path: str, mapped: list[str], reference: list[str], counts: np.ndarray, *, ordered: bool
 ) -> CrossTab:
     """Classes that are text get ids from 1: as they come if `ordered`, else sorted."""
-    spellings: dict[int | str, str] = {}
-    for cell in dict.fromkeys(reference + mapped):
-        if cell not in BLANKS and (name_key(cell) != UNCLASSIFIED or cell in reference):
-            spellings.setdefault(_key(cell), cell)
+    cells = [
+        cell
+        for cell in dict.fromkeys(reference + mapped)
+        if cell not in BLANKS and (name_key(cell) != UNCLASSIFIED or cell in reference)
+    ]
+    column = Column("class", np.array(cells, object))
+    key_of = dict(zip(cells, column.keys, strict=True))
+    spellings = {key: cell for cell, key in reversed(key_of.items())}
     limits.require_within(
         len(spellings), limits.CLASSES, f"classes in {path}", "Check its columns."
     )
-    if all(isinstance(key, int) for key in spellings):
-        keys = sorted(spellings)
-        legend = Legend.build((int(key), None, None) for key in keys)
+    keys: list[Any] = list(dict.fromkeys(column.keys))
+    if column.kind == "ids":
+        keys.sort()
+        legend = Legend.build((key, None, None) for key in keys)
     else:
-        keys = list(spellings) if ordered else sorted(spellings, key=str)
+        keys = keys if ordered else sorted(keys)
         entries = ((n, spellings[key], None) for n, key in enumerate(keys, 1))
         legend = Legend.build(entries, ids_given=False)
     known = {key: position for position, key in enumerate(keys)}
-    position_of = {cell: known.get(_key(cell), len(keys)) for cell in {*mapped, *reference}}
+    position_of = {
+        c: known.get(key_of.get(c, name_key(c)), len(keys)) for c in {*mapped, *reference}
+    }
     position_of |= dict.fromkeys(BLANKS, len(keys) + 1)
     ours, theirs = (np.array([position_of[c] for c in side], int) for side in (mapped, reference))
     if (theirs >= len(keys)).any():

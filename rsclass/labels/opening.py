@@ -12,6 +12,7 @@ from rsclass.labels.options import LabelOptions
 from rsclass.labels.raster import label_raster
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
+from rsclass.raster.masks import raster_unless_vector
 from rsclass.raster.opening import expand_paths
 from rsclass.staging import PathLike
 from rsclass.tables import is_table
@@ -48,24 +49,14 @@ def _as_raster(file: str) -> Raster | None:
     if is_table(file) or "|" in file:
         return None
     try:
-        raster = Raster(file)
+        return raster_unless_vector(file)
     except ImageError as error:
-        from rsclass.vectors import is_vector
-
-        if is_vector(file):
-            return None
         if "not recognized" not in str(error):
             raise LabelError(str(error)) from error
         raise LabelError(
             f"{file} is in no format that holds labels. Export them as a GeoPackage, a shapefile, "
             "a CSV table or a GeoTIFF."
         ) from error
-    if raster.driver == "GTiff":
-        return raster
-    from rsclass.vectors.reading import has_layers, is_vector
-
-    # A GeoPackage may hold both kinds, and any file beside an ENVI header opens as its pixels.
-    return None if (has_layers if raster.driver == "GPKG" else is_vector)(file) else raster
 
 
 def _open_vectors(files: list[str], grid: Grid, options: LabelOptions) -> Labels:

@@ -60,11 +60,14 @@ def _pieces(classes: np.ndarray, unlabelled: int) -> np.ndarray:
     starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
     # Two runs of a class touch only if the first pixel of one of them touches the other.
     runs = np.flatnonzero(flat[starts] != unlabelled)
-    neighbours = starts[runs] + np.array([[-width - 1], [-width], [width - 1], [width]])
-    alike = flat[neighbours] == flat[starts[runs]]
-    touched = np.searchsorted(starts, neighbours[alike], "right") - 1
-    numbers = _connected(len(starts), np.broadcast_to(runs, alike.shape)[alike], touched)
-    return numbers.repeat(np.diff(starts, append=len(flat))).reshape(-1, width)[1:-1, 1:-1]
+    firsts, run_of = starts[runs], np.arange(len(starts)).repeat(np.diff(starts, append=len(flat)))
+    below_and_above = firsts + np.array([[width], [-width]])
+    neighbours = below_and_above - (
+        flat[below_and_above] != flat[firsts]
+    )  # or else one to the left
+    side, linked = np.nonzero(flat[neighbours] == flat[firsts])
+    numbers = _connected(len(starts), runs[linked], run_of[neighbours[side, linked]])
+    return numbers[run_of].reshape(-1, width)[1:-1, 1:-1]
 
 
 def _connected(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from rasterio.windows import Window
 from rsclass.errors import LabelError, listed
 from rsclass.labels.base import LabelledPixels
 from rsclass.labels.options import LabelOptions
-from rsclass.labels.values import RasterValues, is_binary, search_values
+from rsclass.labels.values import RasterValues, needs_zero, search_values
 from rsclass.legend import Legend
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid, grow
@@ -132,7 +132,7 @@ def _foreign_labels(
         if scheme and 0 not in scheme.legend.ids:
             zero = "unlabelled"
         elif not values.zero_is_named:
-            zero, guessed = _meaning_of_zero(values, classes, raster.nodata[0]), is_binary(classes)
+            zero, guessed = _meaning_of_zero(values, classes, raster.nodata[0]), needs_zero(classes)
             other = "unlabelled" if zero == "class" else "class"
             log.warning(
                 f"0 in {raster.path} is taken as {'a class' if zero == 'class' else zero}. "
@@ -156,16 +156,16 @@ def _foreign_labels(
 
 def _meaning_of_zero(values: RasterValues, classes: set[float], nodata: float | None) -> str:
     """A class beside 1 alone, or beside another value for unlabelled; else the background."""
-    if is_binary(classes):
+    if needs_zero(classes):
         return "class"
     zeros, others = values.counts[0], [values.counts[value] for value in classes - {0}]
     blank = values.nodata_pixels + values.counts.total() - zeros - sum(others)
-    if zeros >= blank and (zeros >= 3 * sum(others) or values.zero_separates):
+    if zeros >= blank and (zeros >= 4 * sum(others) or values.zero_separates):
         return "unlabelled"
     if nodata is None and not blank:
-        if zeros >= sum(others) or values.zero_surrounds:
+        if zeros >= sum(others) or values.surrounds(0):
             return "unlabelled"
-    elif zeros <= max(others, default=0) or zeros < min(blank, 3 * sum(others)):
+    elif zeros <= max(others, default=0) or zeros < min(blank, 4 * sum(others)):
         return "class"
     raise LabelError(
         f"0 covers {zeros / (zeros + sum(others)):.0%} of the pixels with a value in "

@@ -58,10 +58,6 @@ class RasterValues:
     def zero_is_named(self) -> bool:
         return name_key(self.name(0)) not in ("", "background")
 
-    @property
-    def zero_surrounds(self) -> bool:
-        return self.surrounds(0)
-
     def surrounds(self, value: float) -> bool:
         return self.rim[value] > 0.75 * self.rim.total()
 
@@ -92,7 +88,7 @@ class RasterValues:
         return Legend.build((i, name, colour if telling else None) for i, name, colour in entries)
 
 
-def is_binary(values: Collection[float]) -> bool:
+def needs_zero(values: Collection[float]) -> bool:
     """Whether they are those of a mask, or of loss and gain, where 0 is the class "neither"."""
     return set(values) in ({0, 1}, {0, 255}, {-1, 0, 1})
 

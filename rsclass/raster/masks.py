@@ -141,14 +141,28 @@ def _is_binary(region: RasterRegion) -> bool:
     return True
 
 
-def _open_region(path: str, grid: Grid, index: int | None = None) -> Region:
+def raster_unless_vector(path: str) -> Raster | None:
+    """The raster in a file, or None if the file is one of features."""
     try:
         raster = Raster(path)
     except ImageError:
-        from rsclass.vectors import is_vector, open_region
+        from rsclass.vectors import is_vector
 
-        if not is_vector(path):
-            raise
+        if is_vector(path):
+            return None
+        raise
+    if raster.driver not in ("GPKG", "ENVI", "EHdr"):
+        return raster
+    from rsclass.vectors import has_layers, is_vector
+
+    # A GeoPackage may hold both kinds, and any file beside a header opens as its pixels.
+    return None if (has_layers if raster.driver == "GPKG" else is_vector)(path) else raster
+
+
+def _open_region(path: str, grid: Grid, index: int | None = None) -> Region:
+    if (raster := raster_unless_vector(path)) is None:
+        from rsclass.vectors import open_region
+
         return open_region(path, grid)
     require_overlap(raster, grid)
     flags = [i for i, name in enumerate(raster.descriptions, 1) if is_quality(name)]

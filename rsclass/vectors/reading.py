@@ -21,7 +21,8 @@ from rsclass import limits
 from rsclass.errors import LabelError, listed, suggest
 from rsclass.legend import name_key
 from rsclass.staging import PathLike
-from rsclass.tables import gdal_path, is_table, not_utf8, undeclared_encoding
+from rsclass.tables import is_table
+from rsclass.tables.sheets import gdal_path, not_utf8, undeclared_encoding
 from rsclass.vectors.delimited import read_delimited
 from rsclass.vectors.envi import is_regions, read_regions
 from rsclass.vectors.layer import FeatureNames, Layer

@@ -1,6 +1,7 @@
 """A map against points, polygons and rasters."""
 
 import csv
+import json
 import shutil
 
 import numpy as np
@@ -284,3 +285,18 @@ def test_a_reference_raster_with_whole_windows_empty(tmp_path):
     points = tmp_path / "points.csv"  # the first is beside a window that has none
     points.write_text("x,y,class\n515375,4999985,1\n532985,4999985,2\n")
     assert run_json("accuracy", paths[0], "-l", points)["matrix"] == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("given", [True, False])
+def test_maps_of_0_2_0_say_in_their_provenance_whether_ids_were_given(tmp_path, given):
+    mapped = own_map(tmp_path / "m.tif", [[1, 1, 2]])
+    with rasterio.open(mapped, "r+") as dataset:
+        legend = json.loads(dataset.tags()["RSCLASS_LEGEND"])
+        del legend["ids_given"]
+        dataset.update_tags(
+            RSCLASS_LEGEND=json.dumps(legend),
+            RSCLASS_PROVENANCE=json.dumps({"training": {"ids_from_labels": given}}),
+        )
+    labels = along_row(tmp_path / "l.gpkg", cover=[2, 2, 1])
+    result = run("accuracy", mapped, "-l", labels, status=0 if given else 1)
+    assert ("trained on text labels" in result.stderr) != given

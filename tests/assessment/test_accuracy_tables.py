@@ -210,6 +210,11 @@ def test_otbs_matrix_has_the_reference_in_its_rows(tmp_path):
     assert run_json("accuracy", path)["matrix"] == [[7, 0, 0], [2, 10, 0], [1, 0, 0]]
 
 
+def test_codes_that_differ_in_leading_zeros_are_two_classes(tmp_path):
+    (path := tmp_path / "codes.csv").write_text("map,reference\n1,1\n01,01\n1,01\n")
+    assert run_json("accuracy", path)["matrix"] == [[1, 0], [1, 1]]
+
+
 def test_a_matrix_too_wide_to_print_gives_its_commonest_errors(tmp_path):
     rows = "".join(f"c{n},c{n},5\n" for n in range(40))
     (path := tmp_path / "wide.csv").write_text(f"map,reference,count\n{rows}c3,c17,77\n")

@@ -169,9 +169,10 @@ def test_tables_of_places(tmp_path, header, row):
 @pytest.mark.parametrize("ending", ["xlsx", "ods"])
 def test_a_workbook(tmp_path, ending):
     rows = [[repr(p.x), repr(p.y), name] for p, name in zip(DEGREES, NAMES, strict=True)]
-    path = sheet(tmp_path / f"a.{ending}", [["Trip", "B", "C"][:3], *rows], layer="old")
+    path = sheet(tmp_path / f"a.{ending}", [["Trip", "B", "C"], *rows], layer="old")
     sheet(path, [["lon", "lat", "class"], *rows], layer="new", append=True)
-    with pytest.raises(LabelError, match=r"old, new.*--layer"):
+    sheet(path, [["Read me"], ["Points from June"]], layer="notes", append=True)
+    with pytest.raises(LabelError, match=r"old, new\..*--layer"):
         labels_of(path)
     labels = labels_of(path, layer="new")
     assert (labels.legend.names, first_row(labels)) == (NAMES[:2], [1, 2, 1, 2])

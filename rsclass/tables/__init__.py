@@ -4,24 +4,23 @@ import csv
 import math
 import os
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
 
 from rsclass import limits
-from rsclass.errors import LabelError, listed, suggest
+from rsclass.errors import LabelError, suggest
 from rsclass.legend import name_key
 from rsclass.staging import PathLike
+from rsclass.tables.sheets import SHEET_SUFFIXES, read_sheet
 
-_SHEET_SUFFIXES = (".xlsx", ".xlsm", ".ods", ".xls")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_SHEET_SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *SHEET_SUFFIXES)
 
 # How R, databases and spreadsheets spell an empty cell.
 BLANKS = frozenset(("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan"))
@@ -61,15 +60,15 @@ class Table:
     delimiter: str = ","
 
     def find(self, *names: str) -> int | None:
-        """The position of the first of `names` that heads a column, in any letter case."""
-        keys = [name_key(heading) for heading in self.header]
+        """The position of the first of `names` that heads a column, in any case or spacing."""
+        keys = [_heading_key(heading) for heading in self.header]
         for name in names:
             if self.header.count(name) == 1:
                 return self.header.index(name)
-            if keys.count(name_key(name)) > 1:
+            if keys.count(_heading_key(name)) > 1:
                 raise LabelError(f"{self.path} has several columns named '{name}'. Keep one.")
-            if name_key(name) in keys:
-                return keys.index(name_key(name))
+            if _heading_key(name) in keys:
+                return keys.index(_heading_key(name))
         return None
 
     def position(self, column: str | int) -> int:
@@ -160,6 +159,10 @@ def is_coordinate(heading: str) -> bool:
     return any(re.fullmatch(name, _bare(heading)) for pair in _COORDINATES for name in pair)
 
 
+def _heading_key(heading: str) -> str:
+    return name_key(heading).replace(" ", "_")
+
+
 def _bare(heading: str) -> str:
     return re.sub(r"[(\[].*|[ _](dd|deg|m|wgs_?84)$|[\W_]", "", name_key(heading))
 
@@ -176,9 +179,16 @@ def is_total(name: str) -> bool:
 
 def read_table(path: PathLike, sheet: str | None = None, *, opening_only: bool = False) -> Table:
     """Read a table whose first full row names the columns; titles above it are skipped."""
+    return _tabulate(os.fspath(path), *read_rows(path, sheet, opening_only=opening_only))
+
+
+def read_rows(
+    path: PathLike, sheet: str | None = None, *, opening_only: bool = False
+) -> tuple[list[_Record], str]:
+    """The rows that hold anything, and their delimiter."""
     name = os.fspath(path)
-    if Path(path).suffix.lower() in (*_SHEET_SUFFIXES, ".dbf") and Path(path).is_file():
-        return _tabulate(name, _sheet_records(name, sheet), ",")
+    if Path(path).suffix.lower() in (*SHEET_SUFFIXES, ".dbf") and Path(path).is_file():
+        return [(n, cells) for n, row in read_sheet(name, sheet) if (cells := _trimmed(row))], ","
     csv.field_size_limit(2**31 - 1)  # one cell may hold a whole polygon
     try:
         size = Path(path).stat().st_size
@@ -198,62 +208,7 @@ def read_table(path: PathLike, sheet: str | None = None, *, opening_only: bool =
         raise LabelError(f"Cannot read {name}: {error.strerror}.") from error
     except UnicodeError as error:
         raise LabelError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    return _tabulate(name, kept, delimiter)
-
-
-def gdal_path(path: PathLike) -> str:
-    """The name under which pyogrio opens that very file: it takes "!" and ";" for a URL's parts."""
-    name = str(Path(path).absolute())
-    return f"/vsisubfile/0_0,{name}" if re.search("[!;]", name) else name
-
-
-def _sheet_records(path: str, sheet: str | None) -> list[_Record]:
-    """The rows of a workbook's sheet, or of a dBASE file, as text."""
-    import pyogrio
-
-    if path.lower().endswith(".xls"):
-        raise LabelError(f"{path} is in Excel's old format. Save it as .xlsx or 'CSV UTF-8'.")
-    is_dbase, dataset = path.lower().endswith(".dbf"), gdal_path(path)
-    options = {} if is_dbase else {"HEADERS": "DISABLE", "FIELD_TYPES": "STRING"}
-    try:
-        size = Path(path).stat().st_size
-        if not is_dbase:
-            with zipfile.ZipFile(path) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-        limits.require_within(size, limits.TABLE_BYTES, f"bytes in {path}", "Use fewer rows.")
-        names = pyogrio.list_layers(dataset)[:, 0]
-        about = {n: pyogrio.read_info(dataset, layer=n, **options) for n in names}
-        filled = [n for n in names if about[n]["features"]]
-        chosen = [n for n in filled if sheet is None or name_key(n) == name_key(sheet)]
-        if len(chosen) != 1:
-            raise LabelError(
-                f"The sheets with cells in {path} are: {listed(filled) or 'none'}. Save one as a "
-                "file of its own or, for labels, choose it with --layer."
-            )
-        encoding = undeclared_encoding(about[chosen[0]])
-        header, lines, _, columns = pyogrio.raw.read(
-            dataset, layer=chosen[0], encoding=encoding, return_fids=True, **options
-        )
-    except UnicodeError as error:
-        raise not_utf8(path) from error
-    except (RuntimeError, OSError, zipfile.BadZipFile) as error:
-        raise LabelError(f"{path} is damaged ({error}). Save it as 'CSV UTF-8'.") from error
-    rows = [["" if c is None else str(c) for c in row] for row in zip(*columns, strict=True)]
-    records = [(0, list(header["fields"]))] if is_dbase else []
-    records += zip(lines.tolist(), rows, strict=True)
-    return [(line, cells) for line, row in records if (cells := _trimmed(row))]
-
-
-def undeclared_encoding(about: dict[str, Any]) -> str | None:
-    """UTF-8 for a shapefile that declares none, which pyogrio would read as Latin-1."""
-    return "UTF-8" if about["driver"] == "ESRI Shapefile" and about["encoding"] != "UTF-8" else None
-
-
-def not_utf8(source: str) -> LabelError:
-    return LabelError(
-        f"The text in {source} is not UTF-8. Export it as UTF-8; or, beside a shapefile or a .dbf, "
-        "put a .cpg file that names its encoding, such as 1252."
-    )
+    return kept, delimiter
 
 
 def write_table(
