@@ -66,11 +66,11 @@ def recoded(legend: Legend, targets: dict[int, Target | None]) -> tuple[Legend, 
     classes = _classes([*numbered.values()], staying, [*known, *renumbered])
     if not classes:
         raise LabelError("It leaves no class.")
-    places = {item.id: position for position, item in enumerate(classes)}
+    position_of = {item.id: position for position, item in enumerate(classes)}
     positions = [
-        places[numbered[position].id or 0]
+        position_of[numbered[position].id or 0]
         if position in numbered
-        else (len(classes) if position in targets else places[item.id])
+        else (len(classes) if position in targets else position_of[item.id])
         for position, item in enumerate(legend)
     ]
     all_given = not staying and all(target.id is not None for target in targets.values() if target)

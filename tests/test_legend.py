@@ -34,6 +34,8 @@ def test_clusters_take_every_hue():
         ("flooded forest", "wetland"),
         ("Meadows", "grass"),
         ("non-forest", "other"),
+        ("MixedForest", "forest"),
+        ("NatNonForest", "other"),
         ("nonforest", "other"),
         ("season", "other"),
     ],

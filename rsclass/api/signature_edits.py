@@ -99,7 +99,7 @@ def edit_signatures(
 
 def _edited(model: Model, edits: Edits, deleted: set[int]) -> Model:
     groups = _merged(model, edits, deleted)
-    staying = sorted({owner for owner, _ in groups})
+    staying = sorted({class_index for class_index, _ in groups})
     if not staying:
         raise OptionError("That would delete every class.")
 
@@ -132,26 +132,26 @@ def _edited(model: Model, edits: Edits, deleted: set[int]) -> Model:
     unnamed = model.legend.clusters and any(classes[i].name.startswith("cluster ") for i in order)
     ids_given = model.legend.ids_given or len(edits.renumber) >= len(order)
     legend = Legend(tuple(classes[position] for position in order), unnamed, ids_given)
-    groups = [(order.index(owner), members) for owner, members in groups]
+    groups = [(order.index(class_index), members) for class_index, members in groups]
     return rearranged(model, legend, groups, drop_learner=edits.drop_learner)
 
 
 def _merged(model: Model, edits: Edits, deleted: set[int]) -> list[tuple[int, list[int]]]:
     """Each signature to be: its class, and the old signatures in it."""
-    owners = [signature.owner for signature in model.signatures]
-    pools = list(range(len(owners)))
+    class_of = [signature.owner for signature in model.signatures]
+    pools = list(range(len(class_of)))
     for pair in edits.merge:
         into, other = (set(find_signatures(model, str(text))) - deleted for text in pair)
         if not (into and other):
             raise OptionError(f"--merge {pair[0]} {pair[1]} names something that is also deleted.")
-        owner, joined = owners[min(into)], {pools[index] for index in into | other}
+        class_index, joined = class_of[min(into)], {pools[index] for index in into | other}
         for index in (index for index, pool in enumerate(pools) if pool in joined):
-            owners[index] = owner
+            class_of[index] = class_index
             pools[index] = pools[index] if edits.keep_subclasses else min(joined)
     members: dict[int, list[int]] = {}
-    for index in sorted(set(range(len(owners))) - deleted):
+    for index in sorted(set(range(len(class_of))) - deleted):
         members.setdefault(pools[index], []).append(index)
-    return [(owners[own[0]], own) for own in members.values()]
+    return [(class_of[pool[0]], pool) for pool in members.values()]
 
 
 def _recoded(

@@ -218,7 +218,7 @@ def show_legend(
             "code": codes.get(item.id),
             "level": len(item.lineage),
         }
-        for item in sorted(every.values(), key=lambda item: [own.id for own in item.lineage])
+        for item in sorted(every.values(), key=lambda item: [above.id for above in item.lineage])
     ]
     if output is not None:
         columns = ["id", "name", "colour", "parent", *["code"] * bool(codes)]

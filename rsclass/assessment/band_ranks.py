@@ -51,10 +51,10 @@ def _by_band(samples: Samples, classes: Any) -> tuple[list[Any], list[Any]]:
     """For each band, each class's pixels; and the same of its groups' means."""
     pixels, means = [], []
     for position in classes:
-        own = samples.classes == position
+        members = samples.classes == position
         values, groups = (
-            samples.values[own].T,
-            np.unique(samples.groups[own], return_inverse=True)[1],
+            samples.values[members].T,
+            np.unique(samples.groups[members], return_inverse=True)[1],
         )
         pixels.append(values)
         means.append([np.bincount(groups, band) / np.bincount(groups) for band in values])

@@ -55,11 +55,11 @@ def _locate(ranks: _Wanted, areas: PixelAreas | None, tile: Tile) -> np.ndarray:
     window, positions = tile.window, tile.values.ravel()
     pixels = np.concatenate(
         [
-            np.flatnonzero(positions == position)[own]
-            for position, own in ranks[window.row_off, window.col_off]
+            np.flatnonzero(positions == position)[drawn]
+            for position, drawn in ranks[window.row_off, window.col_off]
         ]
     )
     rows, columns = np.divmod(pixels, window.width)
     hectares = np.broadcast_to(areas.within(window) if areas else 1.0, tile.valid.shape)
-    places = rows + window.row_off, columns + window.col_off
-    return np.array([positions[pixels], *places, hectares[rows, columns]])
+    on_grid = rows + window.row_off, columns + window.col_off
+    return np.array([positions[pixels], *on_grid, hectares[rows, columns]])

@@ -18,7 +18,7 @@ from rsclass.schemes.styles import (
 from rsclass.tables import Table, read_table
 
 # What GDAL's usage codes say that a column of an attribute table holds.
-_USAGES = {"2": "class name", "5": "value", "6": "red", "7": "green", "8": "blue"}
+_USAGES = {"2": "class name", "3": "value", "5": "value", "6": "red", "7": "green", "8": "blue"}
 
 
 def read_categories(path: str) -> tuple[Categories, list[str]]:

@@ -39,7 +39,6 @@ class RasterLabels:
     occupied: np.ndarray | None = None  # as `_boxes`, on the raster's own grid, if known
     zero_guessed: bool = False  # 0 is a class only because the raster holds just 0 and 1
     kind: Literal["raster"] = "raster"
-    has_ids: bool = True
 
     @cached_property
     def fingerprint(self) -> str:

@@ -25,7 +25,7 @@ _COVER_COLOURS = {
     r"water\w*|river|stream|lake|pond|reservoir|lagoon|sea|ocean|agua|rio|lago|eau|(ge)?wasser"
     r"|вода|水\w*": "#2c7fb8 #7fb8e0 #174a7e #4fa3d1",
     r"orchard|vineyard|plantation|coffee|olive|palm|vigne|verger": "#7a9a2e #9bb84a #5e7a1e",
-    r"\w*forest|wood(land|ed)?|tree|conifer\w*|deciduous|evergreen|broadlea\w+|pine|oak|spruce"
+    r"(rain)?forest|wood(land|ed)?|tree|conifer\w*|deciduous|evergreen|broadlea\w+|pine|oak|spruce"
     r"|bosque|selva|floresta|mata|foret|\w*wald|лес|\w*林\w*": (
         "#1b7837 #0f4d24 #4c9a52 #2f6b45 #6fae5c"
     ),
@@ -70,9 +70,10 @@ def hex_colour(*parts: str | float) -> str:
 
 def cover_colours(name: str) -> list[str]:
     """The shades that suit a class's name, if any do."""
-    plain = re.sub("[\u0300-\u036f]", "", normalize("NFKD", name)).casefold()
+    plain = re.sub("[\u0300-\u036f]", "", normalize("NFKD", name))
+    plain = re.sub("(?<=[a-z])(?=[A-Z])", " ", plain).casefold()
     for words, colours in _COVER_COLOURS.items():
-        if re.search(rf"(?<![a-z])(?<!no[nt].)(?<!no.)(?!non?-?f)({words})(e?s)?(?![a-z])", plain):
+        if re.search(rf"(?<![a-z])(?<!no[nt].)(?<!no.)({words})(e?s)?(?![a-z])", plain):
             return colours.split()
     return []
 

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _HIGHEST_CODE = {"scl": 11, "fmask": 4, "python-fmask": 5, "hls": 255}
 
 
-class Region(Protocol):
+class Coverage(Protocol):
     @property
     def files(self) -> list[str]: ...
 
@@ -29,7 +29,7 @@ class Region(Protocol):
 
 @dataclass(frozen=True)
 class Mask:
-    region: Region
+    region: Coverage
     keep: bool  # the pixels that the region covers, or all the others
 
     def allows(self, grid: Grid, window: Window) -> np.ndarray:
@@ -159,7 +159,7 @@ def raster_unless_vector(path: str) -> Raster | None:
     return None if (has_layers if raster.driver == "GPKG" else is_vector)(path) else raster
 
 
-def _open_region(path: str, grid: Grid, index: int | None = None) -> Region:
+def _open_region(path: str, grid: Grid, index: int | None = None) -> Coverage:
     if (raster := raster_unless_vector(path)) is None:
         from rsclass.vectors import open_region
 

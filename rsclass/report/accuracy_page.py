@@ -64,7 +64,7 @@ def _sample_kind(document: Document) -> str:
 
 def _findings(document: Document) -> str:
     scope = "of the mapped area" if document["design"] else "of the reference samples"
-    estimated = "an estimated " * bool(document["design"])
+    estimated = "an estimated " if document["design"] else ""
     text = f"The map is right on {estimated}{percent(document['overall_accuracy'])} {scope}."
     scored = [item for item in document["classes"] if item["f1"] is not None]
     best, worst = (pick(scored, key=lambda item: item["f1"]) for pick in (max, min))

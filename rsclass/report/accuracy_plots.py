@@ -119,13 +119,13 @@ def _rows_figure(names: Sequence[str]) -> tuple[Figure, Axes]:
 def _whiskers(axes: Axes, items: Sequence[Document], key: str, shift: float, **look: Any) -> None:
     values = np.array([item[key] for item in items], float)
     ends = np.array([item.get(f"{key}_interval") or [np.nan] * 2 for item in items])
-    places = np.arange(len(items)) + shift
+    heights = np.arange(len(items)) + shift
     # A percentile interval need not hold its estimate, so the two are drawn apart.
     spread = {"color": look["color"], "label": None if look["marker"] else look.pop("label")}
     axes.errorbar(
-        ends.mean(axis=1), places, xerr=np.ptp(ends, axis=1) / 2, fmt="none", capsize=2.5, **spread
+        ends.mean(axis=1), heights, xerr=np.ptp(ends, axis=1) / 2, fmt="none", capsize=2.5, **spread
     )
-    axes.plot(values, places, linestyle="none", markersize=5, **look)
+    axes.plot(values, heights, linestyle="none", markersize=5, **look)
 
 
 def _thinned(grid: Grid) -> Grid:

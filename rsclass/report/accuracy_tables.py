@@ -150,7 +150,7 @@ def area_cells(document: Document) -> Cells:
     rows = [
         [
             item["name"],
-            *[figure(item["mapped_area_ha"], pattern)] * mapped,
+            *([figure(item["mapped_area_ha"], pattern)] if mapped else []),
             figure(item[key], pattern),
             doubt(item, key, pattern),
             with_doubt(item, "area_share"),
@@ -158,7 +158,7 @@ def area_cells(document: Document) -> Cells:
         for item in classes
     ]
     estimated = f"Estimated {key.removeprefix('area_')}"
-    return ["Class", *["Mapped ha"] * mapped, estimated, "95% interval", "Share"], rows
+    return ["Class", *(["Mapped ha"] if mapped else []), estimated, "95% interval", "Share"], rows
 
 
 def pairing_needs_table(document: Document) -> bool:

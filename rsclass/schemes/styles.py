@@ -64,7 +64,7 @@ def attribute_categories(table: Table) -> Categories:
     words = [p for p in range(len(table.header)) if _are_words(table.column(p))]
     likely = (p for h in _NAME_HEADINGS for p in words if re.search(h, table.header[p].lower()))
     name, value = next(likely, words[0] if len(words) == 1 else None), table.find("value")
-    channels = [table.find(channel, channel[0]) for channel in ("red", "green", "blue")]
+    channels = [table.find(channel) for channel in ("red", "green", "blue")]
     colours: Sequence[str | None] = [None] * len(table.rows)
     if None not in channels:
         levels = [table.numbers(p, blanks=True).tolist() for p in channels if p is not None]
@@ -85,7 +85,10 @@ def category(
     """A label that repeats the value is no name, and "3 - forest" names forest."""
     class_id = parse_id(value)
     name = re.sub(rf"^{class_id}\s+-\s+", "", label.strip())
-    colour = parse_colour(colour) if colour else None
+    try:
+        colour = parse_colour(colour) if colour else None
+    except LabelError:  # a form that QGIS alone knows
+        colour = None
     return value if class_id is None else class_id, ("" if is_number(name) else name, colour)
 
 

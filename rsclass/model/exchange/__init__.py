@@ -65,8 +65,12 @@ def write_signatures(
 
 def files_of(path: PathLike) -> list[Path]:
     """Everything that reading `path` may open."""
-    own = Path(path)
-    return [own, Path(f"{own}.hdr"), *(own.parent / f"{own.stem}{e}" for e in ("", ".hdr", ".sli"))]
+    file = Path(path)
+    return [
+        file,
+        Path(f"{file}.hdr"),
+        *(file.parent / f"{file.stem}{e}" for e in ("", ".hdr", ".sli")),
+    ]
 
 
 def _module(name: str) -> Any:

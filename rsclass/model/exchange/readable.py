@@ -34,16 +34,18 @@ def read(path: Path) -> Model:
         (c["id"], c.get("name"), c.get("colour") and parse_colour(c["colour"])) for c in classes
     )
     linked = (
-        replace(own, parent=LandClass.from_json(item["parent"])) if item.get("parent") else own
-        for own, item in zip(plain, classes, strict=True)
+        replace(unlinked, parent=LandClass.from_json(item["parent"]))
+        if item.get("parent")
+        else unlinked
+        for unlinked, item in zip(plain, classes, strict=True)
     )
     bands = tuple(
         _band(band) if isinstance(band, dict) else ModelBand(band, position)
         for position, band in enumerate(document["bands"])
     )
     signatures = tuple(
-        _signature(owner, entry)
-        for owner, item in enumerate(classes)
+        _signature(class_index, entry)
+        for class_index, item in enumerate(classes)
         for entry in item["signatures"]
     )
     _require_keys(stated := document.get("rules", {}), *(field.name for field in fields(Rules)))
@@ -75,8 +77,8 @@ def write(model: Model, path: Path, band_names: list[str]) -> None:
     model = without_learner(model)
     classes = [
         item.to_json()
-        | {"signatures": [_describe(s) for s in model.signatures if s.owner == owner]}
-        for owner, item in enumerate(model.legend)
+        | {"signatures": [_describe(s) for s in model.signatures if s.owner == class_index]}
+        for class_index, item in enumerate(model.legend)
     ]
     document = {
         "format": "rsclass signatures",
@@ -113,14 +115,14 @@ def _band(item: dict[str, Any]) -> ModelBand:
     return band_from(item)
 
 
-def _signature(owner: int, entry: dict[str, Any]) -> Signature:
+def _signature(class_index: int, entry: dict[str, Any]) -> Signature:
     _require_keys(entry, "count", "regions", *_ARRAYS)
     require(entry.get("mean") is not None, "a signature has no mean")
     arrays: dict[str, Any] = {
         name: np.array(entry[name], np.float64) for name in _ARRAYS if entry.get(name) is not None
     }
     regions = tuple(_region(item) for item in entry.get("regions", ()))
-    return Signature(owner, count=entry.get("count"), regions=regions, **arrays)
+    return Signature(class_index, count=entry.get("count"), regions=regions, **arrays)
 
 
 def _region(item: dict[str, Any]) -> Region:

@@ -49,7 +49,7 @@ def _by_rows(table: Table) -> tuple[list[common.Entry], list[str | None]]:
     ]
     titles = ([row[c] for c in (ids, names) if c is not None and row[c]] for row in table.rows)
     # A row with an id is a class, whatever its name.
-    table = table.take([i for i, own in enumerate(titles) if not (own and is_total(own[0]))])
+    table = table.take([i for i, title in enumerate(titles) if not (title and is_total(title[0]))])
     require(columns, "it has no columns of band values")
     means = np.column_stack([table.numbers(column) for column in columns])
     entries = [
