@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.assessment.design import Strata
 from rsclass.assessment.drawing import draw_pixels, share_at_random
 from rsclass.assessment.options import SamplingOptions
-from rsclass.assessment.sample_file import class_labels, count_labelled, write_sample
-from rsclass.errors import ImageError, OutputError, listed
+from rsclass.assessment.sample_file import class_labels, require_unlabelled_form, write_sample
+from rsclass.errors import ImageError, listed
 from rsclass.staging import PathLike, Staging
 
 log = logging.getLogger(__name__)
@@ -50,11 +49,9 @@ def sample(
 ) -> SampleResult:
     """Write random points of `map` to the GeoPackage `output`, with an empty `reference` column."""
     options = sampling or SamplingOptions()
-    if Path(output).suffix.lower() != ".gpkg":
-        raise OutputError(f"The sample is a GeoPackage, so {output} must end in .gpkg.")
     raster = open_map_file(map, nodata)
     with Staging([output], inputs=raster.files, overwrite=overwrite) as staging:
-        _refuse_to_lose_labels(Path(output))
+        require_unlabelled_form(output)
         class_map = read_class_map(raster, raster.grid)
         legend, census = class_map.legend, take_census(class_map)
         if not (present := census.pixels > 0)[:-1].any():
@@ -84,12 +81,3 @@ def sample(
             "A larger sample, stratified with --allocation minimum, would give them more."
         )
     return SampleResult(options.design, classes, wanted[present], plan.standard_error)
-
-
-def _refuse_to_lose_labels(output: Path) -> None:
-    """A Makefile passes --overwrite whenever the map changes, and labelling takes days."""
-    if output.exists() and (labelled := count_labelled(output)):
-        raise OutputError(
-            f"{output} holds {labelled:,} reference labels, which a new sample would destroy. "
-            "It can assess any map of this region as it is; or move it away first."
-        )

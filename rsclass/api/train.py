@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rsclass.api.scenes import labelled_scenes
-from rsclass.errors import OutputError, RsclassError
+from rsclass.errors import OptionError, OutputError, RsclassError
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import write_sample_table
 from rsclass.methods.options import Rules
@@ -30,6 +30,7 @@ from rsclass.training.spec import ModelSpec, grid_points, sample_cap
 
 log = logging.getLogger(__name__)
 
+MOST_EROSION = 100
 MOST_SAVED_SAMPLES = 1_000_000  # of a class
 
 
@@ -58,7 +59,10 @@ def train(
     reading: ImageOptions | None = None,
     labelling: LabelOptions | None = None,
     validating: ValidationOptions | None = None,
+    erode: int = 0,
+    drop_contradicted: bool = False,
     save_samples: PathLike | None = None,
+    save_suspects: PathLike | None = None,
     report: PathLike | None = None,
     command: str | None = None,
     seed: int = 0,
@@ -69,18 +73,30 @@ def train(
     `image` may instead be several `LabelledScene`s, or a CSV table of samples; or `scenes` names
     a CSV list of scenes. `rules` become the model's defaults for `classify`. `validating` asks
     for cross-validation, a grid search or a learning curve. `command` is quoted in the `report`.
+    `erode` and `drop_contradicted` clean labels that come from a coarser or an older map.
     The model is written first, and stays if another output fails.
     """
     rules, validating = rules or Rules(), validating or ValidationOptions()
     points = grid_points(method, parameters or {}, validating.grid, rules)
-    outputs = [output, save_samples, report]
+    if not 0 <= erode <= MOST_EROSION:
+        raise OptionError(f"--erode takes from 0 to {MOST_EROSION} pixels, not {erode}.")
+    if save_suspects is not None:
+        from rsclass.vectors.writing import vector_driver
+
+        vector_driver(save_suspects)
+    outputs = [output, save_samples, save_suspects, report]
     Staging(outputs, overwrite=overwrite)  # refuses before the reading, too
     labelled = labelled_scenes(image, labels, scenes)
-    read = partial(read_samples, labelled, reading, labelling, features=features, seed=seed)
+    read = partial(
+        read_samples, labelled, reading, labelling, features=features, erode=erode, seed=seed
+    )
     samples, origin = read(cap=sample_cap(points[0]))
     Staging(outputs, inputs=[*origin.files, scenes, *rule_files(rules)], overwrite=overwrite)
 
-    specs = [ModelSpec(origin, method, p, rules, seed, validating.cv_block) for p in points]
+    specs = [
+        ModelSpec(origin, method, p, rules, seed, validating.cv_block, drop_contradicted)
+        for p in points
+    ]
     with Staging([output], overwrite=overwrite) as staging:
         chosen = select(samples, specs, validating)
         model = chosen.model
@@ -89,7 +105,7 @@ def train(
             write_model(model, staging.path(output))
 
     assessment = {}
-    thorough = validating != ValidationOptions() or report is not None
+    thorough = validating != ValidationOptions() or bool(report or save_suspects)
     if thorough or output is not None or chosen.tables:
         curve = validating.learning_curve or report is not None
         assessment = assess(samples, chosen, thorough=thorough, curve=curve)
@@ -97,6 +113,7 @@ def train(
 
     extras = {
         save_samples: partial(_write_samples, result, read),
+        save_suspects: partial(_write_suspects, result),
         report: partial(_write_report, result, Path(output or report or "").stem, command),
     }
     _write_extras(extras, output, overwrite)
@@ -145,6 +162,14 @@ def _write_samples(
             f"at {MOST_SAVED_SAMPLES:,} of each class, drawn at random."
         )
     write_sample_table(path, samples, result.origin.variables)
+
+
+def _write_suspects(result: TrainResult, path: Path) -> None:
+    from rsclass.training.suspect_layer import write_suspects
+
+    if "suspects" not in result.assessment:
+        raise OutputError(f"{path.name} is not written: the labels are too few to hold any out.")
+    write_suspects(path, result.assessment["suspects"], [s.grid for s in result.origin.scenes])
 
 
 def _write_report(result: TrainResult, name: str, command: str | None, path: Path) -> None:

@@ -1,6 +1,7 @@
-"""Write a validation sample as a GeoPackage that is ready to label in QGIS."""
+"""Write points as a GeoPackage that is ready to label in QGIS."""
 
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -13,14 +14,16 @@ from rsclass.assessment import recorded_design as recorded
 from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.assessment.design import Strata
 from rsclass.assessment.drawing import Draw
-from rsclass.labels.columns import REFERENCE, Column
+from rsclass.errors import OutputError
+from rsclass.labels.columns import NOTES, REFERENCE, Column
 from rsclass.legend import Legend, name_key
 from rsclass.raster.grid import Grid
 from rsclass.raster.styles import printable
+from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, is_number
 from rsclass.vectors.styles import embed_style
 
-_LAYER, _NOTES = "sample", "notes"
+_LAYER = "sample"
 _QGIS_NULL = "{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"  # a value map's way to offer no value
 
 
@@ -39,8 +42,6 @@ def write_sample(
     optional = {recorded.HECTARES: hectares, recorded.PIXEL_AREA: draw.hectares}
     assert strata.pixels is not None
     columns = {
-        REFERENCE: np.full(count, None),
-        _NOTES: np.full(count, None),
         "mapped": np.array([*class_labels(legend), UNCLASSIFIED], object)[draw.classes],
         recorded.STRATUM: np.array(strata.names, object)[members],
         recorded.PIXELS: strata.pixels[members],
@@ -49,7 +50,20 @@ def write_sample(
         recorded.DESIGN: np.full(count, design, object),
         recorded.SAMPLE_SIZE: np.full(count, count),
     }
-    xs, ys = grid.coordinates(draw.rows + 0.5, draw.columns + 0.5)
+    write_form(path, grid, legend, draw.rows, draw.columns, columns)
+
+
+def write_form(
+    path: Path,
+    grid: Grid,
+    legend: Legend,
+    rows: np.ndarray,
+    pixel_columns: np.ndarray,
+    hidden: Mapping[str, np.ndarray],
+) -> None:
+    """A point on each pixel, with empty fields for the analyst before the `hidden` ones."""
+    columns = {REFERENCE: np.full(len(rows), None), NOTES: np.full(len(rows), None), **hidden}
+    xs, ys = grid.coordinates(rows + 0.5, pixel_columns + 0.5)
     if not grid.is_georeferenced:
         ys = -ys  # where QGIS draws such a raster
     try:
@@ -71,7 +85,18 @@ def write_sample(
     embed_style(path, _LAYER, _labelling_style(legend, list(columns)))
 
 
-def count_labelled(path: Path) -> int:
+def require_unlabelled_form(output: PathLike) -> None:
+    """A Makefile passes --overwrite whenever the map changes, and labelling takes days."""
+    if Path(output).suffix.lower() != ".gpkg":
+        raise OutputError(f"The points are a GeoPackage, so {output} must end in .gpkg.")
+    if Path(output).exists() and (labelled := _count_labelled(Path(output))):
+        raise OutputError(
+            f"{output} holds {labelled:,} reference labels, which new points would destroy. "
+            "Choose another name, or move it away first."
+        )
+
+
+def _count_labelled(path: Path) -> int:
     """How many points of an earlier sample have a reference; 0 for any other file."""
     try:
         _, _, _, found = pyogrio.raw.read(
@@ -95,7 +120,7 @@ def _labelling_style(legend: Legend, columns: list[str]) -> str:
     fields = SubElement(style, "fieldConfiguration")
     table = SubElement(SubElement(style, "attributetableconfig"), "columns")
     for name in columns:
-        kind = {REFERENCE: "ValueMap", _NOTES: "TextEdit"}.get(name, "Hidden")
+        kind = {REFERENCE: "ValueMap", NOTES: "TextEdit"}.get(name, "Hidden")
         widget = SubElement(SubElement(fields, "field", name=name), "editWidget", type=kind)
         hidden = str(int(kind == "Hidden"))
         SubElement(table, "column", name=name, type="field", hidden=hidden, width="-1")

@@ -278,7 +278,7 @@ rule_options = grouped(
     click.option(
         "--priors",
         metavar="equal|sample|FILE",
-        help="The classes' priors, for maxlike.  [default: equal]",
+        help="The classes' priors.  [default: equal, or a learner's own]",
     ),
     click.option(
         "--reject",

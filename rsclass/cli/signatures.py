@@ -166,7 +166,7 @@ def plot_command(**arguments: Any) -> None:
 @_repeated_option(
     "--box", "CLASS BAND LOW HIGH", str, str, float, float, help="Set a parallelepiped's limits."
 )
-@click.option("--priors", metavar="equal|sample|FILE", help="The default priors of maxlike.")
+@click.option("--priors", metavar="equal|sample|FILE", help="The default priors.")
 @options.recode_option
 @click.option("--legend", metavar="FILE|SCHEME", help="Take ids, names, colours and parents.")
 @click.option("--drop-learner", is_flag=True, help="Keep only the signatures of a learner's model.")

@@ -31,6 +31,21 @@ _EPILOGUE = [
     "--scenes", type=options.INPUT, help="A CSV of several scenes: image, labels and mask."
 )
 @click.option("--save-samples", type=options.OUTPUT, help="Write every labelled pixel as CSV.")
+@click.option(
+    "--save-suspects", type=options.OUTPUT, help="Write the labels that look wrong, as a layer."
+)
+@click.option(
+    "--erode",
+    type=click.IntRange(0),
+    default=0,
+    metavar="PIXELS",
+    help="Leave out this much along the edges of polygons and patches, as of a coarser map.",
+)
+@click.option(
+    "--drop-contradicted",
+    is_flag=True,
+    help="Leave out the pixels that a held-out forest contradicts, as of an older map.",
+)
 @report_option
 @running
 @validation_options

@@ -14,6 +14,8 @@ from rsclass.legend import name_key, parse_id
 from rsclass.tables import BLANKS, is_coordinate, is_number
 
 REFERENCE = "reference"  # the column to fill in, in the samples that `rsclass sample` draws
+NOTES = "notes"
+FORM_COLUMNS = (REFERENCE, NOTES, "mapped")  # of those, and of what `rsclass suggest` writes
 COLOUR_NAMES = ("colour", "color", "class_clrs", "class_color", "class_colour")
 
 # Columns that other programs add, which are neither the class nor a band.

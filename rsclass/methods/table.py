@@ -27,7 +27,6 @@ class Method:
     preset: Mapping[str, Any] = field(default_factory=dict, hash=False)  # for its function
     measure: Measure = "mahalanobis"  # of --distance
     has_probabilities: bool = True
-    takes_priors: bool = False
     takes_regions: bool = False  # from a file
     combines: bool = False  # other methods, and so cannot be a member of a vote
 
@@ -111,9 +110,7 @@ _EPOCHS = whole("epochs", 500, "passes over the pixels, at most", high=1_000_000
 _MEMBER = text("members", "", "the methods that vote", r"[a-z-]+", "a method's name")
 
 _ROWS = (
-    Method(
-        "maxlike", "rule", "parametric.maxlike", "Gaussian maximum likelihood", takes_priors=True
-    ),
+    Method("maxlike", "rule", "parametric.maxlike", "Gaussian maximum likelihood"),
     Method(
         "mahalanobis",
         "rule",

@@ -26,7 +26,7 @@ def build_context(model: Model) -> tuple[Context, Projection] | None:
     if default is not None and method == "smooth":
         context = Context(method, rules.context_size or _AUTO_SIZE, path_length=_AUTO_PATH_LENGTH)
     sharp = list(range(len(model.variables)))
-    if model.recipe:
+    if model.features:
         # Means and textures have blurred the edges already.
-        sharp = model.recipe.positions("band", "component", "index") or sharp
+        sharp = model.features.positions("band", "component", "index") or sharp
     return context, discriminant_axes(model.signatures, sharp, GUIDE_AXES, shrinkage)

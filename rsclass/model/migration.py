@@ -12,6 +12,7 @@ from rsclass.methods.signatures import Signature, is_singular, pooled_covariance
 def migrate(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     """In place."""
     manifest |= facts_in_provenance(manifest["provenance"]) | {"training_scene": None}
+    manifest["priors_for_maxlike_only"] = "priors" in manifest["rules"]
     manifest["legend"]["ids_given"] = manifest.pop("ids_given")
     bands, sensor = manifest["bands"], sensor_named_in(str(manifest["provenance"].get("images")))
     if len(bands) == manifest["image_band_count"]:

@@ -58,6 +58,7 @@ class Model:
     features: "Recipe | None" = None  # they replace the bands as the method's inputs
     # False for an estimator converted alone, whose means are zeros that stand for nothing.
     has_signatures: bool = True
+    priors_for_maxlike_only: bool = False  # as format 1 meant its stored priors
     training_scene: SceneStatistics | None = None  # in the bands in use
     # To notice when the labels come back as the reference, as the same file or as another.
     labels_fingerprint: str = ""

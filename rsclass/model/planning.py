@@ -9,12 +9,11 @@ import numpy as np
 
 from rsclass.errors import OptionError, suggest
 from rsclass.methods import parametric
-from rsclass.methods.base import Predictor
+from rsclass.methods.base import Predictor, require
 from rsclass.methods.chain import Chain
-from rsclass.methods.context import GUIDE_AXES, Context
 from rsclass.methods.learners import load_learner
-from rsclass.methods.options import CONTEXT_SIZES, Rules
-from rsclass.methods.projection import Projection, discriminant_axes
+from rsclass.methods.options import Rules
+from rsclass.methods.priors import ASSUMED, Reweighted
 from rsclass.methods.signatures import class_starts
 from rsclass.methods.table import METHODS, Method, checked_parameters, find_method
 from rsclass.model.model import Model
@@ -74,8 +73,10 @@ def idle_rules(model: Model, rules: Rules) -> list[str]:
         ]
     if rules.regions is not None and not METHODS[model.method].takes_regions:
         complaints.append(f"--regions applies to -m feature-space, not to {model.method}.")
-    if rules.priors is not None and not (rule := parametric_method(model)).takes_priors:
-        complaints.append(f"--priors applies to maxlike, not to {rule.name}.")
+    if rules.priors is not None and not has_probabilities(model):
+        complaints.append(
+            f"--priors needs probabilities, and {parametric_method(model).name} has none."
+        )
     if rules.min_confidence is not None and not has_probabilities(model):
         complaints.append(_no_probabilities(model, "--min-confidence"))
     if rules.context and not has_probabilities(model):
@@ -93,15 +94,13 @@ def build_chain(model: Model) -> Chain:
     gaussian = None
     if not model.has_signatures:
         _check_learner_suffices(model)
-    elif rule.takes_priors or rule.kind == "learner" or rules.reject is not None:
+    elif rule.name == "maxlike" or rule.kind == "learner" or rules.reject is not None:
         gaussian = parametric.maxlike(model.signatures, class_priors(model))
     regions = None
     if method.kind == "regions":
         regions = method.function(model.signatures, **method.arguments(model.parameters))
     return Chain(
-        gaussian
-        if gaussian and rule.kind == "rule" and rule.takes_priors
-        else _predictor(model, rule),
+        gaussian if gaussian and rule.name == "maxlike" else _with_priors(model, rule),
         class_starts(model.signatures),
         gaussian,
         regions,
@@ -110,22 +109,6 @@ def build_chain(model: Model) -> Chain:
         None if rules.reject is None else _chi_quantile(rules.reject, len(model.variables)),
         rules.max_distance,
         rules.min_confidence,
-    )
-
-
-def build_context(model: Model) -> tuple[Context, Projection] | None:
-    """The context of the model's rules, and what makes its guide from the model's variables."""
-    rules = model.rules
-    if not rules.context:
-        return None
-    method = rules.context_method or "smooth"
-    sharp = list(range(len(model.variables)))
-    if model.features:
-        # Means and textures have blurred the edges already.
-        sharp = model.features.positions("band", "component", "index") or sharp
-    return (
-        Context(method, rules.context_size or CONTEXT_SIZES[method][0]),
-        discriminant_axes(model.signatures, sharp, GUIDE_AXES),
     )
 
 
@@ -164,6 +147,25 @@ def _check_learner_suffices(model: Model) -> None:
     for option, given in uses.items():
         if given:
             model.require_signatures(option)
+
+
+def _with_priors(model: Model, rule: Method) -> Predictor:
+    predictor = _predictor(model, rule)
+    if model.rules.priors is None or model.priors_for_maxlike_only or not rule.has_probabilities:
+        return predictor
+    priors = class_priors(model)
+    priors = np.ones(len(model.legend)) if priors is None else priors
+    if isinstance(predictor, parametric.SignatureRule):
+        logs = np.log(priors).repeat(np.diff(predictor.starts))
+        return replace(predictor, constants=predictor.constants + logs)
+    if model.learner is None or ASSUMED not in model.learner.arrays:
+        raise OptionError(
+            f"This {rule.name} does not record the classes' shares, which --priors needs. "
+            "Train it again with this version."
+        )
+    assumed = model.learner.array(ASSUMED, np.float64, len(priors))
+    require(assumed.min() > 0, "a class's share is not above 0")
+    return Reweighted(predictor, priors / assumed)
 
 
 def _predictor(model: Model, rule: Method) -> Predictor:

@@ -32,6 +32,8 @@ def with_rules(model: Model, rules: Rules) -> Model:
     """The model with `rules` as its defaults, and the content of the files that they name."""
     if rules.regions is not None:
         model = _with_regions(model, rules.regions)
+    if rules.priors is not None:
+        model = replace(model, priors_for_maxlike_only=False)
     given = {name: value for name, value in vars(rules).items() if value is not None}
     if rules.priors is not None and not _is_word(rules.priors):
         if isinstance(rules.priors, Mapping):

@@ -39,6 +39,7 @@ def to_manifest(model: Model) -> tuple[dict[str, Any], Arrays]:
         "features": model.features and model.features.to_json(),
         "legend": model.legend.to_json(),
         "has_signatures": model.has_signatures,
+        "priors_for_maxlike_only": model.priors_for_maxlike_only,
         "signatures": [
             _signature_json(signature, f"signatures/{index}", arrays)
             for index, signature in enumerate(model.signatures)
@@ -72,6 +73,7 @@ def from_manifest(manifest: Mapping[str, Any], arrays: Arrays) -> Model:
         learner_method=manifest["learner_method"],
         features=recipe_from(manifest["features"], bands),
         has_signatures=bool(manifest["has_signatures"]),
+        priors_for_maxlike_only=bool(manifest.get("priors_for_maxlike_only")),
         training_scene=SceneStatistics(arrays[scene["pixels"]]) if scene else None,
         labels_fingerprint=str(manifest["labels_fingerprint"]),
         labels_sketch=str(manifest["labels_sketch"]),

@@ -164,5 +164,15 @@ def curve_rows(result: Mapping[str, Any]) -> Rows:
     ]
 
 
+def describe_suggestions(result: Mapping[str, Any]) -> Iterator[RenderableType]:
+    """From `SuggestResult.to_json()`."""
+    counts = Counter(place["mapped"] for place in result["places"])
+    yield table(["Mapped as", "Points"], [[name, figure(n)] for name, n in counts.most_common()])
+    yield plain(
+        f"Fill in the column reference of the {result['points']:,} points, skipping any that you "
+        "cannot tell. Then train with -l for the first labels, and -l again for these."
+    )
+
+
 def typed(parameters: Mapping[str, str]) -> str:
     return " ".join(f"{name}={value}" for name, value in parameters.items())

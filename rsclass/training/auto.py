@@ -14,6 +14,7 @@ from rsclass.errors import LabelError
 from rsclass.methods.base import Prediction, Predictor
 from rsclass.methods.ensemble import combine
 from rsclass.methods.learners import Examples, load_learner
+from rsclass.methods.priors import class_shares
 from rsclass.methods.season_features import Profiles
 from rsclass.methods.trials import run_trials
 from rsclass.model.model import Model
@@ -196,7 +197,8 @@ def _fit_members(
     # A table's validation has no neighbours, and nothing says that its images have any either.
     settings = {**learner.settings, "context": bool(spec.origin.sources)}
     learner = replace(learner, settings=settings, findings={"chosen": chosen, **findings})
-    return spec.with_learner(spec.signature_model(samples), learner)
+    assumed = [share * class_shares(examples, balanced=c.balanced) for c, share in shares.items()]
+    return spec.with_learner(spec.signature_model(samples), learner, np.sum(assumed, axis=0))
 
 
 def _leaderboard(

@@ -1,4 +1,4 @@
-"""The options of cross-validation. This module stays light, because `--help` imports it."""
+"""The options of training. This module stays light, because `--help` imports it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rsclass.errors import OptionError
 
 MOST_FOLDS = 100
+DEFAULT_SUGGESTIONS = 30
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,8 @@
 """From the images and labels that a user names to labelled pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,8 @@ from rsclass.features.recipe import Recipe
 from rsclass.features.request import Request, parse_features
 from rsclass.features.source import FeatureSource
 from rsclass.inspection.statistics import SceneStatistics
-from rsclass.labels.opening import open_labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import is_sample_table, read_sample_table
-from rsclass.labels.training import extract_samples
 from rsclass.methods.signatures import informative_bands
 from rsclass.model.inspection import require_alike, training_statistics
 from rsclass.model.matching import describe_bands, match_bands, with_ranges
@@ -27,6 +26,7 @@ from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
 from rsclass.samples import Moments, Samples, total_moments
 from rsclass.staging import PathLike
+from rsclass.training.label_sets import extract_sets, open_label_sets
 
 _SURVEY_PIXELS, _SURVEY_PATCHES = 20_000, 24
 
@@ -65,6 +65,7 @@ def read_samples(
     labelling: LabelOptions | None = None,
     *,
     features: Sequence[str] = (),
+    erode: int = 0,
     cap: int,
     seed: int,
 ) -> tuple[Samples, Origin]:
@@ -72,10 +73,12 @@ def read_samples(
     reading, labelling = reading or ImageOptions(), labelling or LabelOptions()
     request, paths = parse_features(features), expand_paths(labelled[0].image)
     if len(labelled) > 1 or len(paths) > 1 or labelled[0].labels or not is_sample_table(paths[0]):
-        return _from_scenes(labelled, reading, labelling, request, cap, seed)
+        extract = partial(extract_sets, cap=cap, seed=seed, erode=erode)
+        return _from_scenes(labelled, reading, labelling, request, extract, seed)
     path = paths[0]
-    if request:
-        raise OptionError(f"{path} is a table of samples. --features needs an image.")
+    if request or erode:
+        option = "--features" if request else "--erode"
+        raise OptionError(f"{path} is a table of samples. {option} needs an image.")
     if reading != ImageOptions(bands=reading.bands):
         raise OptionError(f"{path} is a table of samples; of the image options it takes only -b.")
     samples, names = read_sample_table(path, labelling, reading.bands, cap=cap, seed=seed)
@@ -96,7 +99,7 @@ def _from_scenes(
     reading: ImageOptions,
     labelling: LabelOptions,
     request: Request | None,
-    cap: int,
+    extract: Callable[..., Samples],
     seed: int,
 ) -> tuple[Samples, Origin]:
     images = [open_image(s.image, replace(reading, mask=s.mask or reading.mask)) for s in labelled]
@@ -107,13 +110,13 @@ def _from_scenes(
     for given, scene in zip(labelled, scenes, strict=True):
         if not given.labels:
             raise OptionError(f"{scene} needs labels. Give polygons, points or a raster with -l.")
-        labels.append(open_labels(given.labels, scene.grid, labelling))
+        labels.append(open_label_sets(given.labels, scene.grid, labelling))
     require_alike(scenes, images)
 
     sources: Sequence[Scene | FeatureSource]
     if request:
         bands, derived = _with_features(request, scenes, bands, images[0].bands, seed)
-        samples = extract_samples(list(zip(derived, labels, strict=True)), cap=cap, seed=seed)
+        samples = extract(derived, labels)
         bands = _with_ranges_in_use(bands, total_moments(samples.moments))
         kept = useful_features(derived[0].recipe, samples.moments)
         recipe = derived[0].recipe.take(kept)
@@ -122,17 +125,17 @@ def _from_scenes(
         in_use = [source.scene for source in derived]
         labelled_pixels = samples.values.T[: len(in_use[0].bands)]
     else:
-        samples = extract_samples(list(zip(scenes, labels, strict=True)), cap=cap, seed=seed)
+        samples = extract(scenes, labels)
         kept = informative_bands(samples.moments, [str(band) for band in bands])
         bands = with_ranges(bands, total_moments(samples.moments), kept)
         sources = in_use = [scene.take(kept) for scene in scenes]
         labelled_pixels = samples.values.T[kept]
         variables, features = [str(bands[i]) for i in kept], None
     files = [path for part in (*scenes, *sources) for path in part.files]
-    files += [path for each in labels for path in each.files]
+    files += [path for sets in labels for each in sets for path in each.files]
     provenance: dict[str, object] = {
         "images": [Path(scene.bands[0].raster.path).name for scene in scenes],
-        "labels": [Path(each.files[0]).name for each in labels],
+        "labels": [Path(each.files[0]).name for sets in labels for each in sets],
     }
     statistics = training_statistics(in_use, labelled_pixels)
     origin = Origin(

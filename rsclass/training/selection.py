@@ -11,6 +11,7 @@ from rsclass.methods.options import Rules
 from rsclass.model.model import Model
 from rsclass.samples import Samples
 from rsclass.training.auto import search
+from rsclass.training.cleaning import cleaned
 from rsclass.training.fitting import fit
 from rsclass.training.options import ValidationOptions
 from rsclass.training.prediction import model_trial
@@ -45,10 +46,18 @@ def select(samples: Samples, specs: Sequence[ModelSpec], options: ValidationOpti
     if spec.scorer.name != "auto":
         refit = partial(fit, spec=spec)
         return Selection(spec, refit(samples), refit, validation, is_nested, tables)
-    found = search(samples, spec)
+    found = search(cleaned(samples, spec), spec)
     tables["leaderboard"] = found.leaderboard
-    validation = validation or found.validation
-    return Selection(spec, found.model, found.refit, validation, is_nested, tables)
+    # A score on the samples that were kept for agreeing with a model would flatter.
+    validation = validation or (None if spec.drop_contradicted else found.validation)
+    return Selection(
+        spec,
+        found.model,
+        lambda part: found.refit(cleaned(part, spec)),
+        validation,
+        is_nested,
+        tables,
+    )
 
 
 def validate(samples: Samples, specs: Sequence[ModelSpec], count: int | None) -> list[Validation]:
@@ -56,7 +65,7 @@ def validate(samples: Samples, specs: Sequence[ModelSpec], count: int | None) ->
     first = specs[0]
     # A plain forest's probabilities can judge the labels too, which saves a second validation.
     judges = len(specs) == 1 and first.method == "forest" and first.rules == Rules()
-    judges &= first.parameters.keys() <= {"trees"}
+    judges &= first.parameters.keys() <= {"trees"} and not first.drop_contradicted
     trials = [model_trial(partial(fit, spec=s), s.origin, probabilities=judges) for s in specs]
     return cross_validate(samples, trials, first.folds(samples, count), level=first.rules.level)
 

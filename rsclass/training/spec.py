@@ -5,11 +5,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from rsclass import __version__, limits
 from rsclass.errors import LabelError, OptionError
 from rsclass.methods.base import Learner
 from rsclass.methods.learners import Examples, accepted_parameters
 from rsclass.methods.options import Rules
+from rsclass.methods.priors import ASSUMED
 from rsclass.methods.table import (
     METHODS,
     SAMPLING_PARAMETERS,
@@ -39,6 +42,7 @@ class ModelSpec:
     rules: Rules = field(default_factory=Rules)
     seed: int = 0
     cv_block: float | None = None
+    drop_contradicted: bool = False
 
     @property
     def scorer(self) -> Method:
@@ -76,7 +80,8 @@ class ModelSpec:
         )
         return with_rules(model, self.rules)
 
-    def with_learner(self, model: Model, learner: Learner) -> Model:
+    def with_learner(self, model: Model, learner: Learner, class_shares: np.ndarray) -> Model:
+        learner = replace(learner, arrays={**learner.arrays, ASSUMED: class_shares})
         return replace(model, learner=learner, learner_method=self.scorer.name)
 
     @property

@@ -15,7 +15,7 @@ _LEAST_SHARE = 0.75  # of its pixels, taken for one other class
 _LEAST_CLASS_ACCURACY = 0.5  # of the rest of its class; below this, the classes are just confused
 # A few pixels are often all wrong by chance, so the model must also be sure of them.
 _FEW_PIXELS = 5
-_LEAST_CONFIDENCE = 0.9
+_LEAST_CONFIDENCE = 0.95
 _JUDGE_CAP = 2000
 
 

@@ -62,11 +62,12 @@ def write_layer(path: Path, columns: Mapping[str, np.ndarray], layer: Layer | No
     """`columns` with the geometries of `layer`, if any. A masked cell, None or NaN is a null."""
     cells = [_as_text(path, np.ma.getdata(values)) for values in columns.values()]
     masks = [np.ma.getmaskarray(values) for values in columns.values()]
-    with _writing(path, layer.crs if layer else None, columns) as options:
+    with _writing(path, None if layer is None else layer.crs, columns) as options:
         if layer is not None:
             kinds = set(shapely.get_type_id(layer.geometries).tolist()) - {_KINDS.MISSING}
             several = kinds <= {_KINDS.POLYGON, _KINDS.MULTIPOLYGON} and kinds != {_KINDS.POLYGON}
-            single = "Polygon" if kinds == {_KINDS.POLYGON} else "Unknown"
+            names = {(_KINDS.POLYGON,): "Polygon", (_KINDS.POINT,): "Point"}
+            single = names.get(tuple(kinds), "Unknown")
             options["geometry_type"] = "MultiPolygon" if several else single
             options["promote_to_multi"] = several
         wkb = None if layer is None else shapely.to_wkb(layer.geometries)

@@ -310,7 +310,7 @@ def test_ties_go_to_the_earlier_class_and_zeros_have_no_angle():
         (["-m", "mindist", "--min-confidence", 0.5], "mindist has none"),
         (["-m", "sam", "--probabilities", "p.tif"], "sam has none"),
         (["--overlap", "order"], "applies to -m parallelepiped"),
-        (["-m", "mindist", "--priors", "sample"], "applies to maxlike"),
+        (["-m", "mindist", "--priors", "sample"], "--priors needs probabilities"),
         (["-m", "forest"], "train with -m forest"),
         (["-m", "mahalanobis", "-p", "covarience=pooled"], "Did you mean 'covariance'"),
         (["-m", "parallelepiped", "-p", "box=wide"], "minmax or such as 2sd"),

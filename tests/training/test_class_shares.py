@@ -1,8 +1,11 @@
 """Neither the cap nor the method may change what the classes' shares mean."""
 
+import json
+from zipfile import ZipFile
+
 import numpy as np
 import pytest
-from support import read_raster, run, write_raster
+from support import ROOT, read_raster, run, write_raster
 
 
 @pytest.fixture
@@ -33,3 +36,41 @@ def test_the_cap_keeps_the_shares_and_balancing_levels_them(share_of_rare, metho
     assert share_of_rare(f"-m {method} -p cap=1000") == pytest.approx(TRUE_PRIORS, abs=0.025)
     balanced = share_of_rare(f"-m {method} -p cap=1000 -p balance=yes")
     assert balanced == pytest.approx(EQUAL_PRIORS, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "logistic",
+        "logistic -p balance=yes",
+        "forest -p leaf=50",
+        "mahalanobis -p covariance=pooled",
+    ],
+)
+def test_priors_move_any_method_to_bayes_rule(share_of_rare, method):
+    stored = f"-m {method} --priors sample"
+    assert share_of_rare(stored) == pytest.approx(TRUE_PRIORS, abs=0.015)
+    assert share_of_rare(stored, "--priors equal") == pytest.approx(EQUAL_PRIORS, abs=0.04)
+
+
+@pytest.mark.parametrize("name", ["forest", "signatures"])
+def test_priors_that_format_1_stored_stay_maxlikes_alone(tmp_path, name):
+    frozen, path = ROOT / "tests/model/frozen", tmp_path / "old.rsc"
+    with ZipFile(frozen / f"{name}.rsc") as old, ZipFile(path, "w") as new:
+        for entry in old.namelist():
+            content = old.read(entry)
+            if entry.endswith(".json"):
+                manifest = json.loads(content)
+                ids = [item["id"] for item in manifest["legend"]["classes"]]
+                manifest["rules"]["priors"] = {str(i): 1e40 if i == ids[0] else 1 for i in ids}
+                content = json.dumps(manifest)
+            new.writestr(entry, content)
+
+    def mapped(model, method):
+        options = ["-m", method, "-o", tmp_path / "map.tif", "--overwrite"]
+        run("classify", frozen / "image.tif", "--model", model, *options)
+        return read_raster(tmp_path / "map.tif").tolist()
+
+    other = "forest" if name == "forest" else "mahalanobis"
+    assert mapped(path, other) == mapped(frozen / f"{name}.rsc", other)
+    assert mapped(path, "maxlike") != mapped(frozen / f"{name}.rsc", "maxlike")
