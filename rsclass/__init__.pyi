@@ -10,6 +10,7 @@ from .api.change_images import ImageChange
 from .api.classify import classify
 from .api.cluster import ClusterResult, cluster
 from .api.compare import compare
+from .api.composite import CompositeResult, composite
 from .api.estimators import from_sklearn
 from .api.info import info
 from .api.polygons import PolygonsResult, polygons
@@ -73,6 +74,7 @@ __all__ = [
     "ClassAreas",
     "ClusterResult",
     "Comparison",
+    "CompositeResult",
     "EditedModel",
     "Edits",
     "ExtraOutputs",
@@ -116,6 +118,7 @@ __all__ = [
     "classify_pixels",
     "cluster",
     "compare",
+    "composite",
     "edit_signatures",
     "export_signatures",
     "from_sklearn",

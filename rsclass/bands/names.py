@@ -40,7 +40,7 @@ _MEASURE = re.compile(
 _FILLER = set("band sr toa boa refl reflectance surface mean median p50 clip clipped tif".split())
 _QUALITY = re.compile(r"(?<![a-z])(c?fmask|scl|qa|qa\d+|bqa|quality)(?![a-z])", re.IGNORECASE)
 _ANCILLARY = re.compile(
-    r"(?<![a-z])(aot|wvp|msk|(cloud)?mask|(cld|snw)prb|udm2?|thumb(nail)?|preview|browse"
+    r"(?<![a-z])(aot|wvp|msk|(cloud)?mask|(cld|snw)prb|udm2?|doy|reliability|thumb(nail)?|preview|browse"
     r"|[sv][az]a|sr_aerosol|atmos_opacity|st_(atran|cdist|[dtu]rad|emis|emsd))(?![a-z])",
     re.IGNORECASE,
 )

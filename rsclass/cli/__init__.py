@@ -17,6 +17,7 @@ from rsclass.cli.repeats import refuse_repeats
 
 # Each is the module of that name here, whose `command` is the click command.
 COMMANDS = {
+    "composite": "Make a cloud-free stack of many dates.",
     "cluster": "Map spectral clusters, with no labels.",
     "train": "Learn a model from labelled pixels.",
     "classify": "Apply a model, and write the map.",

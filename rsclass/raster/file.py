@@ -258,7 +258,9 @@ class Raster:
         holders.register(self)
         try:
             with rasterio.Env(GTIFF_DIRECT_IO=self.reads_directly):
-                return rasterio.open(self.path)
+                # The grid is known, and parsing its CRS again would be most of the cost.
+                plain = {"GEOREF_SOURCES": "NONE"} if self.driver == "GTiff" else {}
+                return rasterio.open(self.path, **plain)
         except GDAL_ERRORS as error:
             raise unreadable(self.path, error) from None
 

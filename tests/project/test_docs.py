@@ -16,6 +16,7 @@ import pytest
 import rasterio
 import rasterio.shutil
 from pyogrio import raw
+from seasons import days_from, simulate_season
 from support import ROOT, SAMPLE, run, write_raster
 
 import rsclass
@@ -97,6 +98,9 @@ def write_images():
     for folder in (".", "b"):
         write_raster(f"{folder}/dem.tif", np.indices(image[0].shape, "int16")[0], **grid)
         write_raster(f"{folder}/soil.tif", image[3] // 64 + 1, **grid)
+    for day, values, cloud, _ in simulate_season(days_from("2024-01-10", 8, 45)):
+        write_raster(f"dates/{day}.tif", values, **grid)
+        write_raster(f"clouds/{day}.tif", cloud.astype("uint8"), **grid)
     Path("scenes.csv").write_text("image,labels,output\njune.tif,training.gpkg,june-map.tif\n")
 
 
@@ -137,7 +141,7 @@ def write_results():
 def stand_ins(tmp_path_factory):
     """The files that the manual names, made from the sample scene."""
     folder = tmp_path_factory.mktemp("stand-ins")
-    for name in ("b", "classes", "scenes"):
+    for name in ("b", "classes", "clouds", "dates", "scenes"):
         (folder / name).mkdir()
     with chdir(folder):
         write_images()

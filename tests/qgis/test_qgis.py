@@ -102,6 +102,7 @@ def entries_for(form, model, class_map):
     main = {field["name"].upper() for field in form["fields"] if not field["advanced"]}
     own = {
         "compare": {"INPUTS": [IMAGE], "METHOD": "maxlike; mindist"},
+        "composite": {"IMAGE": [model.with_name("2024-05-01.tif")]},
         "info": {"FILES": model},
         "smooth": {"MAJORITY": 3},
         "signatures_edit": {"RENAME": "water; sea; forest; trees"},
@@ -115,6 +116,7 @@ def entries_for(form, model, class_map):
 @pytest.fixture(scope="module")
 def other_inputs(model):
     run("signatures", "export", model, "-o", model.with_suffix(".json"))
+    model.with_name("2024-05-01.tif").write_bytes(Path(IMAGE).read_bytes())
     clusters = model.with_name("clusters.rsc")
     run("cluster", IMAGE, "-o", clusters.with_suffix(".tif"), "--save-model", clusters)
 

@@ -1,0 +1,1 @@
+"""Many dates of one place, read as one image whose bands are periods."""

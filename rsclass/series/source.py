@@ -1,0 +1,201 @@
+"""A series as a source of tiles: its bands are the periods' composites, made as they are read."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+from rasterio.windows import Window
+
+from rsclass.bands import Band
+from rsclass.raster.file import Raster
+from rsclass.raster.grid import Grid, overlap, slices_within
+from rsclass.raster.masks import Mask, RasterRegion
+from rsclass.raster.scene import Scene, kernel_dtype
+from rsclass.raster.tile import Layout, Tile
+from rsclass.season import Season
+from rsclass.series.compositing import Compositor
+from rsclass.series.layered import LayeredRaster
+
+Units = tuple[tuple[float, float], ...]  # each band's scale and offset
+
+# An open file keeps about two blocks in GDAL's buffers, and a descriptor, in every thread.
+_OPEN_BYTES, _OPEN_FILES = 16 << 20, 24
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One day. Where its scenes overlap, the first that is valid counts."""
+
+    date: date
+    scenes: tuple[Scene, ...]  # of stored values, on the series' grid
+    units: tuple[Units, ...]  # of each scene
+
+    @cached_property
+    def rasters(self) -> set[Raster]:
+        regions = (mask.region for scene in self.scenes for mask in scene.masks)
+        flags = {region.raster for region in regions if isinstance(region, RasterRegion)}
+        return flags | {band.raster for scene in self.scenes for band in scene.bands}
+
+    def prefetch(self, window: Window) -> None:
+        for scene in self.scenes:
+            scene.prefetch(window)
+
+    def read(self, window: Window, values: np.ndarray, *, converted: bool) -> np.ndarray:
+        tiles = (scene.read(window) for scene in self.scenes)
+        return self.merge(
+            ((tile.values, tile.valid) for tile in tiles), values, converted=converted
+        )
+
+    def merge(
+        self, parts: Iterable[tuple[np.ndarray, np.ndarray]], values: np.ndarray, *, converted: bool
+    ) -> np.ndarray:
+        """Fill `values` from each scene's values and validity, and return where they are valid."""
+        valid = np.zeros(values.shape[1:], bool)
+        for (own, is_valid), units in zip(parts, self.units, strict=True):
+            if converted:
+                scales, offsets = np.array(units, values.dtype).T
+                with np.errstate(over="ignore", invalid="ignore"):  # of pixels that are not valid
+                    own = (own.T * scales + offsets).T
+            np.copyto(values, own, where=is_valid & ~valid if valid.any() else True)
+            valid |= is_valid
+        return valid
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeriodBand(Band):
+    """A statistic of one band over the period that starts on `date`."""
+
+    layer: int  # among all that the series computes
+
+
+@dataclass(frozen=True)
+class Series:
+    """A pixel is valid if any date is, and the masks with no date allow it."""
+
+    bands: tuple[PeriodBand, ...]
+    grid: Grid
+    extent: Grid
+    season: Season
+    observations: tuple[Observation, ...]  # those in the season, in order
+    masks: tuple[Mask, ...] = ()
+    statistics: tuple[str, ...] = ("median",)
+    counted: bool = False  # each period ends with a layer that counts its valid dates
+    as_stored: bool = False  # leave a scale and an offset that all dates share unapplied
+    image_files: tuple[str, ...] = ()
+    units_given: bool = False
+    units_trusted: bool = False
+
+    def __str__(self) -> str:
+        first = self.observations[0].scenes[0].bands[0].raster.path
+        return f"The series of {len(self.observations)} dates from {first}"
+
+    @property
+    def files(self) -> list[str]:
+        return [*self.image_files, *(path for mask in self.masks for path in mask.region.files)]
+
+    @cached_property
+    def shared_units(self) -> Units | None:
+        """If the dates have one conversion, they are composited as they are stored."""
+        first, *others = {units for day in self.observations for units in day.units}
+        return None if others else first
+
+    @cached_property
+    def dtype(self) -> np.dtype:
+        if self._units != ((1, 0),) * len(self._units):
+            return np.promote_types(self._stored, np.float32)
+        most = max(map(len, self._periods)) if self.counted else 0
+        return kernel_dtype(self._stored, np.min_scalar_type(most))
+
+    @cached_property
+    def layout(self) -> Layout:
+        layouts = [scene.layout for day in self.observations for scene in day.scenes]
+        bands, most = len(self._units), max(map(len, self._periods))
+        layers = len(self.season) * self._layers
+        held = layers + (len(self.bands) if len(self.bands) < layers else 0)
+        reading = (most + 1) * (bands * self._stored.itemsize + 1) + 4 * self._layers + 8
+        reading += sum(len(raster.places) for raster in self._layered) * self._stored.itemsize
+        return Layout(
+            block_shape=Counter(layout.block_shape for layout in layouts).most_common(1)[0][0],
+            pixel_bytes=held * self.dtype.itemsize + reading,
+            decoded_bytes=sum(raster.decoded_bytes for raster in self._uses),
+            files=sum(self._uses.values()),
+        )
+
+    def read(self, window: Window) -> Tile:
+        allowed = allowed_in(window, self.grid, self.masks)
+        shape = allowed.shape
+        if not allowed.any():
+            return Tile(window, np.zeros((len(self.bands), *shape), self.dtype), allowed)
+        for day in self.observations:
+            day.prefetch(window)
+        out = np.empty((len(self.season), self._layers, allowed.size), self.dtype)
+        stacks = np.empty((max(map(len, self._periods)), len(self._units), *shape), self._stored)
+        compositor = Compositor(out, self.statistics, self._stored, self._units)
+        for layers, days in zip(out, self._periods, strict=True):
+            stack, valid = stacks[: len(days)], np.empty((len(days), *shape), bool)
+            for number, day in enumerate(days):
+                valid[number] = day.read(window, stack[number], converted=not self.shared_units)
+                for raster in day.rasters & self._transient:
+                    raster.release()
+            flat = len(days), len(self._units), allowed.size
+            compositor.add(stack.reshape(flat), valid.reshape(flat[::2]))
+            if self.counted:
+                layers[-1] = valid.sum(axis=0).ravel()
+        for raster in self._layered:
+            raster.forget()
+        values = out.reshape(-1, *shape)
+        if (wanted := [band.layer for band in self.bands]) != list(range(len(values))):
+            values = values[wanted]
+        return Tile(window, values, allowed & compositor.valid.reshape(shape))
+
+    @cached_property
+    def _periods(self) -> list[list[Observation]]:
+        periods: list[list[Observation]] = [[] for _ in self.season.starts]
+        for day in self.observations:
+            periods[self.season.period_of(day.date) or 0].append(day)
+        return periods
+
+    @cached_property
+    def _stored(self) -> np.dtype:
+        stored = kernel_dtype(*(scene.dtype for day in self.observations for scene in day.scenes))
+        return stored if self.shared_units else np.promote_types(stored, np.float32)
+
+    @cached_property
+    def _units(self) -> Units:
+        """What is left to apply to the composites."""
+        plain = ((1.0, 0.0),) * len(self.observations[0].units[0])
+        return plain if self.as_stored else self.shared_units or plain
+
+    @property
+    def _layers(self) -> int:
+        return len(self.statistics) * len(self._units) + self.counted
+
+    @cached_property
+    def _uses(self) -> Counter[Raster]:
+        return Counter(raster for day in self.observations for raster in day.rasters)
+
+    @cached_property
+    def _layered(self) -> list[LayeredRaster]:
+        return [raster for raster in self._uses if isinstance(raster, LayeredRaster)]
+
+    @cached_property
+    def _transient(self) -> set[Raster]:
+        """The files that are closed after each read, so that memory does not grow with dates."""
+        own = [raster for raster, dates in self._uses.items() if dates == 1]
+        sizes = np.cumsum(
+            [2 * math.prod(raster.block_shape) * raster.pixel_bytes for raster in own]
+        )
+        return set(own[min(int(np.searchsorted(sizes, _OPEN_BYTES)), _OPEN_FILES) :])
+
+
+def allowed_in(window: Window, grid: Grid, masks: Sequence[Mask]) -> np.ndarray:
+    allowed = np.zeros((window.height, window.width), bool)
+    if (on_grid := overlap(window, grid.window)) is not None:
+        allowed[slices_within(on_grid, window)] = True
+    for mask in masks:
+        allowed &= mask.allows(grid, window)
+    return allowed
