@@ -58,6 +58,7 @@ from .model.file import read_model
 from .model.model import Model
 from .raster.maps import ClassAreas
 from .raster.options import ExtraOutputs, ImageOptions, OutputFormat
+from .series.options import SeriesOptions
 from .settings import using
 from .training.options import ValidationOptions
 from .training.reading import LabelledScene
@@ -103,6 +104,7 @@ __all__ = [
     "SceneResult",
     "SceneRow",
     "SchedulerError",
+    "SeriesOptions",
     "SmoothResult",
     "TrainResult",
     "UnmixResult",

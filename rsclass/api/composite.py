@@ -51,7 +51,7 @@ def composite(
         raise OptionError(f"--stat {' '.join(stats)} asks for one statistic twice.")
     Staging([output], overwrite=overwrite)  # refuses before the reading, too
     found = read_series(image, reading or ImageOptions(), options)
-    series = replace(found.series(stats), as_stored=True)
+    series = replace(found.cube.series(found.season, stats), as_stored=True)
     with Staging([output], inputs=series.files, overwrite=overwrite) as staging:
         _write(series, staging.path(output), output_format or OutputFormat())
     return CompositeResult([str(band) for band in series.bands], found)

@@ -1,7 +1,7 @@
 """Describe a model, a map or an image."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from rsclass.errors import ImageError
@@ -17,11 +17,16 @@ from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.raster.provenance import read_provenance
 from rsclass.raster.scene import Scene
 from rsclass.raster.tile import Tile
+from rsclass.series.options import SeriesOptions
 from rsclass.tables import is_table
 
 
-def info(paths: ImagePaths, *, reading: ImageOptions | None = None) -> dict[str, Any]:
-    """A JSON-ready description, whose "kind" is "model", "map" or "image"."""
+def info(
+    paths: ImagePaths, *, reading: ImageOptions | None = None, series: SeriesOptions | None = None
+) -> dict[str, Any]:
+    """A JSON-ready description, whose "kind" is "model", "map", "image" or "series"."""
+    if series is not None:
+        return _describe_series(paths, reading or ImageOptions(), series)
     first, *others = expand_paths(paths)
     if not others and is_model(first):
         return describe_model(read_model(first))
@@ -74,6 +79,21 @@ def _inspection(scene: Scene, masked: bool) -> dict[str, Any]:
 
 def _valid_count(tile: Tile) -> int:
     return tile.valid_count
+
+
+def _describe_series(
+    paths: ImagePaths, reading: ImageOptions, options: SeriesOptions
+) -> dict[str, Any]:
+    from rsclass.series.reading import read_series
+
+    # A step in the units is shown, not refused.
+    contents = read_series(paths, replace(reading, trust_units=True), options)
+    frame = contents.cube.frame
+    bands = [
+        {"name": band.name, "dtype": band.dtype.name, "scale": band.scale, "offset": band.offset}
+        for band in frame.bands
+    ]
+    return {"kind": "series", **_describe_grid(frame.grid), "bands": bands, **contents.to_json()}
 
 
 def _open_raster(path: str) -> Raster:

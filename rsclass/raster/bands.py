@@ -55,7 +55,7 @@ class StoredBand(Band):
 
 def list_bands(rasters: Sequence[Raster]) -> list[StoredBand]:
     """Every band of the files, in order, named by its description or else its file."""
-    words = dict(zip(rasters, _differing_words([_stem(r) for r in rasters]), strict=True))
+    words = dict(zip(rasters, differing_words([_stem(r) for r in rasters]), strict=True))
     extra = {r for r in rasters if is_ancillary(words[r], may_be_picture=r.count > 1)}
     bands = [replace(b, source=words[raster]) for raster in rasters for b in _bands_in(raster)]
     proper = [band for band in bands if band.raster not in extra]
@@ -180,11 +180,11 @@ def _names_from_files(stems: Sequence[str]) -> list[str | None]:
     numbers = [band_number(stem) for stem in stems]
     return [
         number if number and numbers.count(number) == 1 else different
-        for number, different in zip(numbers, _differing_words(stems), strict=True)
+        for number, different in zip(numbers, differing_words(stems), strict=True)
     ]
 
 
-def _differing_words(stems: Sequence[str]) -> list[str | None]:
+def differing_words(stems: Sequence[str]) -> list[str | None]:
     if len(stems) < 2 or len(set(stems)) < len(stems):
         return [None] * len(stems)
     words = [re.split(r"[\W_]+", stem) for stem in stems]

@@ -7,6 +7,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from rsclass.errors import listed
+from rsclass.report.series_tables import date_table, describe_periods
 from rsclass.report.tables import facts, figure, plain, signature_table, table
 
 _MOST_IMPORTANCES_SHOWN = 12
@@ -14,7 +15,7 @@ _MOST_IMPORTANCES_SHOWN = 12
 
 def describe(description: Mapping[str, Any]) -> Iterator[RenderableType]:
     """From the result of `info()`."""
-    parts = {"model": _model, "map": _map, "image": _image}
+    parts = {"model": _model, "map": _map, "image": _image, "series": _series}
     return parts[description["kind"]](description)
 
 
@@ -90,6 +91,13 @@ def _image(image: Mapping[str, Any]) -> Iterator[RenderableType]:
     ]
     headers = ["Band", "Name", "Colour", "File", "Type", "Used", "Nodata", "Scale", "Offset"]
     yield table(headers, rows, text_columns=6)
+
+
+def _series(series: Mapping[str, Any]) -> Iterator[RenderableType]:
+    names = (band["name"] or number for number, band in enumerate(series["bands"], 1))
+    yield facts([*_grid(series), ("Bands", listed(names))])
+    yield from describe_periods(series)
+    yield date_table(series)
 
 
 def _grid(raster: Mapping[str, Any]) -> list[tuple[str, object]]:

@@ -18,6 +18,7 @@ def describe_periods(series: Mapping[str, Any]) -> Iterator[RenderableType]:
             ("Season", f"{series['start']} to {series['end']}"),
             ("Every", series["every"]),
             ("Dates", f"{len(dates)}, from {dates[0]} to {dates[-1]}"),
+            ("Units", series["step"] and series["step"]["description"]),
             ("No date", listed(series["undated"])),
         ]
     )

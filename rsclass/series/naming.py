@@ -10,8 +10,7 @@ from pathlib import PurePath
 from rsclass.bands.band import with_sensor
 from rsclass.bands.names import band_colour, band_number, is_ancillary, is_quality
 from rsclass.dates import split_date
-from rsclass.raster.bands import StoredBand, list_bands
-from rsclass.raster.bands import _differing_words as differing_words
+from rsclass.raster.bands import StoredBand, differing_words, list_bands
 from rsclass.raster.file import Raster
 from rsclass.series.dating import layer_dates
 

@@ -8,7 +8,6 @@ from datetime import date
 from itertools import groupby
 
 from rsclass import limits
-from rsclass.bands import Band
 from rsclass.dates import period_name
 from rsclass.errors import ImageError, listed
 from rsclass.model.matching import describe_bands, match_bands
@@ -16,7 +15,7 @@ from rsclass.model.model import ModelBand
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
-from rsclass.raster.masks import Mask, open_masks
+from rsclass.raster.masks import open_masks
 from rsclass.raster.mosaic import common_grid
 from rsclass.raster.opening import cropped
 from rsclass.raster.options import ImageOptions
@@ -44,11 +43,8 @@ class Cube:
 
     observations: tuple[Observation, ...]
     date_bands: DateBands
-    grid: Grid
-    extent: Grid
-    masks: tuple[Mask, ...]  # those with no date
+    frame: Scene  # a typical date's bands, on the common grid, with the masks that have no date
     options: ImageOptions
-    files: tuple[str, ...]
     undated: tuple[str, ...]
 
     @property
@@ -57,12 +53,15 @@ class Cube:
 
     def series(self, season: Season, statistics: Sequence[str] = ("median",)) -> Series:
         measures = [name for name in statistics if name != "count"]
-        bands: list[Band] = []
+        bands = []
+        wanted = [band for band in self.date_bands.bands if band.used]
         for statistic in measures:
             suffix = f"_{statistic}" if len(measures) > 1 else ""
-            for band in (band for band in self.date_bands.bands if band.used):
-                bands.append(replace(band, name=(band.name or placeholder(band.position)) + suffix))
-        bands += [Band("count")] if "count" in statistics else []
+            for band, known in zip(self.frame.bands, wanted, strict=True):
+                bands.append(
+                    replace(band, name=(band.name or placeholder(known.position)) + suffix)
+                )
+        bands += [StoredBand("count", *self.frame.bands[0].place)] if "count" in statistics else []
         remedy = "Choose longer periods with --every, or fewer bands with -b."
         limits.require_within(
             len(season) * len(bands), limits.BANDS, "bands in all periods", remedy
@@ -70,16 +69,18 @@ class Cube:
         layers = ((start, band) for start in season.starts for band in bands)
         return Series(
             tuple(_period_band(band, start, layer) for layer, (start, band) in enumerate(layers)),
-            self.grid,
-            self.extent,
-            season,
-            tuple(day for day in self.observations if season.period_of(day.date) is not None),
-            self.masks,
-            tuple(measures),
+            self.frame.grid,
+            self.frame.extent,
+            self.frame.masks,
+            self.frame.image_files,
+            self.frame.units_given,
+            self.frame.units_trusted,
+            season=season,
+            observations=tuple(
+                d for d in self.observations if season.period_of(d.date) is not None
+            ),
+            statistics=tuple(measures),
             counted="count" in statistics,
-            image_files=self.files,
-            units_given=self.options.units_given,
-            units_trusted=self.options.trust_units,
         )
 
 
@@ -88,7 +89,7 @@ def open_cube(found: Acquisitions, wanted: DateBands | None = None) -> Cube:
     usual = Counter(len(each.image.bands) for each in found.images).most_common(1)[0][0]
     typical = next(each for each in found.images if len(each.image.bands) == usual)
     if wanted is None:
-        wanted = DateBands(describe_bands(typical.image, typical.image.scene().bands), usual)
+        wanted = DateBands(describe_bands(typical.image, typical.image.uninspected().bands), usual)
     else:
         match_bands(wanted.bands, wanted.offered, typical.image)
     scenes = [_scene(each, wanted, typical) for each in found.images]
@@ -96,25 +97,23 @@ def open_cube(found: Acquisitions, wanted: DateBands | None = None) -> Cube:
     grid = cropped(extent, found.options.bounds) if found.options.bounds else extent
     remedy = "Check that the dates are of one place, or work on a part of it, with --bounds."
     limits.require_within(grid.height * grid.width, limits.PIXELS, "pixels to read", remedy)
+    files = dict.fromkeys(path for scene in scenes for path in scene.files)
+    frame = replace(
+        scenes[found.images.index(typical)],
+        grid=grid,
+        extent=extent,
+        masks=tuple(open_masks(found.options, extent)),
+        image_files=(*files, *found.undated),
+    )
     layered, observations = _layered(scenes), []
     for day, pairs in groupby(zip(found.images, scenes, strict=True), lambda pair: pair[0].date):
         own = [scene for _, scene in pairs]
         units = tuple(tuple((b.scale, b.offset) for b in scene.bands) for scene in own)
-        stored = tuple(_stored(scene, grid, layered) for scene in own)
+        stored = tuple(_stored(scene, frame, layered) for scene in own)
         observations.append(Observation(day, stored, units))
     if found.undated:
         log.warning(f"Left out of the series, for lack of a date: {listed(found.undated)}.")
-    files = dict.fromkeys(path for scene in scenes for path in scene.files)
-    return Cube(
-        tuple(observations),
-        wanted,
-        grid,
-        extent,
-        tuple(open_masks(found.options, extent)),
-        found.options,
-        (*files, *found.undated),
-        tuple(found.undated),
-    )
+    return Cube(tuple(observations), wanted, frame, found.options, tuple(found.undated))
 
 
 def _scene(acquisition: Acquisition, wanted: DateBands, typical: Acquisition) -> Scene:
@@ -127,7 +126,7 @@ def _scene(acquisition: Acquisition, wanted: DateBands, typical: Acquisition) ->
             f"{typical} has {listed(typical.image.bands)}. Give that date's missing files, "
             "or leave it out."
         ) from error
-    return image.scene(bands)
+    return image.uninspected(bands)
 
 
 def _layered(scenes: Sequence[Scene]) -> dict[Raster, Raster]:
@@ -142,12 +141,12 @@ def _layered(scenes: Sequence[Scene]) -> dict[Raster, Raster]:
     }
 
 
-def _stored(scene: Scene, grid: Grid, layered: dict[Raster, Raster]) -> Scene:
+def _stored(scene: Scene, frame: Scene, layered: dict[Raster, Raster]) -> Scene:
     bands = tuple(
         replace(band, raster=layered.get(band.raster, band.raster), scale=1.0, offset=0.0)
         for band in scene.bands
     )
-    return replace(scene, bands=bands, grid=grid)
+    return replace(frame, bands=bands, masks=scene.masks, image_files=())
 
 
 def _common_grid(scenes: Sequence[Scene]) -> Grid:
@@ -168,7 +167,7 @@ def _common_grid(scenes: Sequence[Scene]) -> Grid:
     return common_grid([grid, *grids])
 
 
-def _period_band(band: Band, start: date, layer: int) -> PeriodBand:
-    identity = {field.name: getattr(band, field.name) for field in fields(Band)}
+def _period_band(band: StoredBand, start: date, layer: int) -> PeriodBand:
+    identity = {field.name: getattr(band, field.name) for field in fields(StoredBand)}
     identity |= {"name": period_name(str(band), start), "date": start, "layer": layer}
     return PeriodBand(**identity)

@@ -1,18 +1,23 @@
 """From a user's files and options to a series, with an account of what was understood."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from rsclass.errors import ImageError
 from rsclass.raster.options import ImageOptions, ImagePaths
+from rsclass.raster.patches import refuse_offset_taken_twice
 from rsclass.season import Season
 from rsclass.series.acquisitions import find_acquisitions
+from rsclass.series.compositing import Compositor
 from rsclass.series.opening import Cube, open_cube
 from rsclass.series.options import SeriesOptions
 from rsclass.series.periods import Clearness, as_observed, default_every
 from rsclass.series.sampling import sample_cube
 from rsclass.series.source import Series
+from rsclass.series.steps import Step, find_step
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +29,23 @@ class SeriesContents:
     cube: Cube
     season: Season
     clearness: Clearness
+    values: np.ndarray  # (dates, bands, pixels), as `clearness` has them
+    step: Step | None
 
     def as_trained(self) -> "SeriesContents":
         """With the periods that a model of it will not have seen."""
         return replace(self, season=as_observed(self.season, self.clearness))
 
-    def series(self, statistics: Sequence[str] = ("median",)) -> Series:
-        return self.cube.series(self.season, statistics)
+    def series(self) -> Series:
+        """Of medians, with the sample that a model is held against."""
+        series, valid = self.cube.series(self.season), self.clearness.valid
+        _, bands, pixels = self.values.shape
+        sample = np.empty((len(self.season), bands, pixels), np.float32)
+        compositor = Compositor(sample, series.statistics, sample.dtype, [(1, 0)] * bands)
+        periods = np.array([self.season.period_of(day) for day in self.cube.dates])
+        for period in range(len(self.season)):
+            compositor.add(self.values[periods == period], valid[periods == period])
+        return replace(series, sample=sample.reshape(-1, pixels)[:, compositor.valid].astype(float))
 
     def to_json(self) -> dict[str, Any]:
         """Clear dates are counted on a sample of the pixels."""
@@ -61,6 +76,7 @@ class SeriesContents:
                 for (first, last), count in zip(season.spans, counts, strict=True)
             ],
             "undated": list(self.cube.undated),
+            "step": self.step and {"date": str(self.step.after), "description": str(self.step)},
         }
 
     def explain(self) -> None:
@@ -81,10 +97,20 @@ def read_series(paths: ImagePaths, reading: ImageOptions, options: SeriesOptions
 
 def contents_of(cube: Cube, season: Season | SeriesOptions) -> SeriesContents:
     """Sample the dates, refuse a step in their units, and settle what `season` leaves open."""
-    cube, _, clearness = sample_cube(cube)
+    cube, values, clearness = sample_cube(cube)
+    for day, own, valid in zip(cube.observations, values, clearness.valid, strict=True):
+        units = zip(day.scenes[0].bands, day.units[0], strict=True)
+        bands = tuple(replace(band, scale=scale, offset=offset) for band, (scale, offset) in units)
+        refuse_offset_taken_twice(replace(day.scenes[0], bands=bands, sample=own[:, valid]))
+    step = find_step(cube.dates, values, clearness.valid)
+    if step and not cube.options.trust_units:
+        raise ImageError(
+            f"{step} Give the products themselves, or declare the later files' scale and offset "
+            "(gdal_edit -scale -offset). If the change is real, pass --trust-units."
+        )
     if isinstance(options := season, SeriesOptions):
         start, end = options.first_day or cube.dates[0], options.last_day or cube.dates[-1]
         every = options.every or default_every(clearness, Season.regular(start, end, "all"))
         season = Season.regular(start, end, every)
     assert isinstance(season, Season)
-    return SeriesContents(cube, season, clearness)
+    return SeriesContents(cube, season, clearness, values, step)

@@ -1,38 +1,54 @@
 """The same few pixels on every date, which show its fill, its clouds and its units."""
 
+import logging
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from functools import partial
+from itertools import count, islice, product
+from typing import NamedTuple
 
 import numpy as np
 from rasterio.windows import Window
 
 from rsclass import settings
 from rsclass.errors import ImageError
+from rsclass.inspection.fill import Fill
+from rsclass.inspection.findings import Finding
 from rsclass.raster.engine import Tiling, in_threads
+from rsclass.raster.patches import with_fill
+from rsclass.raster.scene import Scene
 from rsclass.raster.tile import Tile
 from rsclass.series.layered import LayeredRaster
 from rsclass.series.opening import Cube
 from rsclass.series.periods import Clearness
-from rsclass.series.source import Observation, allowed_in
+from rsclass.series.source import Observation
+
+log = logging.getLogger(__name__)
 
 _PATCHES = 4, 16  # the fewest and the most; between them, one for each million pixels
 _ATTEMPTS = 8  # batches, after which one patch with data will do
 _SAMPLE_BYTES = 32 << 20
 _SIDES = 128, 64, 32, 16  # none crosses a block of a file
+_SHARED_FILLS = 2
 _PIXELS = 2048
+
+
+class _Patch(NamedTuple):
+    allowed: np.ndarray
+    tiles: list[list[Tile]]  # by date and scene
 
 
 def sample_cube(cube: Cube) -> tuple[Cube, np.ndarray, Clearness]:
     """The cube with each date's fill settled, some (dates, bands, pixels), and which are clear."""
-    allowed, tiles = _read_patches(cube)
+    allowed, tiles = zip(*_read_patches(cube), strict=True)
     step = sum(map(np.count_nonzero, allowed)) // _PIXELS | 1
     places = [np.flatnonzero(each)[::step] for each in allowed]
-    days, samples = [], []
-    for day, own in zip(cube.observations, tiles, strict=True):
-        days.append(day)
-        drawn = [_drawn(parts, places) for parts in own]
+    by_date = [list(zip(*patches, strict=True)) for patches in zip(*tiles, strict=True)]
+    days, samples = _with_fill(cube, by_date), []
+    for day, own in zip(days, by_date, strict=True):
+        drawn = [_drawn(*pair, places) for pair in zip(day.scenes, own, strict=True)]
         values = np.empty((len(day.units[0]), sum(map(len, places))), np.float32)
         samples.append((values, day.merge(drawn, values, converted=True)))
     values, valid = map(np.array, zip(*samples, strict=True))
@@ -42,52 +58,78 @@ def sample_cube(cube: Cube) -> tuple[Cube, np.ndarray, Clearness]:
     return cube, values.compress(seen, axis=2), Clearness(cube.dates, valid.compress(seen, axis=1))
 
 
-def _drawn(tiles: Sequence[Tile], places: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _with_fill(cube: Cube, tiles: Sequence[Sequence[Sequence[Tile]]]) -> list[Observation]:
+    """`tiles` run by date, scene and patch. A spectrum that fills one date is fill on all."""
+    scenes = [
+        [with_fill(*pair, cube.options.nodata) for pair in zip(day.scenes, own, strict=True)]
+        for day, own in zip(cube.observations, tiles, strict=True)
+    ]
+    _explain_fill([[each for scene in day for each in scene.findings] for day in scenes])
+    fills = (fill for day in scenes for scene in day for fill in scene.fill)
+    whole = [f for f in fills if isinstance(f, Fill) and len(f.bands) == len(cube.frame.bands)]
+    shared = [fill for fill, _ in Counter(whole).most_common(_SHARED_FILLS)]
+    return [
+        replace(day, scenes=tuple(replace(s, fill=tuple({*s.fill, *shared})) for s in own))
+        for day, own in zip(cube.observations, scenes, strict=True)
+    ]
+
+
+def _explain_fill(found: Sequence[list[Finding]]) -> None:
+    first, *others = [*filter(None, found)] or [[]]
+    more = f" The same goes for fill on {len(others)} more dates." if others else ""
+    for finding in first:
+        log.log(logging.INFO if finding.kind == "fill" else logging.WARNING, finding.message + more)
+
+
+def _drawn(
+    scene: Scene, tiles: Sequence[Tile], places: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
     pairs = list(zip(tiles, places, strict=True))
-    values = [tile.values.reshape(len(tile.values), -1)[:, at] for tile, at in pairs]
-    return np.hstack(values), np.hstack([tile.valid.ravel()[at] for tile, at in pairs])
+    values = np.hstack([tile.values.reshape(len(tile.values), -1)[:, at] for tile, at in pairs])
+    valid = np.hstack([tile.valid.ravel()[at] for tile, at in pairs])
+    for fill in scene.fill:
+        valid &= ~fill.covers(values)
+    return values, valid
 
 
-def _read_patches(cube: Cube) -> tuple[list[np.ndarray], list[list[list[Tile]]]]:
-    """Tiles by date, scene and patch. Other patches stand in for those that no date has."""
-    running, days = settings.current(), cube.observations
-    wanted = int(np.clip(cube.grid.height * cube.grid.width >> 20, *_PATCHES))
+def _read_patches(cube: Cube) -> list[_Patch]:
+    """Other patches stand in for those that no date has."""
+    running, days, grid = settings.current(), cube.observations, cube.frame.grid
+    wanted = int(np.clip(grid.height * grid.width >> 20, *_PATCHES))
     depth = sum(scene.layout.pixel_bytes for day in days for scene in day.scenes)
     side = next((s for s in _SIDES if wanted * depth * s * s <= _SAMPLE_BYTES), _SIDES[-1])
-    patches = _patches(cube, side)
-    allowed = []
-    found: list[list[list[Tile]]] = []
+    places = _places(cube, side)
+    found: list[_Patch] = []
+    level: list[_Patch] = []  # of one value, which may turn out to be fill
     for attempt in count():
         is_enough = len(found) >= (wanted / 2 if attempt < _ATTEMPTS else 1)
-        if is_enough or not (batch := list(islice(patches, wanted))):
+        if is_enough or not (batch := list(islice(places, wanted))):
             break
-        for window, _ in batch:
-            for day in days:
-                day.prefetch(window)
-        running.report("Sampling the dates", 0, len(batch))
-        reads = in_threads(lambda patch: _read(days, patch[0]), batch, running.workers)
-        for done, ((_, mask), tiles) in enumerate(zip(batch, reads, strict=True), 1):
+        for (window, _), day in product(batch, days):
+            day.prefetch(window)
+        for done, patch in enumerate(in_threads(partial(_read, days), batch, running.workers), 1):
             running.report("Sampling the dates", done, len(batch))
-            if any((tile.valid & mask).any() for day in tiles for tile in day):
-                allowed.append(mask)
-                found.append(tiles)
-    if not found:
+            values = [t.values[0][t.valid & patch.allowed] for day in patch.tiles for t in day]
+            if any((own != own[:1]).any() for own in values):
+                found.append(patch)
+            elif any(map(len, values)) and len(level) < wanted:
+                level.append(patch)
+    if not (found or level):
         raise _nothing_valid(cube)
-    by_date = zip(*found, strict=True)
-    return allowed, [list(map(list, zip(*day, strict=True))) for day in by_date]
+    return found or level
 
 
-def _patches(cube: Cube, side: int) -> Iterator[tuple[Window, np.ndarray]]:
-    windows = Tiling(cube.grid, side, side).windows
+def _places(cube: Cube, side: int) -> Iterator[tuple[Window, np.ndarray]]:
+    windows = Tiling(cube.frame.grid, side, side).windows
     # Steps of the golden ratio: any run of them is spread evenly, and follows no row or column.
     rank = (0.5 + np.arange(len(windows)) * (math.sqrt(5) - 1) / 2) % 1
     for window in (windows[at] for at in np.argsort(rank, kind="stable")):
-        if (allowed := allowed_in(window, cube.grid, cube.masks)).any():
+        if (allowed := cube.frame.allowed(window)).any():
             yield window, allowed
 
 
-def _read(days: Sequence[Observation], window: Window) -> list[list[Tile]]:
-    tiles = []
+def _read(days: Sequence[Observation], place: tuple[Window, np.ndarray]) -> _Patch:
+    (window, allowed), tiles = place, []
     for day in days:
         tiles.append([scene.read(window) for scene in day.scenes])
         for raster in (each for each in day.rasters if not isinstance(each, LayeredRaster)):
@@ -95,7 +137,7 @@ def _read(days: Sequence[Observation], window: Window) -> list[list[Tile]]:
     for raster in {raster for day in days for raster in day.rasters}:
         if isinstance(raster, LayeredRaster):
             raster.forget()
-    return tiles
+    return _Patch(allowed, tiles)
 
 
 def _nothing_valid(cube: Cube) -> ImageError:

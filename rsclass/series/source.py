@@ -2,18 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.bands import Band
+from rsclass.raster.bands import StoredBand
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid, overlap, slices_within
-from rsclass.raster.masks import Mask, RasterRegion
+from rsclass.raster.masks import RasterRegion
 from rsclass.raster.scene import Scene, kernel_dtype
 from rsclass.raster.tile import Layout, Tile
 from rsclass.season import Season
@@ -66,36 +65,25 @@ class Observation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PeriodBand(Band):
-    """A statistic of one band over the period that starts on `date`."""
+class PeriodBand(StoredBand):
+    """A statistic of one band over the period from `date`. Its file is that of a typical date."""
 
     layer: int  # among all that the series computes
 
 
-@dataclass(frozen=True)
-class Series:
+@dataclass(frozen=True, kw_only=True)
+class Series(Scene):
     """A pixel is valid if any date is, and the masks with no date allow it."""
 
-    bands: tuple[PeriodBand, ...]
-    grid: Grid
-    extent: Grid
+    bands: tuple[PeriodBand, ...] = field(kw_only=False)
     season: Season
     observations: tuple[Observation, ...]  # those in the season, in order
-    masks: tuple[Mask, ...] = ()
     statistics: tuple[str, ...] = ("median",)
     counted: bool = False  # each period ends with a layer that counts its valid dates
     as_stored: bool = False  # leave a scale and an offset that all dates share unapplied
-    image_files: tuple[str, ...] = ()
-    units_given: bool = False
-    units_trusted: bool = False
 
     def __str__(self) -> str:
-        first = self.observations[0].scenes[0].bands[0].raster.path
-        return f"The series of {len(self.observations)} dates from {first}"
-
-    @property
-    def files(self) -> list[str]:
-        return [*self.image_files, *(path for mask in self.masks for path in mask.region.files)]
+        return f"the series of {self.season}"
 
     @cached_property
     def shared_units(self) -> Units | None:
@@ -125,13 +113,16 @@ class Series:
             files=sum(self._uses.values()),
         )
 
+    def prefetch(self, window: Window) -> None:
+        for day in self.observations:
+            day.prefetch(window)
+
     def read(self, window: Window) -> Tile:
-        allowed = allowed_in(window, self.grid, self.masks)
+        allowed = self.allowed(window)
         shape = allowed.shape
         if not allowed.any():
             return Tile(window, np.zeros((len(self.bands), *shape), self.dtype), allowed)
-        for day in self.observations:
-            day.prefetch(window)
+        self.prefetch(window)
         out = np.empty((len(self.season), self._layers, allowed.size), self.dtype)
         stacks = np.empty((max(map(len, self._periods)), len(self._units), *shape), self._stored)
         compositor = Compositor(out, self.statistics, self._stored, self._units)
@@ -190,12 +181,3 @@ class Series:
             [2 * math.prod(raster.block_shape) * raster.pixel_bytes for raster in own]
         )
         return set(own[min(int(np.searchsorted(sizes, _OPEN_BYTES)), _OPEN_FILES) :])
-
-
-def allowed_in(window: Window, grid: Grid, masks: Sequence[Mask]) -> np.ndarray:
-    allowed = np.zeros((window.height, window.width), bool)
-    if (on_grid := overlap(window, grid.window)) is not None:
-        allowed[slices_within(on_grid, window)] = True
-    for mask in masks:
-        allowed &= mask.allows(grid, window)
-    return allowed

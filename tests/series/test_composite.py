@@ -6,7 +6,7 @@ import rasterio
 from affine import Affine
 from scipy.io import netcdf_file
 from seasons import BANDS, SHAPE, cloudy_values, days_from, reference, with_gaps, write_dates
-from support import DATA, UTM, needs_data, refusal, run, write_raster
+from support import DATA, UTM, needs_data, refusal, run, run_json, write_raster
 
 import rsclass
 
@@ -156,6 +156,14 @@ def test_a_shared_type_and_scale_are_kept_and_others_converted(tmp_path):
     assert_near(stack_of(tmp_path, *files)[0], EXPECTED / 1e4, 1e-6)
 
 
+def test_level_dates_are_neither_fill_nor_a_step(tmp_path):
+    values = (
+        np.full((3, 3, *SHAPE), 100, "uint16") + np.uint16([0, 1000, 2000])[:, None, None, None]
+    )
+    found, _ = stack_of(tmp_path, *write_dates(tmp_path, DAYS[:3], values, names=None), every="all")
+    assert (found == 1100).all()
+
+
 def test_a_median_never_becomes_nodata(tmp_path):
     values = np.arange(1, 7, dtype="int16").reshape(1, 1, 2, 3) * np.int16([[[[1]]], [[[-1]]]])
     found, _ = stack_of(tmp_path, *write_dates(tmp_path, DAYS[:2], values, names=["ndvi"]))
@@ -170,6 +178,26 @@ def test_the_same_at_any_tile_size_and_thread_count(tmp_path):
     with rasterio.open(tmp_path / "tiles.tif") as stack:
         found = stack.read(masked=True).astype(float).filled(np.nan)
     np.testing.assert_array_equal(found, stack_of(tmp_path, *files, "-j", 1)[0])
+
+
+def test_what_was_understood_is_said(tmp_path):
+    files = [*by_date(tmp_path), write_raster(tmp_path / "dem.tif", VALUES[0, 0])]
+    found = run_json("info", "--series", *files, "--every", "20d")
+    assert found["undated"] == [str(files[-1])]
+    assert [day["date"] for day in found["dates"]] == list(map(str, DAYS))
+    clear = VALUES[:, 0, (VALUES[:, 0] > 0).any(axis=0)] > 0
+    expected = np.add.reduceat(clear.mean(axis=1), range(0, 9, 2))
+    assert [period["clear"] for period in found["periods"]] == pytest.approx(expected, abs=0.006)
+    shown = run("info", "--series", *files).output
+    assert "dem.tif" in shown and "scene_2021-05-20.tif" in shown
+
+
+@pytest.mark.parametrize("fill", [0, 9999])
+def test_undeclared_fill_is_found_date_by_date(tmp_path, fill):
+    values = cloudy_values(DAYS, cloud=0)
+    values[2, :, :12, :20] = values[3, :, 8:] = values[4] = 0
+    files = write_dates(tmp_path, DAYS, np.where(values, values, fill).astype("u2"), nodata=None)
+    assert_near(stack_of(tmp_path, *files)[0], reference(with_gaps(values), PERIODS, 5))
 
 
 @pytest.mark.parametrize(
