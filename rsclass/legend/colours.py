@@ -38,11 +38,11 @@ _COVER_COLOURS = {
     r"|cotton|barley|millet|alfalfa|oat|sugar ?cane|culture|acker\w*|поле|\w*[耕农]\w*": (
         "#e6c229 #c99a1c #f5e06e #e8a33c #b5a642 #f7c98b #9c7a14 #d9d26a"
     ),
+    r"grass(land)?|herbaceous|pasture|meadow|rangeland|hay|lawn|veg(eta\w+)?|past(o|izal|agem)"
+    r"|prairie|wiese|grunland|луг|草\w*": "#a6d96a #d3eca0 #7fbf4d #bfe085",
     r"shrub(land)?|sc?hrubland|scrub|bush(land)?|heath\w*|savann?ah?|cerrado|matorral": (
         "#8c9440 #b0b061 #6b7230"
     ),
-    r"grass(land)?|herbaceous|pasture|meadow|rangeland|hay|lawn|veg(eta\w+)?|past(o|izal|agem)"
-    r"|prairie|wiese|grunland|луг|草\w*": "#a6d96a #d3eca0 #7fbf4d #bfe085",
     r"rock|cliff|quarry|mine|mining|gravel": "#9a8f87 #766c66",
     r"bare\w*|barren|soil|dirt|sand|dune|desert|sediment|beach|mud\w*|suelo|solo|sol|boden|裸\w*": (
         "#d8b98a #a6835a #f1e3c3 #c2a06e"
