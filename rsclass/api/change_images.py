@@ -13,7 +13,8 @@ from rsclass.bands import pair_bands
 from rsclass.errors import ImageError, listed, no_valid_pixels
 from rsclass.kernels.change import HALO
 from rsclass.legend import Legend
-from rsclass.methods.irmad import ChangeDetector, fit_detector
+from rsclass.methods.change_detector import ChangeDetector, fit_detector
+from rsclass.methods.coregistration import LARGEST_SHIFT
 from rsclass.model.matching import describe_bands, match_bands
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.bands import StoredBand
@@ -41,9 +42,10 @@ class ImageChange:
 
     areas: ClassAreas  # unchanged, then changed
     bands: list[tuple[str, str]]  # each image's, pair by pair
-    correlations: np.ndarray  # canonical, of IR-MAD
+    correlations: np.ndarray  # canonical, over the unchanged pixels
     threshold: float
-    noise: float
+    noise: float  # the median magnitude of unchanged ground
+    shift: np.ndarray  # between the images, in rows and columns, that was made up for
     gains: np.ndarray
     offsets: np.ndarray
 
@@ -56,6 +58,7 @@ class ImageChange:
             "changed_ha": areas["classes"][1]["area_ha"],
             "threshold": self.threshold,
             "unchanged_magnitude": self.noise,
+            "shift_pixels": self.shift.tolist(),
             "correlations": self.correlations.tolist(),
             "bands": [
                 {"before": before, "after": after, "gain": float(gain), "offset": float(offset)}
@@ -75,6 +78,8 @@ class ImagePair:
     @classmethod
     def open(cls, before: ImagePaths, after: ImagePaths, reading: ImageOptions) -> "ImagePair":
         first, second = open_image(before, reading), open_image(after, reading)
+        # Each image's own scene leaves out its empty bands, and one that is the mask.
+        usable = {band.place for image in (first, second) for band in image.scene().bands}
         own = first.chosen()
         if not reading.by_position:
             own = _shared(own, second.chosen())
@@ -86,7 +91,10 @@ class ImagePair:
             masks=(*first.masks, *second.masks),
             metadata_files=(*first.metadata_files, *second.metadata_files),
         )
-        return cls(both.scene([*own, *partners]), second)
+        pairs = [(a, b) for a, b in zip(own, partners, strict=True) if {a.place, b.place} <= usable]
+        if not pairs:
+            raise ImageError("No band holds data in both images. Check their nodata values.")
+        return cls(both.scene([*(a for a, _ in pairs), *(b for _, b in pairs)]), second)
 
     @property
     def files(self) -> list[str]:
@@ -104,20 +112,24 @@ class ImagePair:
         pixels = values[:, valid].reshape(2, len(values) // 2, -1)
         used = self._usable(pixels)
         twice = np.tile(used, 2)
-        detector = fit_detector(values[twice], valid, threshold)
+        detector, unshifted = fit_detector(values[twice], valid, threshold)
+        if (apart := float(np.hypot(*detector.shift))) > 1:
+            log.warning(
+                f"The images lie {apart:.1f} pixels or more apart, and at most {LARGEST_SHIFT:g} "
+                "are made up for. If edges show as change, co-register the images."
+            )
         # A band that is left out is moved to the first image's mean.
         gains, offsets = np.zeros(len(used)), pixels[0].mean(axis=1, dtype=float)
-        gains[used], offsets[used] = detector.normalisation()
+        gains[used], offsets[used] = unshifted.normalisation()
         del values, pixels
 
-        bands = self.scene.bands
-        scene = replace(self.scene, bands=tuple(bands[at] for at in np.flatnonzero(twice)))
+        bands, scene = self.scene.bands, self.scene.take(np.flatnonzero(twice).tolist())
         tags = {**provenance, "threshold": detector.threshold}
         areas = _write_map(scene, detector, paths, output_format, tags)
         if "normalised" in paths:
             self._write_normalised(paths["normalised"], gains, offsets, output_format)
         names = [(a.label, b.label) for a, b in zip(bands, bands[len(used) :], strict=False)]
-        figures = detector.irmad.correlations, detector.threshold, detector.noise
+        figures = detector.mad.correlations, detector.threshold, detector.noise, detector.shift
         return ImageChange(areas, names, *figures, gains, offsets)
 
     def _usable(self, pixels: np.ndarray) -> np.ndarray:
@@ -205,15 +217,15 @@ def _write_map(
     output_format: OutputFormat,
     provenance: dict[str, Any],
 ) -> ClassAreas:
-    areas, tiling = PixelAreas.of(scene.grid), plan(scene, extra_bytes=20, halo=HALO)
-    has_magnitude = "magnitude" in paths
+    areas, halo, has_magnitude = PixelAreas.of(scene.grid), detector.halo, "magnitude" in paths
+    tiling = plan(scene, extra_bytes=20 + 4 * len(scene.bands) * (halo > HALO), halo=halo)
 
     def detect(tile: Tile) -> tuple[MapTile, np.ndarray | None]:
-        magnitude, valid = detector.mad.magnitude(tile.values), tile.valid[tile.core]
-        positions = detector.changed(magnitude, tile.valid).astype(np.uint16)
+        changed, magnitude = detector(tile.values, tile.valid)
+        positions, valid = changed.astype(np.uint16), tile.valid[tile.core]
         positions[~valid] = len(_CODES.legend) + 1
-        piece = _CODES.encode(positions, grow(tile.window, -HALO), areas)
-        return piece, np.where(valid, magnitude[tile.core], np.nan) if has_magnitude else None
+        piece = _CODES.encode(positions, grow(tile.window, -halo), areas)
+        return piece, np.where(valid, magnitude, np.nan) if has_magnitude else None
 
     with ExitStack() as stack:
         target = tiling, output_format
@@ -223,7 +235,7 @@ def _write_map(
             raster = create_raster(paths["magnitude"], *target, dtype=np.float32, **layer)
             dataset = stack.enter_context(raster)
         for window, (piece, magnitude) in sweep(
-            scene, detect, tiling.windows, halo=HALO, task="Comparing"
+            scene, detect, tiling.windows, halo=halo, task="Comparing"
         ):
             writer.write(window, piece)
             if magnitude is not None:

@@ -18,7 +18,7 @@ from rsclass.raster.maps import ClassAreas
 from rsclass.raster.tile import Tile
 
 _REMEDY = "Correct one of them, or say which to trust with --match id or --match name."
-_WHITE = (255, 255, 255)
+_WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ class Transitions:
                 items.append(LandClass(code, f"stable {old.name}", _mixed(old.rgb, _WHITE, 0.75)))
             else:
                 lost = LandClass(numbers[row] * base + base - 1, f"{old.name} lost", old.colour)
-                colour = _mixed(new.rgb, old.rgb, 0.2)
+                # The new class's colour, in a shade for each class that it replaced.
+                colour = _mixed(new.rgb, _BLACK, 0.8 * (row - (row > column)) / (len(numbers) - 1))
                 items.append(LandClass(code, f"{old.name} to {new.name}", colour, lost))
         return Legend(tuple(items))
 

@@ -43,3 +43,26 @@ def blur(values: ndarray, line: ndarray, out: ndarray) -> None:
         b, c, d, e = line[1:], line[2:], line[3:], line[4:]
         for i in range(own.size):
             own[i] = line[i] + e[i] + four * (b[i] + d[i]) + six * c[i]
+
+
+@kernel
+def resample(values: ndarray, inner: ndarray, down: float, across: float, out: ndarray) -> None:
+    """Where `inner`, the bilinear value up to a pixel `down` and `across`; elsewhere the pixel's.
+
+    `values` and `out` are (bands, rows, columns). No pixel of the margin may be `inner`.
+    """
+    rows, columns = inner.shape
+    y, x, one = np.float32(abs(down)), np.float32(abs(across)), np.float32(1)
+    side = 2 if across > 0 else 0
+    for band in range(len(values)):
+        for row in range(rows):
+            other = min(max(row + (1 if down > 0 else -1), 0), rows - 1)
+            own, beside, line = values[band, row], values[band, other], out[band, row]
+            line[0], line[columns - 1] = own[0], own[columns - 1]
+            a, b, c, d = own[1:], own[side:], beside[1:], beside[side:]
+            moved, line = inner[row, 1:], line[1:]
+            for i in range(columns - 2):
+                near = np.float32(a[i]) * (one - x) + np.float32(b[i]) * x
+                far = np.float32(c[i]) * (one - x) + np.float32(d[i]) * x
+                value = near * (one - y) + far * y
+                line[i] = value if moved[i] else np.float32(a[i])

@@ -91,7 +91,7 @@ def write_change_page(
         page.Section(
             "Before and after", [page.Plot(dates, caption, _key(document.get("balance", [])))]
         ),
-        page.Section("Change", [page.Plot(drawn, f"{change_map.name}.", _key(key))]),
+        page.Section("Change", [page.Plot(drawn, f"The map {change_map.name}.", _key(key))]),
         page.Section("Transitions", _transitions(document) if of_maps else []),
         page.Section("Method", [page.Facts(tables.change_facts(document)), *_bands(document)]),
     ]

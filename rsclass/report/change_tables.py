@@ -1,5 +1,6 @@
 """The tables of a change, as rows for the terminal and for the report."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -57,7 +58,11 @@ def change_facts(document: Mapping[str, Any]) -> list[tuple[str, object]]:
     key, unit, pattern = unit_of(document)
     if document["kind"] == "images":
         noise = document["unchanged_magnitude"]
-        return [("Threshold", f"{document['threshold']:.2f}; unchanged ground has {noise:.2f}")]
+        shift = math.hypot(*document["shift_pixels"])
+        return [
+            ("Threshold", f"{document['threshold']:.2f}; unchanged ground has {noise:.2f}"),
+            ("Shift made up for", f"{shift:.2f} pixels" if shift else ""),
+        ]
     unclassified = document["unclassified"][key]
     return [
         ("Changed", "{} ({})".format(*changed(document))),

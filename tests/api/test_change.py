@@ -112,7 +112,7 @@ def with_change(scene):
     truth = np.zeros(scene.shape[1:], bool)
     truth[20:50, 30:70] = truth[120:126, 100:108] = truth[160, 20:150] = True
     cleared = np.float32([120, 110, 130, 70, 170, 150])[:, None, None]
-    return np.where(truth, cleared, scene), truth
+    return np.where(truth, cleared + scene / 20, scene), truth
 
 
 def detect(folder, before, after, *options, names=(None, None)):
@@ -145,6 +145,15 @@ def test_no_change_is_found_where_there_is_none(scene, tmp_path, noise):
     assert np.mean(found == 2) < 0.005
 
 
+@pytest.mark.parametrize("shift", [(0.6, -0.3), (0, 1)])
+def test_a_shift_between_the_images_is_no_change(scene, tmp_path, shift):
+    changed, truth = with_change(scene)
+    moved = ndimage.shift(later(changed), (0, *np.negative(shift)), mode="nearest")
+    found, document = detect(tmp_path, scene, moved)
+    assert document["shift_pixels"] == pytest.approx(shift, abs=0.1)
+    assert np.mean(found[~ndimage.binary_dilation(truth, iterations=2)] == 2) < 0.01
+
+
 def test_a_wide_calm_sea_does_not_make_the_land_change(scene, tmp_path):
     sea = np.random.default_rng(1).normal(20, 0.3, (2, 6, 200, 500)).astype("float32")
     changed, truth = with_change(scene)
@@ -171,8 +180,9 @@ def test_magnitude_normalised_and_report(scene, tmp_path):
     assert (detect(tmp_path, scene, later(changed), "--threshold", 1e4)[0] == 1).all()
 
 
-def test_any_tile_size_gives_the_same_pixels(scene, tmp_path):
-    pair = scene, later(with_change(ndimage.gaussian_filter(scene, (0, 0.6, 0.6)))[0], 5)
+@pytest.mark.parametrize("shift", [0, 0.7])
+def test_any_tile_size_gives_the_same_pixels(scene, tmp_path, shift):
+    pair = scene, later(ndimage.shift(with_change(scene)[0], (0, shift, 0), mode="nearest"), 5)
     results = []
     for side, threads in ((None, 2), (37, 1)):
         with rsclass.using(tile_size=side):
@@ -184,9 +194,9 @@ def test_any_tile_size_gives_the_same_pixels(scene, tmp_path):
 def test_bands_that_cannot_be_compared_are_left_out(scene, tmp_path):
     changed, truth = with_change(scene)
     before = scene.copy()
-    before[0] = 7
+    before[0], before[1] = 7, np.nan
     found, document = detect(tmp_path, before, later(changed)[:5], names=(NAMES, NAMES[:5]))
-    assert [band["after"] for band in document["bands"]] == NAMES[:5]
+    assert [band["after"] for band in document["bands"]] == ["blue", *NAMES[2:5]]
     assert np.count_nonzero(found != truth + 1) < 0.02 * truth.sum()
 
 
