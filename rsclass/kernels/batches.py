@@ -88,6 +88,14 @@ def store_winners(winner: Any, sure: Any, winners: ndarray, at: int) -> None:
 
 
 @kernel
+def best_rows(scores: ndarray, winners: ndarray) -> None:
+    """The first row with each pixel's highest score, from float64 (classes, padded pixels)."""
+    for at in range(0, winners.size, 8):
+        winner = best_row(scores, scores.shape[0], at)[0]
+        store(winners, at, convert(convert(winner, np.int32), np.uint16))
+
+
+@kernel
 def softmax_in_place(scores: ndarray) -> None:
     """Turn float64 log scores, (classes, padded pixels), into probabilities in place."""
     classes = scores.shape[0]

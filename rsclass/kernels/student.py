@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy import ndarray
 
 from rsclass.kernels import kernel
-from rsclass.kernels.batches import best_row, load_batch
-from rsclass.kernels.simd import convert, load, multiply_add, spread, store
+from rsclass.kernels.batches import load_batch
+from rsclass.kernels.simd import load, multiply_add, spread, store
 from rsclass.kernels.transform import logarithm
 
 
@@ -22,12 +21,7 @@ class Densities(NamedTuple):
 
 @kernel
 def score_densities(
-    pixels: ndarray,
-    densities: Densities,
-    batch: ndarray,
-    centred: ndarray,
-    winners: ndarray,
-    scores: ndarray,
+    pixels: ndarray, densities: Densities, batch: ndarray, centred: ndarray, scores: ndarray
 ) -> None:
     """`batch` and `centred` are (bands, 32)."""
     classes, bands = densities.means.shape
@@ -47,6 +41,3 @@ def score_densities(
                 total = multiply_add(axis, axis, total)
             score = multiply_add(logarithm(total), -densities.power, densities.constants[index])
             store(scores, (index, start), score)
-        for at in range(start, start + 32, 8):
-            winner = best_row(scores, classes, at)[0]
-            store(winners, at, convert(convert(winner, np.int32), np.uint16))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rsclass.methods.base import Learner, Prediction, Predictor, require
+from rsclass.kernels.batches import best_rows
+from rsclass.methods.base import Learner, Prediction, Predictor, padded, require
 from rsclass.methods.gaussians import fit_rule
 from rsclass.methods.learners import Examples, load_learner, vote_weights
 from rsclass.methods.table import METHODS, Method
@@ -22,27 +23,33 @@ class Ensemble:
     classes: int
 
     def predict(self, pixels: np.ndarray, *, probabilities: bool = False) -> Prediction:
-        count = pixels.shape[1]
-        winners = np.empty(count, np.uint16)
-        shares = np.empty((self.classes, count)) if probabilities else None
-        step = _SCORES_AT_ONCE // self.classes
-        for start in range(0, count, step):
-            part = slice(start, start + step)
-            totals = self._totals(np.ascontiguousarray(pixels[:, part]))
-            winners[part] = totals.argmax(axis=0)
-            if shares is not None:
-                shares[:, part] = totals / self.weights.sum()
-        return Prediction(winners, shares)
-
-    def _totals(self, pixels: np.ndarray) -> np.ndarray:
-        totals = np.zeros((self.classes, pixels.shape[1]))
-        everyone = np.arange(self.classes, dtype=np.uint16)[:, None]
+        count, step = pixels.shape[1], _SCORES_AT_ONCE // self.classes
+        if count > step:
+            return predict_in_parts(self, pixels, step, probabilities)
+        totals, winners = (
+            np.zeros((self.classes, padded(count))),
+            np.empty(padded(count), np.uint16),
+        )
+        shares, everyone = totals[:, :count], np.arange(self.classes, dtype=np.uint16)[:, None]
         for member, weight in zip(self.members, self.weights, strict=True):
-            prediction = member.predict(pixels, probabilities=self.soft)
-            totals += weight * (
-                prediction.probabilities if self.soft else prediction.winners == everyone
-            )
-        return totals
+            found = member.predict(pixels, probabilities=self.soft)
+            shares += weight * (found.probabilities if self.soft else found.winners == everyone)
+        best_rows(totals, winners)
+        return Prediction(winners[:count], shares / self.weights.sum() if probabilities else None)
+
+
+def predict_in_parts(
+    predictor: Predictor, pixels: np.ndarray, step: int, probabilities: bool
+) -> Prediction:
+    parts = [
+        predictor.predict(
+            np.ascontiguousarray(pixels[:, at : at + step]), probabilities=probabilities
+        )
+        for at in range(0, pixels.shape[1], step)
+    ]
+    shares = [part.probabilities for part in parts if part.probabilities is not None]
+    winners = np.concatenate([part.winners for part in parts])
+    return Prediction(winners, np.hstack(shares) if shares else None)
 
 
 def fit_vote(examples: Examples, *, members: list[str], weights: str, voting: str) -> Learner:

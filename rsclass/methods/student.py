@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsclass.kernels import aligned
+from rsclass.kernels.batches import best_rows
 from rsclass.kernels.student import Densities, score_densities
 from rsclass.methods.base import Learner, Prediction, padded, require, score_rows, softmax
 from rsclass.methods.learners import Examples
@@ -29,7 +30,8 @@ class Student:
         winners = np.empty(padded(count), np.uint16)
         scores = score_rows(len(self.densities.means), count)
         batch, centred = aligned((2, bands, 32), np.float64)
-        score_densities(pixels, self.densities, batch, centred, winners, scores)
+        score_densities(pixels, self.densities, batch, centred, scores)
+        best_rows(scores, winners)
         return Prediction(winners[:count], softmax(scores)[:, :count] if probabilities else None)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from rsclass.kernels import aligned
 from rsclass.kernels.transform import SORT_LANES, compress, order_statistics, subtract_rows
 from rsclass.methods.base import Learner, Prediction, Predictor, padded, require
+from rsclass.methods.ensemble import predict_in_parts
 from rsclass.methods.learners import load_learner
 from rsclass.methods.projection import Projection
 
@@ -40,10 +41,10 @@ class Transform:
     def width(self) -> int:
         return len(self.kept) + len(self.biases)
 
-    def parts(self, count: int) -> list[slice]:
-        """Of `count` pixels, each with few enough rows to stay in the cache."""
-        step = _BATCH * max(_VALUES_AT_ONCE // _BATCH // (self.row_count + self.width), 1)
-        return [slice(start, start + step) for start in range(0, count, step)]
+    @property
+    def step(self) -> int:
+        """The pixels to take at once, whose rows stay in the cache."""
+        return _BATCH * max(_VALUES_AT_ONCE // _BATCH // (self.row_count + self.width), 1)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """(bands, pixels) as float32 (width, pixels)."""
@@ -64,8 +65,8 @@ class Transform:
     def table(self, values: np.ndarray) -> np.ndarray:
         """(pixels, bands) as the float64 (pixels, width) that learners are fitted to."""
         table = np.empty((len(values), self.width))
-        for part in self.parts(len(values)):
-            table[part] = self(values[part].T).T
+        for at in range(0, len(values), self.step):
+            table[at : at + self.step] = self(values[at : at + self.step].T).T
         return table
 
     def before(self, learner: Learner) -> Learner:
@@ -77,20 +78,11 @@ class Transform:
 class Transformed:
     transform: Transform
     learner: Predictor
-    classes: int
 
     def predict(self, pixels: np.ndarray, *, probabilities: bool = False) -> Prediction:
-        count = pixels.shape[1]
-        if len(parts := self.transform.parts(count)) == 1:
-            return self.learner.predict(self.transform(pixels), probabilities=probabilities)
-        winners = np.empty(count, np.uint16)
-        shares = np.empty((self.classes, count)) if probabilities else None
-        for part in parts:
-            found = self.predict(pixels[:, part], probabilities=probabilities)
-            winners[part] = found.winners
-            if shares is not None:
-                shares[:, part] = found.probabilities
-        return Prediction(winners, shares)
+        if pixels.shape[1] > self.transform.step:
+            return predict_in_parts(self, pixels, self.transform.step, probabilities)
+        return self.learner.predict(self.transform(pixels), probabilities=probabilities)
 
 
 def load(learner: Learner, bands: int, classes: int) -> Transformed:
@@ -111,7 +103,7 @@ def load(learner: Learner, bands: int, classes: int) -> Transformed:
     _check(transform)
     require(len(learner.members) == 1, "its transform needs one learner")
     inner = load_learner(learner.members[0], transform.width, classes)
-    return Transformed(transform, inner, classes)
+    return Transformed(transform, inner)
 
 
 def _check(transform: Transform) -> None:

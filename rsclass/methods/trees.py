@@ -6,7 +6,7 @@ else (outcome - classes) is a row of the tree's own part of `values`. A row scor
 or with `targets` only the tree's one class.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,9 +19,11 @@ from rsclass.kernels.trees import (
     plan_steps,
 )
 from rsclass.methods.base import Learner, Prediction, padded, require, score_rows, softmax
+from rsclass.samples import rows_by_class
 
 _MOST_OUTCOMES = _MOST_VOTES = 0xFFFF
 _MOST_THRESHOLDS = 1 << 24
+_SHARED_THRESHOLDS = 127
 _CELLS_PER_THRESHOLD = 8
 
 
@@ -86,6 +88,21 @@ def load(learner: Learner, bands: int, classes: int) -> Trees:
     ).astype(np.int64)
     cells = _cells(np.split(thresholds, band_starts[1:-1]))
     return Trees(Forest(classes, boosted, thresholds, band_starts, cells, steps, trees, values))
+
+
+def with_shared_thresholds(learner: Learner) -> Learner:
+    """Move each threshold to the nearest of a few for its band, which halves the time to classify.
+
+    It suits random splits, whose exact places mean nothing.
+    """
+    threshold, band = learner.arrays["threshold"].copy(), learner.arrays["band"]
+    inner = np.flatnonzero(learner.arrays["left"] >= 0)
+    for _, rows in rows_by_class(band[inner]):
+        if len(nodes := inner[rows]) > _SHARED_THRESHOLDS:
+            shared = np.quantile(threshold[nodes], np.linspace(0, 1, _SHARED_THRESHOLDS))
+            nearest = np.searchsorted((shared[1:] + shared[:-1]) / 2, threshold[nodes])
+            threshold[nodes] = shared[nearest]
+    return replace(learner, arrays={**learner.arrays, "threshold": threshold})
 
 
 def _check_shape(starts: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:

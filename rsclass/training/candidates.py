@@ -3,6 +3,7 @@
 Work is a formula in the size of the job. Its constants make a unit about a second of one core.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from rsclass.methods.ensemble import fit_member
 from rsclass.methods.learners import Examples
 from rsclass.methods.season_features import Profiles, jittered
 from rsclass.methods.table import METHODS
+from rsclass.methods.trees import with_shared_thresholds
 from rsclass.training.views import View
 
 Formula = Callable[[float, int, int], float]  # of training pixels, bands and classes
@@ -59,6 +61,7 @@ _WHITENED = View("whitened bands", (), "whitened", shrinkage=0.3)
 _QUANTILES = View("quantiles of the season", ("quantiles", "ratios"), "quantiles")
 
 _FEWEST_TO_SEARCH = 50  # pixels; a fold must hold enough for every method
+_MOST_LEAVES = 5000
 _JITTER = 0.7  # periods
 _JITTERED_PIXELS = 2000  # fewer are repeated, each time with other dates
 
@@ -104,7 +107,10 @@ class Candidate:
             return fit_member(method, examples, self.parameters())
         transform = self.view.fit(examples, profiles)
         seen = replace(examples, values=transform.table(examples.values))
-        return transform.before(fit_member(method, seen, self.parameters()))
+        learner = fit_member(method, seen, self.parameters())
+        if self.method == "extra-trees":
+            learner = with_shared_thresholds(learner)
+        return transform.before(learner)
 
     def fit_work(self, size: Size) -> float:
         pixels, rows, features = self._shape(size)
@@ -132,8 +138,10 @@ def candidates_for(size: Size, is_one_season: bool = False) -> list[Candidate]:
         settings = f"c={c} gamma={narrowing / bands:.3g}"
         return Candidate("svm", settings, view, 0, essential, 1 + narrowing / 6, 1 + narrowing / 20)
 
-    trees = Candidate("extra-trees", "trees=50", _RICH, 1, True, 0.5, 0.5)
-    more_trees = Candidate("extra-trees", "trees=300", _RICH, fit_factor=3, pixel_factor=3)
+    # Trees that isolate every one of many pixels are slow to apply, and no more accurate.
+    leaf = math.ceil(size.pixels / _MOST_LEAVES)
+    trees = Candidate("extra-trees", f"trees=50 leaf={leaf}", _RICH, 1, True, 0.5, 0.3)
+    more_trees = Candidate("extra-trees", "trees=300", _RICH, fit_factor=3, pixel_factor=1.5)
     linear = Candidate("logistic", "c=0.1", _LOG_SEASON, 1, True)
     if is_one_season:
         # Validation cannot see that a member has learnt this year's weather. Members that measure
