@@ -110,6 +110,14 @@ _EPOCHS = whole("epochs", 500, "passes over the pixels, at most", high=1_000_000
 _MEMBER = text("members", "", "the methods that vote", r"[a-z-]+", "a method's name")
 
 _ROWS = (
+    Method(
+        "auto",
+        "learner",
+        "",  # it chooses more than a learner: see rsclass.training.auto
+        "the best map: an ensemble of learners, with features and context",
+        (number("budget", 60, "counted work, in units of about a second", 1, 1e6),),
+        combines=True,
+    ),
     Method("maxlike", "rule", "parametric.maxlike", "Gaussian maximum likelihood"),
     Method(
         "mahalanobis",
@@ -304,14 +312,6 @@ _ROWS = (
             ),
             choice("voting", "hard|soft", "count the members' choices, or add their probabilities"),
         ),
-        combines=True,
-    ),
-    Method(
-        "auto",
-        "learner",
-        "",  # it chooses more than a learner: see rsclass.training.auto
-        "the best map: an ensemble of learners, with features and context",
-        (number("budget", 60, "counted work, in units of about a second", 1, 1e6),),
         combines=True,
     ),
     Method(
