@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from rsclass.api.mapping import Classification, add_quicklook, model_source
 from rsclass.methods.chain import Chain
@@ -55,11 +56,12 @@ class Outputs:
 
 
 def given(extras: ExtraOutputs) -> dict[str, PathLike]:
-    return {name: path for name, path in vars(extras).items() if path is not None}
+    return {name: path for name, path in vars(extras).items() if not isinstance(path, bool | None)}
 
 
 def renamed(extras: ExtraOutputs, rename: Callable[[PathLike], PathLike]) -> ExtraOutputs:
-    return ExtraOutputs(**{name: rename(path) for name, path in given(extras).items()})
+    paths: dict[str, Any] = {name: rename(path) for name, path in given(extras).items()}
+    return replace(extras, **paths)
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Classifier:
             provenance = {"command": "classify", "image": Path(scene.bands[0].raster.path).name}
             rasters = {"map": outputs.map, **given(replace(outputs.extras, quicklook=None))}
             staged = {name: staging.path(path) for name, path in rasters.items()}
-            job = Classification.of(source, self.model, self.chain, rasters)
+            job = Classification.of(source, self.model, self.chain, rasters, outputs.extras.percent)
             if Path(outputs.map).suffix.lower() == ".vrt":
                 from rsclass.api.mosaic import check_mosaic, write_mosaic
 

@@ -12,7 +12,7 @@ from rasterio.windows import Window
 from rsclass.errors import no_valid_pixels
 from rsclass.methods.chain import Chain
 from rsclass.model.model import Model
-from rsclass.model.tile_classifier import REASON_CODES, TileClassifier
+from rsclass.model.tile_classifier import NO_PERCENT, PROBABILITIES, REASON_CODES, TileClassifier
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import Tiling, plan, superpixel_tiling, sweep
 from rsclass.raster.grid import shift
@@ -50,10 +50,17 @@ class Classification:
 
     @classmethod
     def of(
-        cls, source: Source, model: Model, chain: Chain, wanted: Iterable[str] = ()
+        cls,
+        source: Source,
+        model: Model,
+        chain: Chain,
+        wanted: Iterable[str] = (),
+        percent: bool = False,
     ) -> "Classification":
         """`source` gives the model's variables. `wanted` names the layers besides the map."""
         classifier = TileClassifier.of(model, chain, PixelAreas.of(source.grid), wanted)
+        if percent:
+            classifier = replace(classifier, in_percent=PROBABILITIES)
         return cls(source, classifier, _tiling(source, model, classifier), _describe(model))
 
     def pieces(self, windows: Sequence[Window]) -> Iterator[tuple[Window, dict[str, Any]]]:
@@ -89,9 +96,13 @@ class Classification:
                     maps[name] = stack.enter_context(create_map(*target, *legends[name], tags))
                 else:
                     bands = codes.legend.names if name == "probabilities" else [name]
+                    is_percent = name in self.classifier.in_percent
+                    dtype, nodata = ("uint8", NO_PERCENT) if is_percent else ("float32", np.nan)
                     measures[name] = stack.enter_context(
-                        create_raster(*target, dtype=np.float32, nodata=np.nan, descriptions=bands)
+                        create_raster(*target, dtype=dtype, nodata=nodata, descriptions=bands)
                     )
+                    if is_percent:
+                        measures[name].scales = [0.01] * len(bands)
             own = tiling.windows
             on_scene = [shift(window, part.row_off, part.col_off) for window in own]
             for window, (_, pieces) in zip(own, self.pieces(on_scene), strict=True):

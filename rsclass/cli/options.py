@@ -327,6 +327,7 @@ extra_output_options = grouped(
     ExtraOutputs,
     click.option("--probabilities", type=OUTPUT, help="Write each class's probability."),
     click.option("--confidence", type=OUTPUT, help="Write the chosen class's probability."),
+    click.option("--percent", is_flag=True, help="Store those two as bytes, from 0 to 100."),
     click.option("--distance", type=OUTPUT, help="Write the distance to the chosen class."),
     click.option("--reason", type=OUTPUT, help="Write how each pixel was decided."),
     quicklook_option,

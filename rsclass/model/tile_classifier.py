@@ -19,6 +19,7 @@ from rsclass.raster.maps import MapCodes, MapTile
 from rsclass.raster.tile import Tile
 
 MEASURES = ("probabilities", "confidence", "distance")
+PROBABILITIES, NO_PERCENT = frozenset(MEASURES[:2]), 255
 REASON_CODES = MapCodes.of(REASONS)
 _CONTEXT_BATCH = 17 << 10  # not a power of two, whose rows would compete in the cache
 
@@ -33,6 +34,7 @@ class TileClassifier:
     wanted: frozenset[str]
     context: tuple[Context, Projection] | None = None  # with what makes its guide
     coarsening: Coarsening | None = None
+    in_percent: frozenset[str] = frozenset()  # the measures to give as bytes
 
     @classmethod
     def of(
@@ -52,7 +54,7 @@ class TileClassifier:
     @property
     def needs_probabilities(self) -> bool:
         cut = self.coarsening is not None and self.coarsening.min_confidence is not None
-        return cut or bool(self.wanted & {"probabilities", "confidence"})
+        return cut or bool(self.wanted & PROBABILITIES)
 
     @property
     def working_bytes(self) -> int:
@@ -74,7 +76,13 @@ class TileClassifier:
             pieces["reason"] = encoded(REASON_CODES, decision.reasons, None)
         for name in self.wanted.intersection(MEASURES):
             layers = np.atleast_2d(getattr(decision, name)).astype(np.float32)
-            pieces[name] = tile.scatter(layers, np.nan)
+            if name in self.in_percent:
+                layers *= 100
+                layers += 0.5
+                percent = np.fmin(layers, NO_PERCENT, out=layers).astype(np.uint8)
+                pieces[name] = tile.scatter(percent, NO_PERCENT)
+            else:
+                pieces[name] = tile.scatter(layers, np.nan)
         return pieces
 
     def decide_tile(self, tile: Tile) -> tuple[Tile, Decision]:

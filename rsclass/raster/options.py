@@ -103,3 +103,8 @@ class ExtraOutputs:
     distance: PathLike | None = None
     reason: PathLike | None = None
     quicklook: PathLike | None = None
+    percent: bool = False  # probabilities and confidence as bytes from 0 to 100, with a scale
+
+    def __post_init__(self) -> None:
+        if self.percent and self.probabilities is None and self.confidence is None:
+            raise OptionError("--percent applies to --probabilities or --confidence. Add either.")

@@ -41,6 +41,8 @@ def _band(dataset: rasterio.DatasetReader, index: int) -> Element:
     band = Element("VRTRasterBand", dataType=kind, band=str(index))
     SubElement(band, "Description").text = dataset.descriptions[index - 1]
     SubElement(band, "NoDataValue").text = repr(dataset.nodata)
+    if (scale := dataset.scales[index - 1]) != 1:
+        SubElement(band, "Scale").text = repr(scale)
     if dataset.colorinterp[index - 1].name == "palette":
         SubElement(band, "ColorInterp").text = "Palette"
         table, colours = SubElement(band, "ColorTable"), list(dataset.colormap(index).values())

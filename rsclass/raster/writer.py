@@ -51,6 +51,8 @@ def create_raster(
         "SPARSE_OK": "YES",
         "@WRITE_EMPTY_TILES_SYNCHRONOUSLY": "YES",
     }
+    if len(descriptions) > 1:
+        layout["PHOTOMETRIC"] = "MINISBLACK"  # or the fourth band of bytes would be transparency
     watch = WriteWatch()
     plain = path.with_name(path.name + ".plain") if options.cog else path
     try:
