@@ -36,6 +36,7 @@ from rsclass.raster.fetching import (
     side_by_side,
 )
 from rsclass.raster.grid import Grid, overlap, shift, slices_within
+from rsclass.raster.large_tiles import SLAB_HEIGHT, LargeTiles
 from rsclass.staging import PathLike, holders
 
 _MOST_SOURCE_PIXELS = 1 << 22
@@ -103,6 +104,9 @@ class Raster:
         is_large = (
             self.block_shape[0] * self.block_shape[1] * self.decoded_bytes > LARGE_BLOCK_BYTES
         )
+        self.large_tiles = LargeTiles.of(dataset) if is_large else None
+        if self.large_tiles:
+            self.block_shape = SLAB_HEIGHT, self.block_shape[1]
         self.shares_handle = is_large or self.driver == "JP2OpenJPEG"
 
     def __getstate__(self) -> dict[str, Any]:
@@ -240,6 +244,9 @@ class Raster:
             block_cache.read(name, decode, self.grid.window, self.block_shape, source, out)
 
     def _decode(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
+        if self.large_tiles and indexes != MASK:
+            self.large_tiles.read(self._identity, indexes, source, out)
+            return
         with self._lock if self.shares_handle else nullcontext():
             try:
                 dataset = self._idle.pop()
