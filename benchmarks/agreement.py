@@ -31,16 +31,10 @@ def of_figures(document: dict[str, Any], job: Job, printed: str) -> float | None
     match job.task, document:
         case "train", {"validation": {"overall_accuracy": ours}}:
             pass
-        case "train", {"signatures": signatures} if printed:
-            ours = sum(signature["count"] for signature in signatures)
         case "compare", {"methods": methods}:
             ours = np.mean([method["overall_accuracy"] for method in methods])
         case ("accuracy", {"kappa": ours}) | ("compare", {"maps": [{"kappa": ours}, *_]}):
             pass
-        case ("sample", {"points": ours}) | ("signatures separability", {"average": ours}):
-            pass
-        case "signatures subsets", {"subsets": subsets}:
-            ours = max(subset["average"] for subset in subsets)
         case "signatures rank", {"bands": [{"statistic": ours}, *_]}:
             pass
         case _:

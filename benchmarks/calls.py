@@ -14,15 +14,8 @@ RSCLASS = Path(sys.executable).with_name("rsclass")
 
 # From docs/python.md. Any other name is the same in both.
 FUNCTIONS = {
-    "signatures separability": "separability",
-    "signatures subsets": "band_subsets",
     "signatures rank": "rank_bands",
     "signatures plot": "plot_signatures",
-    "signatures edit": "edit_signatures",
-    "signatures name": "name_clusters",
-    "signatures export": "export_signatures",
-    "signatures import": "import_signatures",
-    "signatures legend": "show_legend",
 }
 KEYWORDS = {"-o": "output", "-l": "labels", "-m": "method", "-p": "parameters", "-n": "size"}
 GROUPS = {
@@ -32,7 +25,6 @@ GROUPS = {
     "output_format": "OutputFormat",
     "validating": "ValidationOptions",
     "sampling": "SamplingOptions",
-    "edits": "Edits",
 }
 
 Files = dict[str, list[Path]]  # what each capitalised word of a command stands for
@@ -62,7 +54,7 @@ class Call:
 
     def python(self) -> Command:
         """A whole process that makes the call and prints its result as JSON."""
-        result = self._expression() + ("" if self.task == "info" else ".to_json()")
+        result = self._expression() + ".to_json()"
         code = (
             f"import json, rsclass; print(json.dumps({result}))" if self.task else "import rsclass"
         )
@@ -103,7 +95,7 @@ def _value(keyword: str, given: list[str]) -> object:
         case "grid":
             pairs = [setting.split("=") for setting in given]
             return {name: [v for n, v in pairs if n == name] for name, _ in pairs}
-        case "methods" | "features" | "delete":
+        case "methods" | "features":
             return given
     try:
         return ast.literal_eval(given[0]) if given else True

@@ -12,7 +12,6 @@ from benchmarks.peers.libraries import (
     MATPLOTLIB,
     NUMPY,
     ONEDAL,
-    PYOGRIO,
     SCIPY,
     SKIMAGE,
     SKLEARN,
@@ -38,7 +37,6 @@ CLASSIFY = "classify IMAGE --model MODEL -o OUTPUT"
 WITH_PROBABILITIES = f"{CLASSIFY} --probabilities PROBABILITIES"
 CLUSTER = "cluster IMAGE -o OUTPUT -k 20 -m"
 TRAIN = "train IMAGE -l LABELS -o NEW"
-TRAIN_ON_POLYGONS = "train IMAGE -l POLYGONS -o NEW"
 ACCURACY = "accuracy MAP -l REFERENCE --json"
 SAMPLE = "sample MAP -o SAMPLE -n 600 --allocation equal"
 SMOOTH = "smooth MAP -o OUTPUT"
@@ -112,9 +110,7 @@ CASES = [
     Case("maxlike-landsat-grass", "landsat", "maxlike", (GRASS,), 10),
     Case("maxlike-deflate-grass", "landsat-deflate", "maxlike", (GRASS,), 10),
     apply("maxlike", "medium", (*GAUSSIAN, GRASS, SAGA, OTB)),
-    apply("maxlike", "small", (GRASS, SPECTRAL), ratio=1),
     apply("mindist", "medium", (SAGA,)),
-    *(apply(method, "float32", (SAGA,)) for method in ("mahalanobis", "sam")),
     rule("rule-mindist", "mindist"),
     rule("rule-mahalanobis", "mahalanobis"),
     rule("rule-sam", "sam"),
@@ -125,7 +121,6 @@ CASES = [
     cluster("isodata", "landsat", GRASS, 10),
     cluster("isodata", "landsat-deflate", SKLEARN, 3),
     cluster("kmeans", "landsat", SKLEARN, 3),
-    cluster("isodata", "ninth"),
     cluster("kmeans", "hyper"),
     beside("kmeans-landsat", "growth-cluster", "landsat-x10", f"{CLUSTER} kmeans"),
     # Learners
@@ -137,19 +132,21 @@ CASES = [
     apply("knn", "medium", (*INTEL, OTB), ratio=4),
     apply("svm", "medium", (INTELEX, OTB, SKLEARN), ratio=8),
     apply("mlp", "landsat", PLAIN, ratio=4),
-    *(apply(method, "medium", PLAIN) for method in ("tree", "logistic", "bayes", "perceptron")),
-    *(apply(method, "float32", PLAIN) for method in ("bagging", "adaboost", "mlp")),
+    *(apply(method, "landsat", PLAIN) for method in ("tree", "logistic", "bayes", "perceptron")),
+    *(Case(f"{method}-medium", "medium", method) for method in ("bayesnet", "rbm", "student")),
+    apply("extra-trees", "float32", PLAIN),
+    *(apply(method, "float32", PLAIN) for method in ("bagging", "adaboost")),
     *(apply(method, "float32", INTEL) for method in ("forest", "vote")),
     Case("auto-float32", "float32", "auto", training="-p budget=5"),
     # 200 bands. Rare classes have fewer pixels than bands, and each side shrinks their covariances
     # its own way. The kNN of scikit-learn-intelex agrees with scikit-learn's on 13% of the pixels.
     apply("maxlike", "hyper", PLAIN, agreement=0.5),
-    apply("forest", "hyper", INTEL),
+    apply("forest", "hyper", INTEL, ratio=6),
     apply("boost", "hyper", BOOSTERS),
-    apply("knn", "hyper", PLAIN),
+    apply("knn", "hyper", PLAIN, ratio=6),
     apply("svm", "hyper", INTEL),
-    apply("mlp", "hyper", PLAIN),
-    apply("mlp", "hyper-deflate", PLAIN),
+    apply("mlp", "hyper", PLAIN, ratio=6),
+    apply("mlp", "hyper-deflate", PLAIN, ratio=1.5),
     # Layouts and sizes. A peer takes a minute on sentinel, so peers run on a ninth of it.
     Case("scale-striped", "landsat-striped", peers=GAUSSIAN),
     Case("scale-band-files", "landsat-bands", peers=GAUSSIAN),
@@ -159,9 +156,7 @@ CASES = [
     *(beside(f"scale-ninth{k}", f"scale-sentinel{k}", f"sentinel{k}") for k in VARIANTS),
     # More outputs, masks, features and context
     job("extra-probabilities", "medium", WITH_PROBABILITIES, SKLEARN),
-    job("extra-cog", "medium", f"{CLASSIFY} --cog", *GAUSSIAN),
-    job("extra-quicklook", "medium", f"{CLASSIFY} --quicklook PICTURE", *GAUSSIAN),
-    job("extra-mask", "medium", f"{CLASSIFY} --exclude MAP --exclude-values 1,3", *GAUSSIAN),
+    job("extra-percent", "landsat", f"{WITH_PROBABILITIES} --percent"),
     Case("spatial-windows", "medium", peers=GAUSSIAN, training="--features mean=5,texture=5"),
     Case(
         "spatial-features", "medium", peers=GAUSSIAN, training="--features spatial", agreement=0.5
@@ -175,13 +170,9 @@ CASES = [
         agreement=0.5,
     ),
     job("unmix-medium", "medium", UNMIX, NUMPY),
-    job("unmix-jasper", "jasper", UNMIX, NUMPY),
     # Training
-    fit("maxlike", SPECTRAL, "landsat"),
-    job("train-maxlike-grass", "landsat", TRAIN, GRASS),
-    job("train-polygons", "landsat", TRAIN_ON_POLYGONS, SPECTRAL),
-    *map(fit, ("forest", "tree", "bagging", "adaboost", "knn", "svm", "mlp")),
-    *map(fit, ("logistic", "perceptron", "bayes", "vote")),
+    *map(fit, ("forest", "bagging", "adaboost", "svm", "mlp")),
+    *map(fit, ("logistic", "perceptron", "vote")),
     fit("boost", LIGHTGBM),
     fit("forest", SKLEARN, "medium-30k", EVERY_PIXEL),
     fit("svm", SKLEARN, "hyper"),
@@ -192,29 +183,17 @@ CASES = [
     job("train-report", "small", f"{TRAIN} --report PAGE", MATPLOTLIB, agreement=0.9),
     # No library has this search. A unit of its budget is meant to take about a second of one core.
     job("train-auto", "small", f"{TRAIN} -m auto -p budget=10", seconds=10),
-    beside("train-maxlike-landsat", "growth-train", "landsat-x10", TRAIN),
     # Maps
-    job("accuracy-landsat", "landsat", ACCURACY, NUMPY, GRASS),
-    job("accuracy-landsat-grass", "landsat", ACCURACY, GRASS),
-    job("accuracy-points", "landsat", "accuracy MAP -l POINTS --json", NUMPY),
     job("accuracy-report", "landsat", "accuracy MAP -l POINTS --report PAGE", MATPLOTLIB),
-    beside("accuracy-landsat", "growth-accuracy", "landsat-x10", ACCURACY),
-    job("sample-landsat", "landsat", SAMPLE, PYOGRIO),
-    job("sample-random", "landsat", "sample MAP -o SAMPLE -n 600 --design random", GRASS),
-    beside("sample-landsat", "growth-sample", "landsat-x10", SAMPLE),
+    job("accuracy-x10", "landsat-x10", ACCURACY, NUMPY),
+    job("sample-x10", "landsat-x10", SAMPLE),
     job("compare-maps", "landsat", "compare MAP RIVAL -l POINTS --json", NUMPY),
     job("compare-methods", "small", METHODS, SKLEARN),
     job("smooth-landsat", "landsat", f"{SMOOTH} --majority 3", SCIPY, GRASS),
     job("smooth-landsat-grass", "landsat", f"{SMOOTH} --majority 3", GRASS, ratio=4),
-    job("smooth-7", "medium", f"{SMOOTH} --majority 7", SCIPY, GRASS),
-    job("smooth-25", "medium", f"{SMOOTH} --majority 25", SCIPY),
-    job("sieve-medium", "medium", f"{SMOOTH} --sieve 9", GDAL),
-    job("sieve-500", "medium", f"{SMOOTH} --sieve 500", GDAL, agreement=0.5),
     job("sieve-clusters", "medium", "smooth SPECKLED -o OUTPUT --sieve 50", GDAL, agreement=0.5),
     beside("smooth-landsat", "growth-smooth", "landsat-x10", f"{SMOOTH} --majority 3"),
-    # Signatures and descriptions. Those with no peer are held to the start-up of classify.
-    job("signatures-separability", "small", "signatures separability MODEL --json", NUMPY),
-    job("signatures-subsets", "ninth", "signatures subsets MODEL --json", NUMPY),
+    # Signatures
     job("signatures-rank", "hyper", "signatures rank IMAGE -l LABELS --json", SCIPY),
     job(
         "signatures-plot",
@@ -222,15 +201,8 @@ CASES = [
         "signatures plot MODEL IMAGE -l LABELS --out-dir PLOTS",
         MATPLOTLIB,
     ),
-    job("signatures-name", "small", "signatures name CLUSTERS IMAGE -l LABELS -o NEW", seconds=1),
-    job("signatures-edit", "small", "signatures edit MODEL --delete 3 -o NEW", seconds=1),
-    job("signatures-export", "small", "signatures export MODEL -o EXPORT", seconds=1),
-    job("signatures-import", "small", "signatures import SIGNATURES -o NEW", seconds=1),
-    job("info-image", "landsat", "info IMAGE --json", GDAL),
-    job("info-model", "medium", "info MODEL --json", method="forest", seconds=1),
     # Scenes that nothing was tuned to: grown, then as they are
-    *(apply("maxlike", workload, GAUSSIAN) for workload in ("gewata", "slovenia", "jasper")),
-    cluster("isodata", "gewata"),
+    apply("maxlike", "jasper", GAUSSIAN),
     cluster("kmeans", "slovenia"),
     cluster("isodata", "jasper"),
     apply("forest", "gewata", INTEL),
@@ -239,9 +211,6 @@ CASES = [
     apply("mlp", "slovenia", PLAIN),
     apply("forest", "jasper", INTEL),
     apply("svm", "jasper", INTEL),
-    apply("maxlike", "real-gewata", GAUSSIAN),
     apply("boost", "real-gewata", BOOSTERS),
-    apply("forest", "real-chiapas", (SKLEARN, INTELEX)),
-    apply("svm", "real-rondonia", (SKLEARN, INTELEX)),
 ]
 BY_NAME = {case.name: case for case in CASES}

@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import rasterio
-from rasterio.features import shapes
 from rasterio.warp import transform_geom
 
 from benchmarks.calls import Call, Files
@@ -24,21 +23,16 @@ OUTPUTS = {
     "NEW": "model.rsc",
     "SAMPLE": "sample.gpkg",
     "PAGE": "page.html",
-    "PICTURE": "picture.png",
     "PLOTS": "plots",
-    "EXPORT": "signatures.json",
 }
 
 
 def files_of(case: Case, data: Workload, outputs: Path) -> Files:
     makers = {
         "LABELS": lambda: data.labels,
-        "POLYGONS": lambda: _polygons(data),
         "POINTS": lambda: _points(data),
         "MODEL": lambda: _model(data, case.method, training_options(case)),
-        "CLUSTERS": lambda: _clusters(data),
         "SPECKLED": lambda: _clusters(data).with_suffix(".tif"),
-        "SIGNATURES": lambda: _signatures(data),
     }
     files = {"IMAGE": list(data.images)}
     for word in case.command.split():
@@ -83,28 +77,9 @@ def _clusters(data: Workload) -> Path:
 
 
 @cache
-def _signatures(data: Workload) -> Path:
-    made = _path(data, "signatures.json")
-    return _rsclass(
-        "signatures export MODEL -o MADE", data, made, MODEL=_model(data, "maxlike", "")
-    )
-
-
-@cache
 def _map(data: Workload, rule: str) -> Path:
     template = f"classify IMAGE --model MODEL -o MADE -m {rule}"
     return _rsclass(template, data, _path(data, f"{rule}.tif"), MODEL=_model(data, "maxlike", ""))
-
-
-@cache
-def _polygons(data: Workload) -> Path:
-    """The outlines of the label raster's patches."""
-    with rasterio.open(data.labels) as raster:
-        labels = raster.read(1)
-    rows, columns = np.nonzero(labels)
-    corner = labels[: rows.max() + 1, : columns.max() + 1]
-    outlines = list(shapes(corner, corner > 0, transform=raster.transform))
-    return _geojson(_path(data, "polygons.geojson"), outlines, raster.crs)
 
 
 @cache

@@ -12,8 +12,9 @@ from benchmarks.cases import BY_NAME, Case
 # Below these, by command or else by method, the two did not do the same job. Peers settle ties
 # their own way, draw their own folds and random numbers, and may find quite other clusters.
 LEAST_AGREEMENT = {"cluster": 0.5, "smooth": 0.85, "compare": 0.9, "svm": 0.98}
-LEAST_AGREEMENT |= {"train": 1, "sample": 1}  # these compare counts of pixels
-LEAST_AGREEMENT |= dict.fromkeys(("forest", "mlp", "tree", "bagging", "adaboost"), 0.7)
+LEAST_AGREEMENT |= dict.fromkeys(
+    ("forest", "extra-trees", "mlp", "tree", "bagging", "adaboost"), 0.7
+)
 LEAST_AGREEMENT |= dict.fromkeys(("boost", "knn", "vote"), 0.9)
 
 

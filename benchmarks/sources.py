@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyogrio.raw
 import rasterio
 import shapely
 from rasterio.errors import NotGeoreferencedWarning
@@ -104,19 +103,6 @@ def jasper() -> Source:
     counts = _read(DATA / "jasper-ridge" / "jasper.img")
     labels = _thin(_read(DATA / "jasper-ridge" / "dominant_class.tif")[0], share=1, most=500)
     return Source(counts, labels, tuple(f"B{n + 1}" for n in range(len(counts))), gain=4)
-
-
-def chiapas_labels() -> np.ndarray:
-    return _read(DATA / "chiapas-landsat7" / "training_data.gtif")[0]
-
-
-def rondonia_labels() -> np.ndarray:
-    """Its 91 points, whose classes start from 0."""
-    folder = DATA / "rondonia-landsat8"
-    _, _, points, [ids] = pyogrio.raw.read(folder / "endmembers.shp", columns=["class"])
-    with rasterio.open(folder / "LC08_232066_20190727.tif") as scene:
-        shapes = zip(shapely.from_wkb(points), ids + 1, strict=True)
-        return rasterize(shapes, scene.shape, transform=scene.transform, dtype="uint8")
 
 
 def sample() -> Source:

@@ -103,8 +103,6 @@ RECIPES |= {
 # Scenes as their makers left them, with labels on their grids.
 UNGROWN = {
     "real-gewata": ("gewata-landsat7/GewataB?.tif", lambda: sources.gewata().labels),
-    "real-chiapas": ("chiapas-landsat7/LE70220491999*.gtif", sources.chiapas_labels),
-    "real-rondonia": ("rondonia-landsat8/LC08*.tif", sources.rondonia_labels),
 }
 NAMES = ["small", *RECIPES, *series.SERIES, *UNGROWN]
 

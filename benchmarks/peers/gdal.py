@@ -12,8 +12,6 @@ def version() -> str | None:
 
 
 def prepare(job: Job) -> Command:
-    if job.task == "info":
-        return ["gdalinfo", "-json", job.images[0]]
     return ["gdal_sieve.py", "-q", "-4", "-st", *job.options["--sieve"], job.images[0], job.output]
 
 

@@ -53,22 +53,11 @@ def prepare(job: Job) -> Command:
         case "classify":
             run(_session(job, *_training(bands, "i.gensig")))
             steps = [maxlik, export]
-        case "train":
-            steps = _training(bands, "i.gensig")
         case "cluster":
             steps = [f"i.cluster {signatures} classes={job.options['-k'][0]}", maxlik, export]
         case "smooth":
             mode = f"method=mode size={job.options['--majority'][0]} nprocs={os.cpu_count()}"
             steps = [f"r.neighbors input={bands[0]} output=result {mode}", export]
-        case "accuracy":
-            kappa = f"r.kappa -w classification={bands[0]} reference=labels"
-            steps = [kappa + " | awk '/Kappa Variance/ { getline; print $1 }'"]
-        case "sample":
-            steps = [
-                f"r.random input={bands[0]} npoints={job.options['-n'][0]} vector=points seed=1",
-                f"v.out.ogr input=points output={_quoted(job.output)}",
-                "v.info -t points | sed -n s/^points=//p",
-            ]
     return _session(job, *steps)
 
 

@@ -38,9 +38,7 @@ def _prepare(library: str, python: Path, job: Job) -> Command:
         return script("series", job, library, python)
     if name == "compare":
         name = "train" if "-m" in job.options else "accuracy"
-    if job.task in ("signatures separability", "signatures subsets"):
-        name = "separability"
-    if name in ("classify", "unmix", "separability"):
+    if name in ("classify", "unmix"):
         features = {flag: job.options[flag] for flag in job.options.keys() & {"--features"}}
         run(script("train", replace(job, options=features), library, python))
     return script(name, job, library, python)
@@ -61,4 +59,3 @@ SCIPY = _peer("SciPy", "scipy", "scipy")
 # These need libraries that come with rsclass.
 MATPLOTLIB = _peer("Matplotlib", "sklearn", "matplotlib", python=OUR_PYTHON)
 SKIMAGE = _peer("scikit-image", "sklearn", "scikit-image", python=OUR_PYTHON)
-PYOGRIO = _peer("pyogrio", "numpy", "pyogrio", python=OUR_PYTHON)

@@ -87,7 +87,7 @@ def test_ranking_is_by_distance_from_each_case_s_own_target():
     worst_first = [
         result("maxlike-landsat", peer=4),
         result("forest-medium", peer=20, peak_mb=800),
-        result("tree-medium", peer=1.5),
+        result("tree-landsat", peer=1.5),
         result("startup-classify", seconds=0.5),
         result("auto-float32"),
     ]

@@ -1,11 +1,8 @@
 """Apply the model that train.py saved."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
-import rasterio
-import rasterio.shutil
 from features import WIDTH, with_features
 from job import INPUTS, LIBRARY, METHOD, MODEL, OPTIONS, OUTPUT, option
 from rasterio.windows import Window
@@ -19,7 +16,6 @@ RADIUS = 11 if CONTEXT else 0
 model, classes = pickle.loads(MODEL.read_bytes())
 scene = Scene(INPUTS)
 nodata = scene.grid.nodata
-mask = Scene(OPTIONS["--exclude"]) if "--exclude" in OPTIONS else None
 
 
 def predict(pixels: np.ndarray) -> list[np.ndarray]:
@@ -49,26 +45,10 @@ def in_context(probabilities: np.ndarray, tile: np.ndarray) -> np.ndarray:
 
 def work(tile: np.ndarray, window: Window) -> list[np.ndarray]:
     valid = valid_pixels(tile, nodata)
-    if mask:
-        dropped = [int(value) for value in option("--exclude-values").split(",")]
-        valid = ~np.isin(mask.stack(window)[0], dropped, kind="sort")
     layers = by_pixel(predict, with_features(tile), BATCH, valid)
     return [classes[in_context(layers[1], tile)][None]] if CONTEXT else layers
 
 
-plain = f"{OUTPUT}.plain.tif" if "--cog" in OPTIONS else OUTPUT
-outputs = {plain: (1, "uint8")}
+outputs = {OUTPUT: (1, "uint8")}
 outputs |= dict.fromkeys(OPTIONS.get("--probabilities", []), (len(classes), "float32"))
 scene.sweep(work, outputs, WIDTH // 2 + RADIUS)
-
-if "--cog" in OPTIONS:
-    settings = {"compress": "deflate", "level": 1, "resampling": "mode", "num_threads": "all_cpus"}
-    rasterio.shutil.copy(plain, OUTPUT, driver="COG", **settings)
-    Path(plain).unlink()
-if "--quicklook" in OPTIONS:  # with no legend, which spares it matplotlib
-    with (
-        rasterio.open(OUTPUT) as whole,
-        rasterio.open(option("--quicklook"), "w", "PNG", 1024, 1024, 1, dtype="uint8") as picture,
-    ):
-        picture.write(whole.read(out_shape=picture.shape))
-        picture.write_colormap(1, {c: (40 * c % 256, 90 * c % 256, 128) for c in classes.tolist()})

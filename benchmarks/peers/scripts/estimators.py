@@ -14,11 +14,11 @@ def estimator(method: str, pixels: np.ndarray, ranks: np.ndarray) -> Any:
             few = {"solver": "eigen", "shrinkage": 0.01} if counts.min() <= bands else {}
             settings = {"priors": np.full(len(counts), 1 / len(counts)), "tol": 0, **few}
             return _new("discriminant_analysis.QuadraticDiscriminantAnalysis", **settings)
-        case "forest" | "bagging":
+        case "forest" | "bagging" | "extra-trees":
             return _new(
-                "ensemble.RandomForestClassifier",
+                f"ensemble.{'ExtraTrees' if method == 'extra-trees' else 'RandomForest'}Classifier",
                 LIBRARY,
-                max_features="sqrt" if method == "forest" else None,
+                max_features=None if method == "bagging" else "sqrt",
                 n_jobs=-1,
                 random_state=0,
             )

@@ -1,7 +1,4 @@
-"""Read the labelled pixels of a scene, from a label raster or GeoJSON polygons."""
-
-import json
-from pathlib import Path
+"""Read the labelled pixels of a scene, from a label raster."""
 
 import numpy as np
 from features import WIDTH, with_features
@@ -13,7 +10,7 @@ from scene import Scene, valid_pixels
 def read_labelled() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The pixels as (pixels, bands), their classes, and the labels in the box that holds them."""
     scene = Scene(INPUTS)
-    box, labels = _burn(scene) if LABELS.endswith(".geojson") else _read()
+    box, labels = _read()
     wider = Window(box.col_off, box.row_off, box.width + WIDTH, box.height + WIDTH)
     tile = with_features(scene.stack(wider.crop(*scene.grid.shape)))[:, : box.height, : box.width]
     if (valid := valid_pixels(tile, scene.grid.nodata)) is not None:
@@ -33,15 +30,3 @@ def _read() -> tuple[Window, np.ndarray]:
     raster = Scene([LABELS])
     box = union(*filter(None, raster.each_window(lambda w: raster.stack(w).any() and w)))
     return box, raster.stack(box)[0]
-
-
-def _burn(scene: Scene) -> tuple[Window, np.ndarray]:
-    from rasterio.features import geometry_window, rasterize
-    from rasterio.warp import transform_geom
-
-    features = json.loads(Path(LABELS).read_bytes())["features"]
-    shapes = transform_geom("EPSG:4326", scene.grid.crs, [item["geometry"] for item in features])
-    ids = [item["properties"]["id"] for item in features]
-    box = geometry_window(scene.grid, shapes)
-    place = {"out_shape": (box.height, box.width), "transform": scene.grid.window_transform(box)}
-    return box, rasterize(zip(shapes, ids, strict=True), dtype="uint8", **place)
