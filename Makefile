@@ -8,9 +8,22 @@ PORTABLE := tests/project/test_platform.py tests/test_staging.py \
 	tests/model/test_model_file.py::test_format_version_1_keeps_its_labels \
 	'tests/project/test_docs.py::test_commands_run[README.md]' \
 	'tests/project/test_docs.py::test_commands_run[docs/reference.md]'
+# Between them, these call every kernel. test-arm names any that they miss.
+KERNEL_TESTS := tests/methods/test_neighbours.py tests/methods/test_transform.py \
+	tests/model/test_model_file.py::test_format_version_1_keeps_its_labels \
+	tests/methods/test_learners.py::test_hamming_neighbours_include_every_tie \
+	'tests/methods/test_learners.py::test_through_the_commands[forest trees=9]' \
+	tests/methods/test_rules.py::test_concave_regions_from_a_file_include_their_edges \
+	tests/methods/test_clustering.py::test_kmeans_equals_lloyd_from_the_same_start \
+	tests/features/test_features.py::test_windows_match_scipy_and_leave_nodata_out \
+	tests/api/test_smooth.py::test_the_sieve_follows_the_majority_filter_and_takes_hectares \
+	tests/api/test_unmix.py::test_nodata_and_wild_pixels_stay_empty \
+	tests/api/test_areas.py::test_zones_that_overlap_and_cross_tiles \
+	tests/api/test_polygons.py::test_areas_in_degrees_are_those_of_the_map \
+	tests/api/test_change.py::test_magnitude_normalised_and_report
 PYTEST := -m pytest -n auto --dist loadgroup
 
-.PHONY: demo test test-windows test-lowest test-newest test-bounds lint bench docs
+.PHONY: demo test test-windows test-lowest test-newest test-bounds test-arm lint bench docs
 
 demo: .venv/installed
 	mkdir -p demo
@@ -31,7 +44,14 @@ test-lowest test-newest: test-%:
 	folder=$$(PYTHON=$(PYTHON) .ci/environment $*) && "$$folder/python/bin/python" $(PYTEST) $(PORTABLE) tests/kernels
 
 test-bounds: .venv/installed-dev
-	RSCLASS_CHECK_BOUNDS=1 $(BIN)/python $(PYTEST) $(PORTABLE) tests/kernels
+	RSCLASS_CHECK_BOUNDS=1 $(BIN)/python $(PYTEST) $(PORTABLE) $(KERNEL_TESTS) tests/kernels
+
+# Needs QEMU and micromamba. Compiling under QEMU is too slow for CI.
+test-arm: export RSCLASS_CALLS := build/kernel-calls
+test-arm: .venv/installed-dev
+	rm -rf $(RSCLASS_CALLS)
+	PYTHONPATH=tests/kernels $(BIN)/python -m pytest -p replay $(KERNEL_TESTS)
+	PYTHON=$(PYTHON) PYTHONPATH=. .ci/arm-python tests/kernels/replay.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -62,7 +62,7 @@ class Unmixer:
         fractions = np.empty((count, padded(size) + 8))
         lengths, costs = np.empty(padded(size)), np.empty(size)
         batch = aligned((bands, 64), np.float64)
-        project(pixels, self.centre, self.spectra, batch, fractions, lengths)
+        project(np.ascontiguousarray(pixels), self.centre, self.spectra, batch, fractions, lengths)
         settle(self.gram, 200 * count, Scratch.of(count), fractions, costs)
         squares = lengths[:size] + (costs - 1 / count) * self.spread**2
         squares[lengths[:size] > (_FURTHEST * self.spread) ** 2] = np.nan
