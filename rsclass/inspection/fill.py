@@ -194,6 +194,10 @@ class _Lines:
         near = ends + outward * (1 + np.minimum(lengths // 4, rim))
         far = near + outward
         usable = rest.take(near, mode="clip") & rest.take(far, mode="clip")
+        for step in range(1, rim + 1):  # never skip onto another line
+            usable &= self.valid.take(
+                near - outward * np.minimum(step, abs(near - ends)), mode="clip"
+            )
         near = near[usable]
         return lengths[usable], self._gaps(near, ends[usable]), self._gaps(near, far[usable])
 

@@ -37,7 +37,7 @@ def other_order(
     own, best = fits[0]
     is_close = own < DECISIVE * metric.usual
     # Season and haze move the bands' levels, but seldom which bands follow which.
-    trained, seen = _rank_correlations(training), _rank_correlations(offered)
+    trained, seen = training.rank_correlations, offered.rank_correlations
     before, after = (np.abs(seen[np.ix_(o, o)] - trained).mean() for o in (given, best))
     is_confirmed = is_close or before > 1.2 * after
     if misfit(given) < own * (1.5 if is_confirmed else 2 * DECISIVE):
@@ -57,8 +57,3 @@ def _orders(given: list[int], costs: np.ndarray) -> set[tuple[int, ...]]:
         ours, theirs = divmod(int(left.argmin()), offered)
         likest[ours], left[ours], left[:, theirs] = theirs, np.inf, np.inf
     return set(map(tuple, [*orders, likest]))
-
-
-def _rank_correlations(sample: SceneStatistics) -> np.ndarray:
-    ranks = sample.pixels.argsort(axis=1).argsort(axis=1) - (sample.pixels.shape[1] - 1) / 2
-    return np.asarray(ranks @ ranks.T / max((ranks[0] ** 2).sum(), 1))

@@ -50,6 +50,11 @@ class SceneStatistics:
         return np.asarray(np.fmax(own, np.fmax(1e-3 * self.magnitudes, 1e-30)))
 
     @cached_property
+    def rank_correlations(self) -> np.ndarray:
+        ranks = self.pixels.argsort(axis=1).argsort(axis=1) - (self.pixels.shape[1] - 1) / 2
+        return np.asarray(ranks @ ranks.T / max((ranks[0] ** 2).sum(), 1))
+
+    @cached_property
     def by_shape(self) -> "Metric":
         """As a classifier sees pixels: a small change in a band that follows others counts."""
         scaled = (self.pixels.T.clip(self.low, self.high) - self.median) / self.spreads
@@ -62,7 +67,7 @@ class SceneStatistics:
         """As units move pixels. Blue varies little in a scene and much with haze, so bands of
         like magnitude share their spreads."""
         sizes = np.log(np.fmax(self.magnitudes, 1e-30))
-        alike = np.abs(sizes[:, None] - sizes) < np.log(20)
+        alike = np.abs(sizes[:, None] - sizes) < np.log(300)
         shared = np.sqrt(alike @ self.spreads**2 / alike.sum(axis=1))
         return Metric(self, np.diag(1 / np.hypot(self.spreads, shared)))
 

@@ -12,9 +12,10 @@ from rsclass.inspection.encodings import ENCODINGS, Conversion, decibel_readings
 from rsclass.inspection.statistics import SceneStatistics
 
 DECISIVE = 2.0  # times nearer
-_NEAR = 1.0  # spreads: as near as another day's light leaves a scene
+_NEAR = 1.3  # spreads: as near as another day's light leaves a scene
 # Water, shade and plants are this dark in some band, in any season and through haze.
-_DARK_OBJECTS = 0.08
+_DARK_OBJECTS = 0.095
+_SHARP_FLOOR = 0.01  # of reflectance, from a band's darkest hundredth to its darkest quarter
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def other_units(
     metric = training.by_level
     if (given := metric.misfit(seen.pixels)) <= DECISIVE * metric.usual:
         return None
-    main = np.array(spectral, bool) if any(spectral) else _of_one_image(training.pixels)
+    main = np.array(spectral, bool) if any(spectral) else _of_one_image(training)
     readings = [
         *(_converted(what, seen, main | True, conversion) for what, conversion in suspects),
         *_encoded_readings(training, seen, main, offsets_known),
@@ -66,7 +67,12 @@ def other_units(
     if not better:
         return OtherUnits(bands) if (bands := _gross_bands(training, seen, main)) else None
     (own, best), *others = sorted(better, key=lambda fit: fit[0] * (1 + fit[1].is_tailored))
-    has_rival = any(fit < 1.5 * own and _differ(rival, best, training) for fit, rival in others)
+    rivals = [rival for fit, rival in others if fit < 1.5 * own]
+    # One odd band can spoil the right reading's fit, but not that of its usual band.
+    rivals += [
+        rival for rival in readings if 3 * _usual_gap(rival, training) < _usual_gap(best, training)
+    ]
+    has_rival = any(_differ(rival, best, training) for rival in rivals)
     remedy = best.conversion if best.bands.all() and not has_rival else None
     bands = tuple(np.flatnonzero(best.bands).tolist())
     return OtherUnits(bands, None if has_rival else best.what, remedy)
@@ -120,18 +126,19 @@ def _offset_reading(
     theirs: Conversion,
     ours: Conversion,
 ) -> _Reading:
-    """Haze can hide the offset from the fit, but not from the darkest band."""
-    floors = [
-        encoding(scene.quantiles[1, main]).min()
-        for encoding, scene in ((theirs, seen), (ours, training))
-    ]
-    lifted = floors[0] if theirs.offset else floors[1]
+    """Haze can hide the offset from the fit, but not from the darkest band: the offset lifts its
+    sharp floor whole. Cloud blurs that floor, and makes all the bands rise and fall together."""
+    encoding, lifted, other = (theirs, seen, training) if theirs.offset else (ours, training, seen)
     if not theirs.offset:
         reading = replace(
-            reading, what="units without the offset that Sentinel-2 gave the training"
+            reading, what="values without the Sentinel-2 offset that the training has"
         )
-    is_plain = max(floors) < _DARK_OBJECTS and lifted < _DARK_OBJECTS * 2 / 3
-    return replace(reading, needs=0.0 if is_plain else 1.5)
+    low, dark, quartile = encoding(lifted.quantiles[:3, main])
+    if (quartile - low).min() > _SHARP_FLOOR:
+        is_cloud = lifted.rank_correlations[np.ix_(main, main)].min() > 0.6
+        return replace(reading, is_tailored=bool(is_cloud))
+    is_dark = other.quantiles[1, main].min() * encoding.scale < _DARK_OBJECTS
+    return replace(reading, needs=0.0 if is_dark and dark.min() < _DARK_OBJECTS / 2 else DECISIVE)
 
 
 def _radar_readings(training: SceneStatistics, seen: SceneStatistics) -> Iterator[_Reading]:
@@ -186,20 +193,22 @@ def _converted(
     return _Reading(what, bands, pixels, conversion)
 
 
+def _usual_gap(reading: _Reading, training: SceneStatistics) -> float:
+    return float(np.median(training.gaps(SceneStatistics(reading.pixels).quantiles)))
+
+
 def _differ(first: _Reading, second: _Reading, training: SceneStatistics) -> bool:
     """Whether two whole readings would make different maps."""
     gaps = np.abs(first.pixels - second.pixels).mean(axis=1) / training.spreads
     return bool(first.bands.all() and gaps.max() > 0.05)
 
 
-def _of_one_image(pixels: np.ndarray) -> np.ndarray:
+def _of_one_image(scene: SceneStatistics) -> np.ndarray:
     """The bands of an image are of one magnitude, and each follows another. A layer added at
     either end, such as elevation, does not."""
-    sizes = np.fmax(np.abs(pixels).mean(axis=1), 1e-30)
-    alike = np.abs(np.log(sizes / np.sort(sizes)[len(sizes) // 2])) < np.log(30)
-    if alike.sum() < 5 or pixels.shape[1] < 3:
-        return np.asarray(alike)
-    ranks = pixels.argsort(axis=1).argsort(axis=1)
-    likeness = np.abs(np.corrcoef(ranks) - np.eye(len(ranks)))[:, alike].max(axis=1)
-    is_inner = np.arange(len(ranks)) % (len(ranks) - 1) > 0
-    return np.asarray(alike & (is_inner | (likeness > 0.6)))
+    sizes, count = np.fmax(scene.magnitudes, 1e-30), len(scene.pixels)
+    alike = np.abs(np.log(sizes / np.sort(sizes)[count // 2])) < np.log(30)
+    if alike.sum() >= 5:
+        likeness = np.abs(scene.rank_correlations - np.eye(count))[:, alike].max(axis=1)
+        alike[[0, -1]] &= likeness[[0, -1]] > 0.6
+    return np.asarray(alike)

@@ -82,7 +82,7 @@ class Image:
     def converted(self, band: StoredBand) -> StoredBand:
         """In the units that the options give, if they give any."""
         options = self.options
-        # Scale and offset make one conversion, so giving either replaces both that the file declares.
+        # Scale and offset make one conversion, so giving either replaces both.
         source = f"{band.raster.path} declares"
         if options.units_given:
             scale = 1.0 if options.scale is None else options.scale

@@ -19,10 +19,13 @@ def model():
 
 
 def test_arrays_give_maximum_likelihood_with_no_file(monkeypatch):
+    def mapped():
+        model = rsclass.train_array(IMAGE, LABELS * 10)
+        return rsclass.classify_array(IMAGE, model, layers=["probabilities"])
+
+    mapped()  # compiling a kernel does write a file
     monkeypatch.delattr(tempfile, "mkdtemp")
-    result = rsclass.classify_array(
-        IMAGE, rsclass.train_array(IMAGE, LABELS * 10), layers=["probabilities"]
-    )
+    result = mapped()
     classes = (IMAGE[:, number == LABELS] for number in range(1, 5))
     densities = np.array([multivariate_normal(c.mean(1), np.cov(c)).pdf(PIXELS) for c in classes])
     assert np.array_equal(result.classes.ravel(), 10 * (densities.argmax(axis=0) + 1))

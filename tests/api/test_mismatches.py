@@ -71,7 +71,7 @@ def test_training_scenes_on_either_side_of_the_offset():
         scenes.write("image,labels\nold.tif,labels.tif\nnew.tif,labels.tif\n")
     write_raster("new.tif", image + 1000)
     assert "other units" in refusal("train", "--scenes", "scenes.csv", "-o", "model.rsc")
-    write_raster("new.tif", image + np.uint16([1500, 1300, 1100, 900, 800, 800])[:, None, None])
+    write_raster("new.tif", image + np.uint16([1500, 1300, 1100, 800, 400, 300])[:, None, None])
     run("train", "--scenes", "scenes.csv", "-o", "model.rsc")  # haze
 
 

@@ -82,7 +82,7 @@ def test_clusters_of_standardised_features_are_checked_too(tmp_path, features):
 
 @pytest.mark.parametrize("units", UNITS)
 def test_cloud_and_water_run(tmp_path, units):
-    model = train(tmp_path, stored(tmp_path / "a.tif", REFLECTANCE, units), TRUTH * (TRUTH > 1))
+    model = train(tmp_path, stored(tmp_path / "a.tif", REFLECTANCE, units), TRUTH)
     water, cloud = np.tile(REFLECTANCE[..., :10], 7), 0.6 * NOISE
     for scene in (water, cloud):
         said = classify(stored(tmp_path / "b.tif", scene, units), model)[1]
@@ -136,6 +136,9 @@ def test_a_conversion_that_destroys_the_values_is_refused(tmp_path, option):
     assert "no usable values" in refusal("cluster", image, "-o", tmp_path / "map.tif", *option)
 
 
+LAND = [2, 3, 4, 5, 6, 7, 8, 9, 12, 13]
+
+
 def real(name, bands, scale):
     with rasterio.open(DATA / name) as dataset:
         return dataset.read(bands) * scale, {"crs": dataset.crs, "transform": dataset.transform}
@@ -147,7 +150,7 @@ def real(name, bands, scale):
 def test_real_scenes(tmp_path, site, units):
     if site == "slovenia":
         names = [f"slovenia-sentinel2/scene_{number}.tif" for number in (3, 4, 5, 1, 2)]
-        labels, scenes = "slovenia-sentinel2/lulc.tif", [real(name, None, 1) for name in names]
+        labels, scenes = "slovenia-sentinel2/lulc.tif", [real(name, LAND, 1) for name in names]
     else:
         names = [
             f"chiapas-landsat7/LE7022049{d}_stack.gtif" for d in ("1999322EDC01", "2002106EDC00")

@@ -66,6 +66,8 @@ def test_format_version_1_keeps_its_labels(tmp_path, name):
 
 def test_every_family_has_a_frozen_model():
     learners = [read_model(FROZEN / f"{name}.rsc").learner for name in MODELS]
+    for learner in learners:
+        learners += learner.members if learner else []
     assert {learner and learner.family for learner in learners} == {None, *FAMILIES}
 
 
@@ -78,7 +80,7 @@ def test_reading_and_writing_changes_nothing(tmp_path, name):
 
 def test_other_files_are_refused_by_name(tmp_path):
     entries = entries_of("knn")
-    newer = json.dumps(json.loads(entries["manifest.json"]) | {"version": 2})
+    newer = json.dumps(json.loads(entries["manifest.json"]) | {"version": 3})
     pickled = npy(np.array([print], object))
     for path, cause in {
         tmp_path / "absent.rsc": "No such file",
