@@ -237,7 +237,7 @@ class Raster:
     def _fill(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
         if self.is_remote:
             self._fetched().read(indexes, source, out)
-        elif self.reads_directly:
+        elif self.reads_directly or (self.large_tiles and source.height < SLAB_HEIGHT):
             self._decode(indexes, source, out)
         else:
             name, decode = (self._identity, indexes, out.dtype), partial(self._decode, indexes)
