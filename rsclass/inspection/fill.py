@@ -169,10 +169,14 @@ class _Lines:
         if len(bands) < len(self.values):
             if not is_code and _shows_elsewhere(bands, jumps, steps):
                 return False
-        elif any(fill.covers(corner[:, :_RUN, :_RUN]).all() for corner in corners):
+        elif cornered := [
+            c for corner in corners if (c := fill.covers(corner))[:_RUN, :_RUN].all()
+        ]:
             # A picture of high contrast has no step to spare, so its collar needs none.
+            if any(_ends_straight(covered) or _ends_straight(covered.T) for covered in cornered):
+                return True
             votes = np.where(jumps.mean(axis=0) > nearest, lengths, -2 * lengths).sum()
-            votes += 4 * sum(corner[0].size for corner in corners if fill.covers(corner).all())
+            votes += 4 * sum(covered.size for covered in cornered if covered.all())
             if votes > _LARGE_SHARE * self._size:
                 return True
         if len(bands) == len(self.values):
@@ -226,6 +230,14 @@ class _Lines:
         own = [self.values[band][among] for band in bands]
         low, high = np.array([(values.min(), values.max()) for values in own], float).T
         return low - _APART * self.steps[list(bands)], high + _APART * self.steps[list(bands)]
+
+
+def _ends_straight(covered: np.ndarray, lag: int = 12) -> bool:
+    """Whether the runs that start each row end on a ruled line, as nothing real does."""
+    lengths = covered.argmin(axis=1)
+    before, own, after = lengths[: -2 * lag], lengths[lag:-lag], lengths[2 * lag :]
+    bends = np.abs(before - 2 * own + after)[(before > 0) & (own > 0) & (after > 0)]
+    return len(bends) >= lag and bool(np.mean(bends <= 1) > 0.6)
 
 
 def _shows_elsewhere(bands: list[int], jumps: np.ndarray, steps: np.ndarray) -> bool:

@@ -80,6 +80,13 @@ def stretched(image, darkest, brightest):
     return ((image - low) / (high - low) * 255).clip(0, 255)
 
 
+@pytest.mark.parametrize("value", [0, 255])
+def test_a_ruled_collar_around_a_picture_that_is_as_black_and_white(tmp_path, value):
+    collar = ROWS + 2 * COLUMNS < 90
+    photo = np.where(collar, value, stretched(IMAGE[:3], 0.1, 0.9))
+    assert not valid_in(tmp_path, photo, dtype="uint8")[collar].any()
+
+
 CLOUD = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=ROWS.shape), 8)
 CLOUD = (CLOUD / CLOUD.std()).clip(0, 1)
 REAL = {
