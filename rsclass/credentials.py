@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import unquote
 
 # An address ends at a space or a quote, also inside JSON, but a header's value may hold a space.
-_REST = r"""(?:(?:Bearer|Basic|Token) |[^\s"'\\<>])*"""
+_REST = r"""(?:(?:Bearer|Basic|Token) |[^\s"'\\<>}])*"""
 _CURL_OPTIONS = re.compile(rf"/vsicurl/?\?({_REST})")
 _USER = re.compile(r"""(?<=://)[^\s/?"\\<>]*@""")
 _QUERY = re.compile(rf"\?(?=[\w.%~+-]*[=&]|[\w.%~+-]{{16}})({_REST})")
@@ -21,7 +21,7 @@ _SECRET_SETTING = re.compile(
     r"(AWS|AZURE|GS|OSS|SWIFT|PC_SDK|GDAL_HTTP)_\w*"
     r"(KEY|KEY_ID|TOKEN|SECRET|USERPWD|BEARER|HEADERS|COOKIE|CONNECTION_STRING)"
 )
-_PUNCTUATION = ".,:;)]}"
+_PUNCTUATION = ".,:;)]"
 
 
 def redacted(text: str) -> str:

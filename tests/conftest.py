@@ -55,6 +55,7 @@ def server(tmp_path, monkeypatch):
 
     monkeypatch.setattr(fetching, "BACK_OFF_SECONDS", (0.001,) * len(fetching.BACK_OFF_SECONDS))
     monkeypatch.setenv("GDAL_HTTP_RETRY_DELAY", "0.001")
+    monkeypatch.setenv("GDAL_HTTP_TIMEOUT", "25")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Catalogue(tmp_path) as catalogue:
         vsi.forget(f"{catalogue.url}/")  # an earlier server may have had this port

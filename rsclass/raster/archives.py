@@ -31,6 +31,8 @@ def members(archive: str) -> list[str]:
         if is_local and _kind(archive) == "tar":
             with tarfile.open(archive) as tar:
                 names = [member.name.removeprefix("./") for member in tar if member.isfile()]
+                if any(len(member.pax_headers.get("path", "")) > 100 for member in tar):
+                    raise ImageError(f"GDAL cannot read the long names in {archive}. Unpack it.")
                 # Python also takes a file that is cut between two members for whole.
                 assert tar.fileobj is not None
                 tar.fileobj.seek(tar.offset)

@@ -89,16 +89,33 @@ class FetchedBlocks:
         bottom = min(last[1] + self._height, self._extent.height)
         right = min(last[2] + self._width, self._extent.width)
         window = Window(left, top, right - left, bottom - top)
+        offsets: list[int] = []
 
         def download(path: str) -> np.ndarray:
             with idle_datasets.lend(self._owner, path) as dataset:
-                return read_layers(dataset, indexes, window)
+                try:
+                    return read_layers(dataset, indexes, window)
+                except fetching.GDAL_ERRORS:
+                    offsets[:] = _block_offsets(dataset, indexes, window)
+                    raise
 
         try:
-            values = fetching.persistently(self._link, download)
+            values = fetching.persistently(self._link, download, offsets=offsets)
         except fetching.GDAL_ERRORS as error:
             raise damaged(self._link.address, error) from None
         return _Stored(window, values.dtype, _disk.write(values))
+
+
+def _block_offsets(dataset: Any, indexes: Indexes, window: Window) -> list[int]:
+    """Where some of a GeoTIFF's blocks under `window` start."""
+    height, width = dataset.block_shapes[0]
+    (top, bottom), (left, right) = window.toranges()
+    rows, columns = (
+        {top // height, (bottom - 1) // height},
+        range(left // width, -(-right // width)),
+    )
+    names = [f"BLOCK_OFFSET_{column}_{row}" for row in rows for column in columns]
+    return [int(dataset.get_tag_item(name, "TIFF", max(indexes, default=1)) or 0) for name in names]
 
 
 class _Disk:

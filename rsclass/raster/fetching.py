@@ -1,20 +1,23 @@
 """Requests to servers: many at once, tried again while they may yet succeed, and explained."""
 
+import base64
 import os
 import random
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field
-from http.client import responses
+from http.client import HTTPException, responses
 from typing import TypeVar
+from urllib.parse import unquote, urlsplit
 
 import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
+from rsclass import __version__
 from rsclass.credentials import redacted
 from rsclass.errors import ImageError
 from rsclass.raster import vsi
@@ -60,40 +63,52 @@ class Link:
 
     address: str = field(repr=False)  # may hold a credential
     settings: Mapping[str, str] = field(default_factory=dict)  # GDAL's
-    # Gives the address with a token; told True, with a new one.
-    sign: Callable[[str, bool], str] | None = None
+    # Adds a token to the address; a new one, if told the signed address that was just refused.
+    sign: Callable[[str, str | None], str] | None = None
     if_denied: str = "The link may have expired, or need an account. Get a new one."
 
 
 def plain_link(address: str) -> Link:
     """The link to a raster of which only the address is known."""
+    if "?" in address.removeprefix("/vsicurl?"):  # GDAL would add a sidecar's ending to the token
+        return Link(address, NO_SIDECARS)
     is_tiff = address.startswith(("http", "/vsicurl/")) and address.lower().endswith(
         (".tif", ".tiff")
     )
     return Link(address, _FEW_SIDECARS if is_tiff else {})
 
 
-def persistently(link: Link, work: Callable[[str], Result], *, is_sound: bool = True) -> Result:
+def persistently(
+    link: Link,
+    work: Callable[[str], Result],
+    *,
+    is_sound: bool = True,
+    offsets: Sequence[int] = (),
+) -> Result:
     """`work` with the link's GDAL path, on a thread of `pool`, where settings hold for it alone.
 
-    A failure that the server does not explain is the file's own, and is raised as it came: after
-    every attempt if the file `is_sound` as far as is known, or else after the second.
+    GDAL seldom tells why a read failed, so the server is then asked for the bytes at `offsets`.
+    A failure that it does not explain is the file's own, and is raised as it came: after every
+    attempt if the file `is_sound` as far as is known, or else after the second.
     """
-    status = 0
+    status, address = 0, link.address
     for attempt, wait in enumerate((*BACK_OFF_SECONDS, None)):
-        renewed = status in (401, 403)
-        path = vsi.gdal_path(link.sign(link.address, renewed) if link.sign else link.address)
+        if link.sign:
+            address = link.sign(link.address, address if status in (401, 403) else None)
+        path = vsi.gdal_path(address)
         with rasterio.Env(**link.settings):
             try:
                 return work(path)
             except (*GDAL_ERRORS, OSError) as error:
-                vsi.forget(path)
-                cause = _server_fault_in(first_cause(error)) or _server_fault(path)
+                told = _server_fault_in(first_cause(error))
+                cause = told or _server_fault(vsi.outer_file(path), offsets)
+                if told or not (cause and offsets):  # a refused read leaves nothing behind
+                    vsi.forget(path)
                 if not cause and (wait is None or (attempt and not is_sound)):
                     raise
         status = int(found[1]) if (found := re.match(r"HTTP (\d+)", cause)) else 0
         is_final = status in (400, 404, 410) or (status in (401, 403) and not link.sign)
-        if is_final or wait is None:
+        if (is_final and (told or not offsets)) or wait is None:
             break
         if cause or is_sound:
             time.sleep(wait * random.uniform(0.75, 1.25))
@@ -130,13 +145,37 @@ def first_cause(error: BaseException) -> str:
     return str(error).strip().rstrip(".")
 
 
-def _server_fault(path: str) -> str:
-    """What the server says now, if it does not offer the file. A failed read seldom tells."""
+def download(address: str, most: int, start: int | None = None) -> bytes:
+    """Up to `most` bytes of a reply. GDAL asks only for ranges, which an API does not serve."""
+    from urllib.request import Request, urlopen
+
+    parts = urlsplit(address)
+    user, _, host = parts.netloc.rpartition("@")
+    request = Request(parts._replace(netloc=host).geturl())
+    request.add_header("User-Agent", f"rsclass/{__version__}")
+    if start is not None:
+        request.add_header("Range", f"bytes={start}-{start + most - 1}")
+    if user:
+        login = base64.b64encode(unquote(user).encode()).decode()
+        request.add_unredirected_header("Authorization", f"Basic {login}")
     try:
-        vsi.size_of(vsi.outer_file(path))
+        with urlopen(request, timeout=TIMEOUT_SECONDS) as reply:
+            return bytes(reply.read(most))
+    except (HTTPException, ValueError) as error:
+        raise OSError(f"the request failed: {error!r}") from None
+
+
+def _server_fault(path: str, offsets: Sequence[int]) -> str:
+    try:
+        if path.startswith("/vsicurl/http"):
+            for offset in offsets or [0]:
+                download(path.removeprefix("/vsicurl/"), 1, offset)
+        else:
+            vsi.forget(path)
+            vsi.size_of(path)
     except OSError as error:
-        vsi.forget(path)
-        return _server_fault_in(str(error))
+        # 416: the file ends sooner than its header says.
+        return "" if getattr(error, "code", 0) == 416 else _server_fault_in(str(error))
     return ""
 
 

@@ -1,14 +1,19 @@
 """Refuse the files whose missing end GDAL would read as zeros, without a word."""
 
+import re
 import warnings
 from contextlib import suppress
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import rasterio
+from rasterio.io import MemoryFile
 from rasterio.windows import Window
 
 from rsclass.raster import vsi
+from rsclass.raster.fetching import GDAL_ERRORS
 
 # A narrow window of these is read unchecked, and a whole row is not.
 _RAW_DRIVERS = ("EHdr", "ERS", "PAux", "RRASTER", "GenBin", "ISCE", "LAN", "PDS4", "ISIS3")
@@ -20,6 +25,8 @@ def is_truncated(dataset: Any) -> bool:
         dataset.read(dataset.count, window=Window(0, dataset.height - 1, dataset.width, 1))
     if dataset.driver == "netCDF":
         return any(map(_is_short_netcdf, dataset.files[:1]))
+    if dataset.driver == "PCIDSK" and _reads_past_its_end(dataset):
+        return True
     return any(vsi.size_of(file) < size for file, size in _promised_sizes(dataset).items())
 
 
@@ -31,9 +38,15 @@ def _promised_sizes(dataset: Any) -> dict[str, int]:
             return {dataset.files[0]: size + int(header.get("header_offset", 0))}
         case "PCRaster":
             return {dataset.files[0]: size + 256}
-        case "PCIDSK" if dataset.block_shapes[0][0] == 1:
-            blocks = int(vsi.read_bytes(dataset.files[0], 32)[16:])
-            return {dataset.files[0]: 512 * blocks}
+        case "PCIDSK":  # Each band may have a file of its own.
+            own = [file for file in dataset.files if re.search(r"\.\d{3}$", file)]
+            return dict(
+                zip(
+                    own,
+                    (size * np.dtype(t).itemsize // pixel_bytes for t in dataset.dtypes),
+                    strict=False,
+                )
+            )
         case "HFA":  # Large images keep their pixels, in whole blocks, in a second file.
             height, width = dataset.block_shapes[0]
             size = -(-dataset.height // height) * -(-dataset.width // width) * height * width
@@ -41,6 +54,30 @@ def _promised_sizes(dataset: Any) -> dict[str, int]:
             spilt = (file for file in dataset.files if file.lower().endswith(".ige"))
             return dict.fromkeys(spilt, size * pixel_bytes * bits // 8)
     return {}
+
+
+def _reads_past_its_end(dataset: Any) -> bool:
+    """A PCIDSK header also counts room for more tiles, so a short file may yet be whole.
+
+    It is whole if other bytes in the place of the missing ones change no pixel.
+    """
+    file = dataset.files[0]
+    size, promised = vsi.size_of(file), 512 * int(vsi.read_bytes(file, 32)[16:])
+    if size >= promised:
+        return False
+    padded = (
+        f"<VSISparseFile><Length>{promised}</Length><SubfileRegion>"
+        f"<Filename>{escape(file)}</Filename><RegionLength>{size}</RegionLength></SubfileRegion>"
+        f"<ConstantRegion><DestinationOffset>{size}</DestinationOffset><Value>65</Value>"
+        f"<RegionLength>{promised - size}</RegionLength></ConstantRegion></VSISparseFile>"
+    )
+    with (
+        suppress(*GDAL_ERRORS),
+        MemoryFile(padded.encode(), ext="xml") as description,
+        rasterio.open(f"/vsisparse/{description.name}", driver="PCIDSK") as other,
+    ):
+        return any(dataset.checksum(index) != other.checksum(index) for index in other.indexes)
+    return True
 
 
 def _is_short_netcdf(file: str) -> bool:

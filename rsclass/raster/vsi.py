@@ -109,6 +109,9 @@ def _opened(path: str) -> Iterator[int]:
         if not (file := _gdal().VSIFOpenExL(gdal_path(path).encode(), b"rb", True)):
             raise OSError(_gdal().VSIGetLastErrorMsg().decode(errors="replace") or "No such file")
         try:
+            # Some addresses are opened without asking the server.
+            if is_remote(path) and not _size(file):
+                raise OSError("it is empty")
             yield file
         finally:
             _gdal().VSIFCloseL(file)

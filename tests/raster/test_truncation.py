@@ -17,6 +17,9 @@ VALUES = np.random.default_rng(0).integers(1, 127, (1, 600, 600), "uint8")
     [
         ("PCIDSK", "a.pix", {}),
         ("PCIDSK", "a.pix", {"INTERLEAVING": "PIXEL"}),
+        ("PCIDSK", "a.pix", {"INTERLEAVING": "TILED"}),
+        ("PCIDSK", "a.pix", {"INTERLEAVING": "TILED", "COMPRESSION": "RLE"}),
+        ("PCIDSK", "a.pix", {"INTERLEAVING": "FILE"}),
         ("HFA", "a.img", {}),
         ("HFA", "a.img", {"USE_SPILL": "YES"}),
         ("netCDF", "a.nc", {}),

@@ -16,7 +16,7 @@ from rsclass.bands import Band
 from rsclass.bands.sensors import SENSORS
 from rsclass.errors import ImageError
 from rsclass.raster import vsi
-from rsclass.raster.fetching import Link, Unavailable, fetch
+from rsclass.raster.fetching import NO_SIDECARS, Link, Unavailable, fetch
 from rsclass.raster.grid import Bounds
 
 Conversion = tuple[float, float]  # scale and offset
@@ -95,7 +95,7 @@ def is_present(path: str) -> bool:
     if not vsi.is_virtual(path):
         return Path(path).is_file()
     try:
-        fetch(Link(path), vsi.size_of, is_sound=False)
+        fetch(Link(path, NO_SIDECARS), vsi.size_of, is_sound=False)
     except (Unavailable, OSError):
         return False
     return True
@@ -105,7 +105,7 @@ def is_present(path: str) -> bool:
 def reading_metadata(path: str) -> Iterator[bytes]:
     """The file's content. Whatever goes wrong in making sense of it is blamed on the file."""
     try:
-        content = fetch(Link(path), lambda found: vsi.read_bytes(found, limits.MANIFEST_BYTES + 1))
+        content = fetch(Link(path, NO_SIDECARS), lambda found: vsi.read_bytes(found, limits.MANIFEST_BYTES + 1))
         what = f"or more bytes in {path}"
         limits.require_within(len(content), limits.MANIFEST_BYTES, what, "Download it again.")
         yield content

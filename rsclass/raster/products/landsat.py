@@ -9,7 +9,7 @@ from xml.etree.ElementTree import fromstring
 from rsclass.bands.sensors import SENSORS, sensor_named_in
 from rsclass.credentials import file_name
 from rsclass.dates import find_date
-from rsclass.raster.fetching import Link
+from rsclass.raster.fetching import NO_SIDECARS, Link
 from rsclass.raster.products.base import (
     BandFile,
     Conversion,
@@ -73,9 +73,9 @@ def read_product(name: str, files: Sequence[str], given: Sequence[str]) -> Produ
         f"Landsat product {name}",
         f"{sensor} {level}",
         find_date(name),
-        [BandFile(Link(paths[band]), bands[band], own) for band, own in conversions.items()],
+        [BandFile(Link(paths[band], NO_SIDECARS), bands[band], own) for band, own in conversions.items()],
         metadata,
-        Flags(Link(qa), "qa-pixel", fill=1) if qa else None,
+        Flags(Link(qa, NO_SIDECARS), "qa-pixel", fill=1) if qa else None,
     )
 
 

@@ -10,7 +10,7 @@ from rsclass.bands.sensors import SENSORS
 from rsclass.credentials import file_name, redacted
 from rsclass.dates import find_date
 from rsclass.raster import vsi
-from rsclass.raster.fetching import Link
+from rsclass.raster.fetching import NO_SIDECARS, Link
 from rsclass.raster.products.base import (
     BandFile,
     Conversion,
@@ -53,12 +53,12 @@ def read_product(name: str, files: Sequence[str], given: Sequence[str]) -> Produ
     metadata, conversions = _conversions([*around, *given], name)
     level = file_name(metadata)[7:10].upper() if metadata else ""
     bands = [
-        BandFile(Link(finest[band]), sensor_band(_SENSOR, band), conversions.get(band))
+        BandFile(Link(finest[band], NO_SIDECARS), sensor_band(_SENSOR, band), conversions.get(band))
         for band in _BANDS
         if band in finest
     ]
     scl = None if level == "L1C" else _find_scl(first, "../" * to_images, finest.get("SCL"))
-    flags = Flags(Link(scl), "scl", fill=0) if scl else None
+    flags = Flags(Link(scl, NO_SIDECARS), "scl", fill=0) if scl else None
     kind = f"{_SENSOR} {level}"
     return Product(f"{_SENSOR} product {name}", kind, find_date(name), bands, metadata, flags)
 

@@ -69,7 +69,7 @@ def _is_from_planetary_computer(item: Mapping[str, Any]) -> bool:
     return any(_PLANETARY_COMPUTER in link["href"] for link in links)
 
 
-def _sign(address: str, renew: bool) -> str:
+def _sign(address: str, refused: str | None) -> str:
     """The library keeps a token for each container, and replaces it before it expires."""
     try:
         from planetary_computer import sas
@@ -79,7 +79,7 @@ def _sign(address: str, renew: bool) -> str:
         ) from None
     with _signing:
         try:
-            if renew:
+            if refused == sas.sign_url(address):
                 sas.TOKEN_CACHE.clear()
             return str(sas.sign_url(address))
         except (OSError, ValueError) as error:

@@ -1,19 +1,16 @@
 """Find the items in a file or at an address."""
 
-import base64
 import json
 import logging
 import re
-from http.client import HTTPException
 from typing import Any
-from urllib.parse import unquote, urljoin, urlsplit
-from urllib.request import Request, urlopen
+from urllib.parse import urljoin
 
-from rsclass import __version__, limits
+from rsclass import limits
 from rsclass.credentials import redacted
 from rsclass.errors import ImageError
 from rsclass.raster import vsi
-from rsclass.raster.fetching import TIMEOUT_SECONDS, Link, fetch
+from rsclass.raster.fetching import Link, download, fetch
 from rsclass.raster.products.base import Product, is_present
 from rsclass.raster.stac.items import read_item
 
@@ -88,7 +85,7 @@ def _later_items(page: Any, path: str) -> list[Any]:
 def _read(path: str) -> Any:
     def read(found: str) -> bytes:
         if found.startswith("/vsicurl/http"):
-            return _download(found.removeprefix("/vsicurl/"))
+            return download(found.removeprefix("/vsicurl/"), limits.VECTOR_BYTES + 1)
         return vsi.read_bytes(found, limits.VECTOR_BYTES + 1)
 
     try:
@@ -100,19 +97,3 @@ def _read(path: str) -> Any:
         raise ImageError(
             f"Cannot read STAC items from {path} ({error}). Save them again."
         ) from None
-
-
-def _download(address: str) -> bytes:
-    """GDAL asks for ranges of bytes, which an API does not serve."""
-    parts = urlsplit(address)
-    user, _, host = parts.netloc.rpartition("@")
-    request = Request(parts._replace(netloc=host).geturl())
-    request.add_header("User-Agent", f"rsclass/{__version__}")
-    if user:
-        login = base64.b64encode(unquote(user).encode()).decode()
-        request.add_unredirected_header("Authorization", f"Basic {login}")
-    try:
-        with urlopen(request, timeout=TIMEOUT_SECONDS) as reply:
-            return bytes(reply.read(limits.VECTOR_BYTES + 1))
-    except HTTPException as error:
-        raise OSError(f"the reply broke off: {error!r}") from None
