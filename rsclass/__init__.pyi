@@ -18,6 +18,7 @@ from .api.qgis import Installation, install_plugin, zip_plugin
 from .api.sample import SampleResult, sample
 from .api.saving import save_model
 from .api.scenes import SceneRow
+from .api.search import SearchResult, search
 from .api.signature_edits import (
     EditedModel,
     Edits,
@@ -104,6 +105,7 @@ __all__ = [
     "SceneResult",
     "SceneRow",
     "SchedulerError",
+    "SearchResult",
     "SeriesOptions",
     "SmoothResult",
     "TrainResult",
@@ -134,6 +136,7 @@ __all__ = [
     "read_model",
     "sample",
     "save_model",
+    "search",
     "separability",
     "show_legend",
     "smooth",

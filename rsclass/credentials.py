@@ -13,10 +13,10 @@ from urllib.parse import unquote
 # An address ends at a space or a quote, also inside JSON, but a header's value may hold a space.
 _REST = r"""(?:(?:Bearer|Basic|Token) |[^\s"'\\<>}])*"""
 _CURL_OPTIONS = re.compile(rf"/vsicurl/?\?({_REST})")
-_USER = re.compile(r"""(?<=://)[^\s/?"\\<>]*@""")
+_USER = re.compile(r"""://[^\s/?"\\<>]*@""")
 _QUERY = re.compile(rf"\?(?=[\w.%~+-]*[=&]|[\w.%~+-]{{16}})({_REST})")
 _ADDRESS = re.compile(r"://|/vsi|\.\w{2,7}$")
-_PASSWORD = re.compile(r"""(?<=\bpassword=)(?:'[^']*'|[^\s"'\\]+)""", re.IGNORECASE)
+_PASSWORD = re.compile(r"""=(?<=(?i:password)=)(?:'[^'"]*'|[^\s"'\\]+)""")
 _SECRET_SETTING = re.compile(
     r"(AWS|AZURE|GS|OSS|SWIFT|PC_SDK|GDAL_HTTP)_\w*"
     r"(KEY|KEY_ID|TOKEN|SECRET|USERPWD|BEARER|HEADERS|COOKIE|CONNECTION_STRING)"
@@ -27,7 +27,7 @@ _PUNCTUATION = ".,:;)]"
 def redacted(text: str) -> str:
     """`text` with each address cut down to its host and path, and with no configured key."""
     text = _CURL_OPTIONS.sub(_curl_address, text)
-    text = _PASSWORD.sub("***", _QUERY.sub(_without_query, _USER.sub("", text)))
+    text = _PASSWORD.sub("=***", _QUERY.sub(_without_query, _USER.sub("://", text)))
     for name in filter(_SECRET_SETTING.fullmatch, os.environ):
         # Anything shorter would also match ordinary words and numbers.
         if len(secret := os.environ[name]) >= 12:

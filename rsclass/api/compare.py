@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from rsclass.assessment.inputs import AssessmentInput
 from rsclass.assessment.map_input import map_inputs
 from rsclass.assessment.options import AssessmentOptions
 from rsclass.assessment.result import Assessment
+from rsclass.credentials import file_name
 from rsclass.errors import LabelError, OptionError
 from rsclass.labels.opening import LabelPaths
 from rsclass.labels.options import LabelOptions
@@ -132,8 +132,8 @@ def _compare_files(
         inputs = [read_input(path, references, labelling, assessing) for path in paths]
         if kinds == {"models"}:
             _require_same_rows(inputs)
-    if len({Path(path).name for path in paths}) == len(paths):
-        inputs = [replace(item, name=Path(item.name).name) for item in inputs]
+    if len({file_name(path) for path in paths}) == len(paths):
+        inputs = [replace(item, name=file_name(item.name)) for item in inputs]
     assessments = [Assessment.of(item, seed) for item in inputs]
     test = compare_independent if independent or kinds == {"tables"} else compare_paired
     return test(assessments), [file for item in inputs for file in item.files]

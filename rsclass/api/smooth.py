@@ -15,6 +15,7 @@ from rasterio.windows import Window
 
 from rsclass import limits, settings
 from rsclass.assessment.class_map import ClassMap, open_map_file, read_class_map
+from rsclass.credentials import file_name
 from rsclass.errors import ImageError, LimitError, OptionError
 from rsclass.legend import Legend
 from rsclass.methods import cleaning
@@ -77,7 +78,7 @@ def smooth(
         source = _Cleaned(original, table, len(legend) + 1, majority, least, connectivity)
         steps = {"majority": majority, "sieve": least, "level": level}
         steps |= {"connectivity": least and connectivity}
-        step = {"map": Path(class_map).name, "recode": recode and Path(recode).name, **steps}
+        step = {"map": file_name(class_map), "recode": recode and file_name(recode), **steps}
         # What the map was trained on still matters to its assessment.
         provenance = original.provenance
         step["after"] = provenance.get("smoothed")

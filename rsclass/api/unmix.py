@@ -4,12 +4,12 @@ import json
 import logging
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rsclass import __version__
+from rsclass.credentials import file_name
 from rsclass.errors import OptionError, no_valid_pixels
 from rsclass.legend import Legend
 from rsclass.methods.signatures import class_starts
@@ -97,7 +97,7 @@ def unmix(
             descriptions=[*model.legend.names, "residual"],
         ) as dataset:
             made = {"rsclass": __version__, "command": "unmix", "endmember_scale": endmember_scale}
-            made["endmembers"] = Path(files[0]).name if files else None
+            made["endmembers"] = file_name(files[0]) if files else None
             dataset.update_tags(RSCLASS_PROVENANCE=json.dumps(made))
             for window, piece in sweep(scene, work, tiling.windows, task="Unmixing"):
                 dataset.write(piece.layers, window=window)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from rsclass.assessment.recorded_design import (
     design_in_attributes,
     unsized_strata,
 )
+from rsclass.credentials import file_name
 from rsclass.errors import ImageError, LabelError, OptionError, listed
 from rsclass.labels.base import Labels
 from rsclass.labels.opening import LabelPaths, open_labels
@@ -92,7 +92,7 @@ def map_inputs(
     ]
     weighted = sample.recorded is not None or options.design in DESIGNS
     censuses = [take_census(class_map) if weighted else None for class_map in maps]
-    reference_name = listed(Path(file).name for file in expand_paths(reference))
+    reference_name = listed(file_name(file) for file in expand_paths(reference))
     found = []
     for class_map, pairing, crosstab, census in zip(
         maps, pairings, crosstabs, censuses, strict=True

@@ -1,7 +1,6 @@
 """An assessment's input from a model and a table of labelled band values."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from rsclass.assessment.crosstab import CrossTab
 from rsclass.assessment.inputs import AssessmentInput, is_training_data
 from rsclass.assessment.options import AssessmentOptions
 from rsclass.assessment.pairing import pair_classes
+from rsclass.credentials import file_name
 from rsclass.errors import LabelError, ModelError, listed
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import read_sample_table
@@ -69,7 +69,7 @@ def model_input(
     )
     return AssessmentInput(
         str(path),
-        Path(table).name,
+        file_name(table),
         "groups" if crosstab.is_clustered else "rows",
         crosstab,
         list(files),

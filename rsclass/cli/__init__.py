@@ -18,6 +18,7 @@ from rsclass.cli.repeats import refuse_repeats
 # Each is the module of that name here, whose `command` is the click command.
 COMMANDS = {
     "composite": "Make a cloud-free stack of many dates.",
+    "search": "Find scenes in a STAC catalogue.",
     "cluster": "Map spectral clusters, with no labels.",
     "train": "Learn a model from labelled pixels.",
     "classify": "Apply a model, and write the map.",

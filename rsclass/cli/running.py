@@ -17,6 +17,7 @@ import click
 
 from rsclass import settings
 from rsclass.cli.sections import section
+from rsclass.credentials import redacted
 from rsclass.errors import RsclassError
 
 _BAR_AFTER_SECONDS = 0.7
@@ -75,7 +76,7 @@ def show(document: Any, parts: Callable[[Any], Iterable[Any]]) -> None:
         pieces = json.JSONEncoder(indent=2, allow_nan=False).iterencode(document)
         with _printing():
             while text := "".join(islice(pieces, 100_000)):  # the whole could take gigabytes
-                click.echo(text, nl=False)
+                click.echo(redacted(text), nl=False)
             click.echo()
         return
     from rich.console import Console
@@ -86,7 +87,7 @@ def show(document: Any, parts: Callable[[Any], Iterable[Any]]) -> None:
         for index, part in enumerate(parts(document)):
             with console.capture() as capture:
                 console.print(part)
-            lines = (line.rstrip() for line in capture.get().splitlines())
+            lines = (line.rstrip() for line in redacted(capture.get()).splitlines())
             click.echo("\n" * bool(index) + "\n".join(lines))
 
 

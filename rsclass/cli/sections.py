@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from rsclass.credentials import redacted
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _heading_of: dict[click.Parameter, str] = {}
@@ -23,6 +25,14 @@ def section(heading: str, options: Sequence[Decorator]) -> Decorator:
 
 
 class Sectioned(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if redacted(message := error.format_message()) == message:
+                raise
+            raise click.UsageError(redacted(message), ctx) from None
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for parameter in self.get_params(ctx):

@@ -10,6 +10,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass import limits
+from rsclass.credentials import file_name
 from rsclass.errors import ImageError, OptionError, listed
 from rsclass.features.recipe import ExtraRaster
 from rsclass.raster.engine import plan, sweep
@@ -91,7 +92,7 @@ class Overlay:
 
 
 def raster_names(paths: Sequence[str]) -> list[str]:
-    names = [re.sub(r"[=,]", "_", Path(path).stem) for path in paths]
+    names = [re.sub(r"[=,]", "_", Path(file_name(path)).stem) for path in paths]
     if len(set(names)) < len(names):
         raise OptionError(
             f"Extra rasters go by their files' names, which must differ: {listed(paths)}."

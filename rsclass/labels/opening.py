@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rsclass.credentials import file_name
 from rsclass.errors import ImageError, LabelError, OptionError
 from rsclass.labels.base import Labels
 from rsclass.labels.options import LabelOptions
@@ -69,6 +70,6 @@ def _open_vectors(files: list[str], grid: Grid, options: LabelOptions) -> Labels
         found = read_layers(file, options.layer, every=options.layers_as_classes, remedy=remedy)
         # A layer that is alone in its file often has a name that nobody chose.
         if files[1:] and str(found[0]) == file and Path(file).suffix.lower() != ".zip":
-            found = [replace(found[0], name=Path(file).stem)]
+            found = [replace(found[0], name=Path(file_name(file)).stem)]
         layers += found
     return label_layers(layers, grid, options)

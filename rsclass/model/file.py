@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rsclass import limits
+from rsclass.credentials import redacted
 from rsclass.errors import LabelError, ModelError, OptionError
 from rsclass.methods.base import require
 from rsclass.model.migration import migrate
@@ -31,7 +32,7 @@ _DAMAGE = (
 def write_model(model: Model, path: Path) -> None:
     """The same model always gives the same bytes."""
     manifest, arrays = to_manifest(model)
-    text = json.dumps(manifest, indent=1, allow_nan=False)
+    text = redacted(json.dumps(manifest, indent=1, allow_nan=False))
     _require_within_limits(
         len(text), sum(array.nbytes + 128 for array in arrays.values()), path.name
     )

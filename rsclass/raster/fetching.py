@@ -70,7 +70,8 @@ class Link:
 
 def plain_link(address: str) -> Link:
     """The link to a raster of which only the address is known."""
-    if "?" in address.removeprefix("/vsicurl?"):  # GDAL would add a sidecar's ending to the token
+    # GDAL would add a sidecar's ending to the token.
+    if "?" in unquote(address.removeprefix("/vsicurl?")):
         return Link(address, NO_SIDECARS)
     is_tiff = address.startswith(("http", "/vsicurl/")) and address.lower().endswith(
         (".tif", ".tiff")

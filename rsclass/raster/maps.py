@@ -12,6 +12,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass import __version__
+from rsclass.credentials import redacted
 from rsclass.errors import ImageError, RsclassError
 from rsclass.kernels.pixels import encode_classes
 from rsclass.legend import Legend
@@ -152,7 +153,7 @@ def create_map(
         dataset.update_tags(
             RSCLASS_LEGEND=json.dumps(codes.legend.to_json()),
             RSCLASS_UNCLASSIFIED=codes.unclassified,
-            RSCLASS_PROVENANCE=json.dumps({"rsclass": __version__, **provenance}),
+            RSCLASS_PROVENANCE=redacted(json.dumps({"rsclass": __version__, **provenance})),
         )
         writer = MapWriter(dataset, codes, areas)
         yield writer

@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from rsclass import __version__
+from rsclass.credentials import redacted
 from rsclass.staging import PathLike
 from rsclass.staging.endings import require_ending
 
@@ -115,6 +116,7 @@ def write_page(
     environment = Environment(
         loader=PackageLoader("rsclass.report"),
         autoescape=True,
+        finalize=lambda value: redacted(value) if type(value) is str else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

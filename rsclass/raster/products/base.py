@@ -105,7 +105,9 @@ def is_present(path: str) -> bool:
 def reading_metadata(path: str) -> Iterator[bytes]:
     """The file's content. Whatever goes wrong in making sense of it is blamed on the file."""
     try:
-        content = fetch(Link(path, NO_SIDECARS), lambda found: vsi.read_bytes(found, limits.MANIFEST_BYTES + 1))
+        content = fetch(
+            Link(path, NO_SIDECARS), lambda found: vsi.read_bytes(found, limits.MANIFEST_BYTES + 1)
+        )
         what = f"or more bytes in {path}"
         limits.require_within(len(content), limits.MANIFEST_BYTES, what, "Download it again.")
         yield content

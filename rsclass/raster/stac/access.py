@@ -83,6 +83,8 @@ def _sign(address: str, refused: str | None) -> str:
                 sas.TOKEN_CACHE.clear()
             return str(sas.sign_url(address))
         except (OSError, ValueError) as error:
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            cause = f"HTTP {status}" if status else error
             raise ImageError(
-                f"Planetary Computer gave no token for {address} ({error}). Try again later."
+                f"Planetary Computer gave no token for {address} ({cause}). Try again later."
             ) from None
