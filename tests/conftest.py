@@ -3,6 +3,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from rsclass.raster.stac.catalogues import CATALOGUES
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -60,3 +62,9 @@ def server(tmp_path, monkeypatch):
     with Catalogue(tmp_path) as catalogue:
         vsi.forget(f"{catalogue.url}/")  # an earlier server may have had this port
         yield catalogue
+
+
+@pytest.fixture(autouse=True)
+def no_real_catalogue(monkeypatch):
+    for name in CATALOGUES:
+        monkeypatch.setitem(CATALOGUES, name, f"http://127.0.0.1:0/{name}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.credentials import file_name
 from rsclass.errors import no_valid_pixels
 from rsclass.methods.chain import Chain
 from rsclass.model.model import Model
@@ -140,7 +141,7 @@ def _tiling(source: Source, model: Model, classifier: TileClassifier) -> Tiling:
 def _describe(model: Model) -> dict[str, Any]:
     rules = model.stated_rules
     if rasters := rules.get("feature_rasters"):
-        rules["feature_rasters"] = {name: Path(path).name for name, path in rasters.items()}
+        rules["feature_rasters"] = {name: file_name(path) for name, path in rasters.items()}
     return {
         "method": model.method,
         "parameters": dict(model.parameters),

@@ -89,6 +89,7 @@ def _query(
     try:
         from pystac import STACError, STACTypeError
         from pystac_client import Client, exceptions
+        from pystac_client.errors import ClientTypeError
         from pystac_client.stac_api_io import StacApiIO
         from pystac_client.warnings import DoesNotConformTo
         from urllib3 import Retry
@@ -122,7 +123,7 @@ def _query(
         cause = f"HTTP {status} {cause}".strip() if status else cause
         remedy = "Try again later" if (status or 500) >= 500 else "Check it and the collection"
         raise ImageError(f"Cannot search {address} ({cause}). {remedy}.") from None
-    except (*_WRONG_SHAPE, STACError, STACTypeError, exceptions.ClientTypeError, DoesNotConformTo):
+    except (*_WRONG_SHAPE, STACError, STACTypeError, ClientTypeError, DoesNotConformTo):
         raise ImageError(
             f"{address} does not answer as a STAC API that can be searched. Give the address of "
             "its landing page."

@@ -42,8 +42,8 @@ def command(**arguments: Any) -> None:
 
     \b
     Example:
-      rsclass search --catalog earth-search --collection sentinel-2-c1-l2a
-        --aoi farm.gpkg --start 2024-03-01 --end 2024-10-31 -o items.json
+      rsclass search --catalog earth-search --collection sentinel-2-c1-l2a \\
+        --aoi training.gpkg --start 2024-03-01 --end 2024-10-31 -o items.json
     """
     from rsclass.api.search import search
 

@@ -8,6 +8,7 @@ import shapely
 from rasterio.crs import CRS
 from rasterio.env import Env
 
+from rsclass.credentials import file_name
 from rsclass.errors import LabelError, listed
 from rsclass.tables import BLANKS, Table, read_table
 from rsclass.vectors.layer import LONGITUDE_LATITUDE, FeatureNames, Layer
@@ -45,7 +46,7 @@ def read_delimited(path: str, sheet: str | None = None) -> Layer:
         if heading and position not in columns
     }
     features = FeatureNames(path, "line", np.array(table.lines))
-    return Layer(Path(path).stem, features, geometries, crs, attributes, files)
+    return Layer(Path(file_name(path)).stem, features, geometries, crs, attributes, files)
 
 
 def _points(table: Table, x: int, y: int) -> np.ndarray:

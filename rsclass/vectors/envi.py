@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from rasterio.crs import CRS
 
+from rsclass.credentials import file_name
 from rsclass.errors import LabelError
 from rsclass.vectors.layer import FeatureNames, Layer
 
@@ -32,7 +33,7 @@ def read_regions(path: str) -> Layer:
     }
     features = FeatureNames(path, "feature", np.arange(1, len(found) + 1))
     geometries = np.array([shape for _, shape in found], object)
-    return Layer(Path(path).stem, features, geometries, crs, attributes, [path])
+    return Layer(Path(file_name(path)).stem, features, geometries, crs, attributes, [path])
 
 
 def _shapes(region: Element, path: str) -> Iterator[shapely.Geometry]:

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+from catalogue import COLLECTION
 from pyogrio import raw
 from seasons import days_from, simulate_season
 from support import ROOT, SAMPLE, run, write_raster
@@ -30,6 +31,7 @@ PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.
 WALKTHROUGHS = {"README.md", "docs/tutorial.md"}
 SUBSTITUTIONS = {
     r" --scheduler \S+": "",  # test_dask.py has a cluster
+    r"--collection \S+": f"--collection {COLLECTION}",
     r"\$@": "accuracy.html",  # Make's name for the target
     r"-m auto\b": "-m auto -p budget=1",  # the default searches for a minute
 }
@@ -150,6 +152,18 @@ def stand_ins(tmp_path_factory):
     return folder
 
 
+def simulated_catalogue(request):
+    """The address of a catalogue on this computer, with a season made from the sample scene."""
+    server = request.getfixturevalue("server")
+    keys = "blue green red nir swir16 swir22".split()
+    for day, values, cloud, grid in (
+        [] if server.items else simulate_season(days_from("2024-01-10", 8, 45))
+    ):
+        bands = dict(zip(keys, values + 1000, strict=True))
+        server.add_item(day, bands, scl=np.where(cloud, 9, 4).astype("uint8"), **grid)
+    return server.url
+
+
 def label_in_anderson_classes():
     """The page on class schemes takes labels that follow one."""
     codes = {1: 52, 2: 42, 3: 61, 4: 32, 5: 11, 6: 72}
@@ -178,6 +192,8 @@ def test_commands_run(page, request, tmp_path, monkeypatch):
         print("rsclass", line)
         for pattern, replacement in SUBSTITUTIONS.items():
             line = re.sub(pattern, replacement, line)
+        if line.startswith("search"):
+            line = re.sub(r"--catalog \S+", f"--catalog {simulated_catalogue(request)}", line)
         if page == "docs/reference.md":  # its examples do not follow from each other
             shutil.copy("maxlike.rsc", "model.rsc")
         words = list(shell_words(line))

@@ -10,6 +10,7 @@ import numpy as np
 import pyogrio.raw
 import pytest
 import rasterio
+from catalogue import COLLECTION
 from qgis_session import has_qgis, headless_environment, make_profile, started_qgis
 from support import SAMPLE, read_raster, refusal, run, run_json, write_raster
 
@@ -122,8 +123,14 @@ def other_inputs(model):
 
 
 @pytest.mark.parametrize("form", describe_forms()["commands"], ids=lambda form: form["name"])
-def test_every_form_runs_from_its_dialog(qgis, form, model, shell_map, other_inputs):
+def test_every_form_runs_from_its_dialog(qgis, form, model, shell_map, other_inputs, request):
     entries = list(entries_for(form, model, shell_map).items())
+    if form["name"] == "search":
+        server = request.getfixturevalue("server")
+        server.add_item("2024-05-01", {"red": np.ones((4, 4), "uint16")})
+        [aoi] = server.folder.glob("*/*.tif")
+        entries = [("CATALOG", server.url), ("COLLECTION", COLLECTION), ("AOI_RASTER", aoi)]
+        entries += [("START", "2024-01-01"), ("END", "2024-12-31")]
     outcome = qgis("use_dialog", form["name"], entries, press_run=True)
     assert outcome["ok"], outcome["log"]
     outputs = [field for field in form["fields"] if field["kind"] == "output" and field["main"]]
