@@ -16,7 +16,7 @@ from rsclass.training.validation import Validation, cross_validate
 log = logging.getLogger(__name__)
 
 # Unasked, a model is validated only where that takes about a second.
-_QUICK_LEARNERS = ("forest", "extra-trees", "tree", "knn", "svm", "bayes", "logistic", "auto")
+_QUICK_LEARNERS = ("forest", "extra-trees", "tree", "knn", "svm", "bayes", "logistic")
 _QUICK_VALUES = {"learner": 60_000, "rule": 1_000_000, "regions": 1_000_000}
 _QUICK_CONTEXT_PIXELS = 1_000_000
 
@@ -67,11 +67,13 @@ def _verdicts(samples: Samples, chosen: Selection, validation: Validation) -> Va
 
 def _is_quick(samples: Samples, chosen: Selection) -> bool:
     spec, context = chosen.spec, build_context(chosen.model)
+    around = context_pixels(samples, spec.origin, context[0].halo) if context else 0
+    if spec.scorer.name == "auto":  # whose budget bounds a fit
+        return around <= _QUICK_CONTEXT_PIXELS
     if spec.parameters or (
         spec.scorer.kind == "learner" and spec.scorer.name not in _QUICK_LEARNERS
     ):
         return False
-    around = context_pixels(samples, spec.origin, context[0].halo) if context else 0
     return (
         samples.values.size <= _QUICK_VALUES[spec.scorer.kind] and around <= _QUICK_CONTEXT_PIXELS
     )

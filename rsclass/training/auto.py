@@ -20,6 +20,7 @@ from rsclass.methods.trials import run_trials
 from rsclass.model.model import Model
 from rsclass.samples import Samples
 from rsclass.training.candidates import Candidate, Size, candidates_for
+from rsclass.training.context_check import context_harms
 from rsclass.training.ensemble_selection import Library, select_ensemble, trust
 from rsclass.training.folds import Folds
 from rsclass.training.spec import ModelSpec
@@ -29,10 +30,11 @@ log = logging.getLogger(__name__)
 
 _FITTING_SHARE = 0.2  # of the budget, for fitting the chosen members to every pixel
 _ONE_SEASON_SAY = 0.5  # of what validation would have, since it cannot test another year
+_LEAST_SAY_ON_CONTEXT = 0.3
 _LEAST_EFFORT = 0.01  # of the budget, so that the leaderboard shows the cheapest methods
 _FEWEST_PER_CLASS = 50  # thinning stops here
 _MOST_PROBABILITIES = 1 << 20  # pixels times classes, held for each candidate
-_TIMED_PIXELS = 4096
+_TIMED_PIXELS = 2048
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Search:
 def search(samples: Samples, spec: ModelSpec) -> Search:
     spec.signature_model(samples)  # refuses bad rules before the work
     size = Size(len(samples), samples.values.shape[1], len(samples.legend), bool(_profiles(spec)))
-    is_one_season = size.is_series and bool(spec.origin.sources)
+    has_image = bool(spec.origin.sources)  # a table has no neighbours to validate context with
+    is_one_season = size.is_series and has_image
     known = candidates_for(size, is_one_season)
     try:
         folds = spec.folds(samples)
@@ -55,7 +58,7 @@ def search(samples: Samples, spec: ModelSpec) -> Search:
             raise
         log.warning("There is no accuracy: too few classes lie in two places. Label more places.")
         recipe = [candidate for candidate in known if candidate.prior]
-        refit = partial(_fit_members, spec, _chosen(recipe, _priors(recipe)), {})
+        refit = partial(_fit_members, spec, _chosen(recipe, _priors(recipe)), has_image, {})
         return Search(refit(samples), refit, None, [])
 
     if folds.block and not spec.cv_block:  # the labels are a map, whose shares are the true ones
@@ -90,7 +93,11 @@ def search(samples: Samples, spec: ModelSpec) -> Search:
         "work": round(work + sum(member.fit_work(size) for member in chosen), 1),
         "held_out_accuracy": validation.accuracy.mean,
     }
-    refit = partial(_fit_members, spec, chosen, findings)
+    refit = partial(_fit_members, spec, chosen, has_image, findings)
+    is_open = has_image and spec.rules.context is None and say > _LEAST_SAY_ON_CONTEXT
+    if is_open and context_harms(samples, folds, spec.origin, refit):
+        log.info("Context made the map worse at held-out labels, so the model goes without.")
+        refit = partial(_fit_members, spec, chosen, False, findings)
     leaderboard = _leaderboard(candidates, library, speeds, shares)
     return Search(refit(samples), refit, validation, leaderboard)
 
@@ -180,7 +187,7 @@ def _try(
 def _speed(predictor: Predictor, pixels: np.ndarray) -> float | None:
     """Millions of pixels in a second of this thread's time; None if its clock is too coarse."""
     batch = pixels.take(np.arange(_TIMED_PIXELS), axis=1, mode="wrap")
-    predictor.predict(pixels[:, :1].copy())  # loads the kernel
+    predictor.predict(batch)  # loads the kernels
     started = time.thread_time()
     predictor.predict(batch)
     seconds = time.thread_time() - started
@@ -188,14 +195,17 @@ def _speed(predictor: Predictor, pixels: np.ndarray) -> float | None:
 
 
 def _fit_members(
-    spec: ModelSpec, shares: Mapping[Candidate, float], findings: dict[str, Any], samples: Samples
+    spec: ModelSpec,
+    shares: Mapping[Candidate, float],
+    context: bool,
+    findings: dict[str, Any],
+    samples: Samples,
 ) -> Model:
     examples, periods = _examples(spec, samples), _profiles(spec)
     members = run_trials(lambda member: member.fit(examples, periods), list(shares), "Fitting")
     learner = members[0] if len(members) == 1 else combine(members, list(shares.values()))
     chosen = ", ".join(f"{member} ({share:.0%})" for member, share in shares.items())
-    # A table's validation has no neighbours, and nothing says that its images have any either.
-    settings = {**learner.settings, "context": bool(spec.origin.sources)}
+    settings = {**learner.settings, "context": context}
     learner = replace(learner, settings=settings, findings={"chosen": chosen, **findings})
     assumed = [share * class_shares(examples, balanced=c.balanced) for c, share in shares.items()]
     return spec.with_learner(spec.signature_model(samples), learner, np.sum(assumed, axis=0))

@@ -140,7 +140,8 @@ def candidates_for(size: Size, is_one_season: bool = False) -> list[Candidate]:
 
     # Trees that isolate every one of many pixels are slow to apply, and no more accurate.
     leaf = math.ceil(size.pixels / _MOST_LEAVES)
-    trees = Candidate("extra-trees", f"trees=50 leaf={leaf}", _RICH, 1, True, 0.5, 0.3)
+    shape = "trees=50" if leaf == 1 else f"trees=50 leaf={leaf}"
+    trees = Candidate("extra-trees", shape, _RICH, 1, True, 0.5, 0.3)
     more_trees = Candidate("extra-trees", "trees=300", _RICH, fit_factor=3, pixel_factor=1.5)
     linear = Candidate("logistic", "c=0.1", _LOG_SEASON, 1, True)
     if is_one_season:

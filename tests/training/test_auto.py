@@ -170,6 +170,16 @@ def test_context_is_the_default_unless_the_user_says_otherwise(command, tmp_path
     np.testing.assert_array_equal(mapped(tmp_path, image), plain)
 
 
+def test_context_is_dropped_where_neighbours_say_nothing(tmp_path):
+    random = np.random.default_rng(0)
+    truth = random.integers(1, 4, (40, 40), np.uint8)
+    image = write_raster(tmp_path / "a.tif", random.normal(truth, 0.6, (3, 40, 40)).astype("f4"))
+    labels = write_raster(tmp_path / "labels.tif", truth, nodata=0)
+    options = "-m", "auto", "-p", "budget=1", "-o", tmp_path / "m.rsc"
+    assert "goes without" in run("train", image, "-l", labels, *options).stderr
+    np.testing.assert_array_equal(mapped(tmp_path, image), mapped(tmp_path, image, "--no-context"))
+
+
 def test_the_model_also_gives_the_map_of_plain_maxlike(command, tmp_path):
     image, labels = field_scene(tmp_path, gap=7)
     run(*command)
