@@ -51,14 +51,14 @@ def split_period(name: str | None) -> tuple[str, Period] | None:
     return None
 
 
-def profiles(names: Sequence[str | None]) -> dict[str, dict[Period, int]]:
+def profiles(names: Sequence[str | None], fewest: int = 2) -> dict[str, dict[Period, int]]:
     """For each band of a series, the position in `names` of each of its periods, earliest first.
 
-    Names of no period are passed over. The result is empty unless there are several periods.
+    Names of no period are passed over. The result is empty unless there are `fewest` periods.
     """
     found = [(*parts, at) for at, name in enumerate(names) if (parts := split_period(name))]
     periods = {period for _, period, _ in found}
-    if len(periods) < 2 or len(set(map(type, periods))) > 1:
+    if len(periods) < fewest or len(set(map(type, periods))) > 1:
         return {}
     bands: dict[str, dict[Period, int]] = {band: {} for band, _, _ in found}
     for band, period, position in sorted(found, key=lambda parts: parts[1]):

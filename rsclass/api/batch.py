@@ -13,14 +13,16 @@ from unicodedata import normalize
 
 from rsclass import settings
 from rsclass.api.classify import Classifier, Outputs, given, renamed
+from rsclass.api.model_inputs import open_for
 from rsclass.api.scenes import SceneRow, read_scene_list
 from rsclass.errors import OptionError, OutputError, RsclassError
 from rsclass.methods.options import Rules
-from rsclass.model.inspection import Inspected, open_for
+from rsclass.model.inspection import Inspected
 from rsclass.model.model import Model
 from rsclass.raster.maps import ClassAreas
 from rsclass.raster.opening import expand_paths
 from rsclass.raster.options import ExtraOutputs, ImageOptions, OutputFormat
+from rsclass.series.options import DateLike
 from rsclass.staging import PathLike, make_folder
 from rsclass.staging.inputs import files_behind
 from rsclass.waiting import result_of
@@ -64,6 +66,7 @@ def classify_each(
     model: Model | PathLike,
     out_dir: PathLike | None = None,
     *,
+    start: DateLike | None = None,
     method: str | None = None,
     parameters: Mapping[str, object] | None = None,
     rules: Rules | None = None,
@@ -86,7 +89,7 @@ def classify_each(
         output = row.output or _output_for(row.image, out_dir)
         outputs = Outputs(output, _named(extras, output), output_format, overwrite)
         own = replace(reading, mask=row.mask or reading.mask)
-        jobs.append(_Job(os.fspath(row.image), expand_paths(row.image), own, outputs))
+        jobs.append(_Job(os.fspath(row.image), expand_paths(row.image), own, outputs, start))
     lists = [scenes] if isinstance(scenes, str | os.PathLike) else []
     _refuse_clashes(jobs, [*classifier.files, *lists])
     if out_dir is not None:
@@ -111,10 +114,11 @@ class _Job:
     files: list[str]
     reading: ImageOptions
     outputs: Outputs
+    start: DateLike | None
 
     def open(self, classifier: Classifier) -> Inspected | RsclassError:
         try:
-            return open_for(classifier.model, self.files, self.reading)
+            return open_for(classifier.model, self.files, self.reading, self.start)
         except RsclassError as error:
             return error
 
@@ -237,7 +241,7 @@ def _remotely(classifier: Classifier, jobs: Sequence[_Job]) -> Generator[Outcome
             extras=renamed(job.outputs.extras, absolute),
             overwrite=job.outputs.overwrite or _replaces_nothing(job.outputs),
         )
-        return _Job(job.name, [absolute(path) for path in job.files], reading, outputs)
+        return _Job(job.name, [absolute(path) for path in job.files], reading, outputs, job.start)
 
     address = settings.current().scheduler
     assert address

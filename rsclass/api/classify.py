@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from rsclass.api.mapping import Classification, add_quicklook, model_source
+from rsclass.api.model_inputs import open_for
 from rsclass.methods.chain import Chain
 from rsclass.methods.options import Rules
 from rsclass.model.file import read_model
-from rsclass.model.inspection import Inspected, open_for
+from rsclass.model.inspection import Inspected
 from rsclass.model.model import Model
 from rsclass.model.planning import build_chain, reconfigured, require_probabilities
 from rsclass.model.rule_files import rule_files
 from rsclass.raster.maps import ClassAreas
 from rsclass.raster.options import ExtraOutputs, ImageOptions, ImagePaths, OutputFormat
+from rsclass.series.options import DateLike
 from rsclass.staging import PathLike, Staging
 
 
@@ -23,6 +25,7 @@ def classify(
     model: Model | PathLike,
     output: PathLike,
     *,
+    start: DateLike | None = None,
     method: str | None = None,
     parameters: Mapping[str, object] | None = None,
     rules: Rules | None = None,
@@ -34,11 +37,12 @@ def classify(
     """Write the map of `image` to `output`, and return each class's pixels and hectares.
 
     `method`, `parameters` and `rules` override the model's own. An `output` that ends in .vrt is
-    a mosaic, with its parts in a folder beside it.
+    a mosaic, with its parts in a folder beside it. For a model of a series, `image` is many dates,
+    and `start` is the first day of the season to map.
     """
     outputs = Outputs(output, extras or ExtraOutputs(), output_format or OutputFormat(), overwrite)
     classifier = Classifier.prepare(model, method, parameters, rules, given(outputs.extras))
-    return classifier.write(open_for(classifier.model, image, reading), outputs)
+    return classifier.write(open_for(classifier.model, image, reading, start), outputs)
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ from rsclass.raster.scene import Scene
 from rsclass.raster.survey import fixed_windows, survey
 from rsclass.raster.tile import Source, Tile
 from rsclass.samples import Moments
+from rsclass.series.options import SeriesOptions
 from rsclass.staging import PathLike, Staging
 
 log = logging.getLogger(__name__)
@@ -64,6 +65,7 @@ def cluster(
     method: str = "isodata",
     parameters: Mapping[str, object] | None = None,
     features: Sequence[str] = (),
+    series: SeriesOptions | None = None,
     save_model: PathLike | None = None,
     quicklook: PathLike | None = None,
     reading: ImageOptions | None = None,
@@ -73,7 +75,8 @@ def cluster(
 ) -> ClusterResult:
     """Write a map of about `k` clusters, numbered from the darkest.
 
-    With `features`, the bands and the features are all standardised first.
+    With `features`, the bands and the features are all standardised first. With `series`, `image`
+    is many dates of one place.
     """
     request = parse_features(features)
     clusterer = find_method(method, "clusterer")
@@ -84,8 +87,19 @@ def cluster(
         raise OptionError(f"-k must be from 2 to {limits.CLASSES:,}, not {k}.")
     start_model = None if start in ("spread", "kmeans++") else start
 
-    opened = open_image(image, reading)
-    scene = opened.scene()
+    if series:
+        from rsclass.series.models import describe_series
+        from rsclass.series.reading import read_series
+
+        contents = read_series(image, reading or ImageOptions(), series).as_trained()
+        contents.explain()
+        scene: Scene = contents.series()
+        offered, season = scene.bands, contents.season
+        described, band_count = describe_series(contents)
+    else:
+        opened = open_image(image, reading)
+        scene, offered, season = opened.scene(), opened.bands, None
+        described, band_count = describe_bands(opened, scene.bands), len(offered)
     inputs = [
         *scene.files,
         start_model,
@@ -95,7 +109,6 @@ def cluster(
         count = int(size) if "sample" in given and size != "all" else None
         sample = _sample(scene, len(scene.bands), count, seed)
         overall = Moments.of(sample.T)
-        described = describe_bands(opened, scene.bands)
         kept = informative_bands([overall], [str(band) for band in described])
         bands = with_ranges(described, overall, kept)
         scene = scene.take(kept)
@@ -104,7 +117,7 @@ def cluster(
         statistics = SceneStatistics.of(sample)
         if request:
             used = [str(band) for band in bands if band.used]
-            (source,) = fit_features(request, [scene], used, opened.bands, sample)
+            (source,) = fit_features(request, [scene], used, offered, sample)
             # Only now are all the files behind the extra rasters known.
             Staging([output, save_model, quicklook], inputs=source.files, overwrite=True)
             source, sample = _standardised(source, count, seed)
@@ -124,11 +137,12 @@ def cluster(
         names = ((i, f"cluster {i}", None) for i in range(1, len(signatures) + 1))
         model = Model(
             bands,
-            len(opened.bands),
+            band_count,
             Legend.build(names, clusters=True),
             signatures,
             method="mindist",
             features=recipe,
+            season=season,
             training_scene=statistics,
             provenance={"clustering": method, "k": k, "parameters": given, "seed": seed},
         )

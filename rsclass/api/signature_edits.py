@@ -201,8 +201,8 @@ def name_clusters(
 
     A cluster with none, or with a majority under `min_purity`, stays a class of its own.
     """
+    from rsclass.api.model_inputs import open_for
     from rsclass.api.signature_samples import read_labelled
-    from rsclass.model.inspection import open_for
 
     clustered = read_model(model)
     if not clustered.legend.clusters:

@@ -105,8 +105,8 @@ def plot_signatures(
     overwrite: bool = False,
 ) -> Findings:
     """Write a PNG of each plot. `image` adds the density and composites; `labels`, histograms."""
+    from rsclass.api.model_inputs import open_for
     from rsclass.api.signature_samples import read_labelled
-    from rsclass.model.inspection import open_for
     from rsclass.report.page import plot_style
     from rsclass.report.signature_plots import signature_figures
 

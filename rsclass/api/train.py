@@ -21,6 +21,7 @@ from rsclass.model.planning import build_chain, idle_rules, require_probabilitie
 from rsclass.model.rule_files import rule_files
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.samples import Samples
+from rsclass.series.options import SeriesOptions
 from rsclass.staging import PathLike, Staging
 from rsclass.training.assessment import assess
 from rsclass.training.options import ValidationOptions
@@ -55,6 +56,7 @@ def train(
     method: str = "maxlike",
     parameters: Mapping[str, object] | None = None,
     features: Sequence[str] = (),
+    series: SeriesOptions | None = None,
     rules: Rules | None = None,
     reading: ImageOptions | None = None,
     labelling: LabelOptions | None = None,
@@ -74,6 +76,7 @@ def train(
     a CSV list of scenes. `rules` become the model's defaults for `classify`. `validating` asks
     for cross-validation, a grid search or a learning curve. `command` is quoted in the `report`.
     `erode` and `drop_contradicted` clean labels that come from a coarser or an older map.
+    With `series`, `image` is many dates of one place.
     The model is written first, and stays if another output fails.
     """
     rules, validating = rules or Rules(), validating or ValidationOptions()
@@ -88,7 +91,14 @@ def train(
     Staging(outputs, overwrite=overwrite)  # refuses before the reading, too
     labelled = labelled_scenes(image, labels, scenes)
     read = partial(
-        read_samples, labelled, reading, labelling, features=features, erode=erode, seed=seed
+        read_samples,
+        labelled,
+        reading,
+        labelling,
+        features=features,
+        series=series,
+        erode=erode,
+        seed=seed,
     )
     samples, origin = read(cap=sample_cap(points[0]))
     Staging(outputs, inputs=[*origin.files, scenes, *rule_files(rules)], overwrite=overwrite)

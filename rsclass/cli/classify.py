@@ -25,6 +25,12 @@ from rsclass.cli.sections import Sectioned
     "rule", "regions", "learner", default=None, help="Another rule than the model's own; see below."
 )
 @options.parameters_option
+@click.option(
+    "--start",
+    metavar="DATE",
+    help="For a model of a series: the first day of the season to map.  "
+    "[default: its own day, in the year that the dates cover]",
+)
 @running
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")
 @options.rule_options
@@ -43,9 +49,10 @@ def command(
 ) -> None:
     """Apply a model to an image, and write the land-cover map.
 
-    IMAGE is one scene: a multiband file, a file per band, or a product folder. For many scenes
-    use --each or --scenes; in the paths of other outputs, {name} then stands for each map's name.
-    Decision rules that were given to train replace the defaults below.
+    IMAGE is one scene: a multiband file, a file per band, or a product folder; or many dates,
+    if the model was trained with --series. For many scenes use --each or --scenes; in the paths of
+    other outputs, {name} then stands for each map's name. Decision rules that were given to train
+    replace the defaults below.
 
     \b
     Examples:

@@ -5,6 +5,7 @@ import click
 from rsclass.cli import options
 from rsclass.cli.running import running, show
 from rsclass.cli.sections import Sectioned
+from rsclass.cli.series_options import series_options
 
 
 @click.command("cluster", cls=Sectioned, epilog=options.methods_help("clusterer"))
@@ -19,14 +20,16 @@ from rsclass.cli.sections import Sectioned
 )
 @options.quicklook_option
 @running
-@options.image_options
+@series_options
+@options.matched_image_options
 @options.format_options
 @options.seed_option
 @options.overwrite_option
 def command(**arguments: Any) -> None:
     """Map the spectral clusters of an image, with no labels.
 
-    IMAGE is one scene: a multiband file, a file per band, or a product folder.
+    IMAGE is one scene: a multiband file, a file per band, or a product folder. With --series it
+    is many dates.
 
     \b
     Example:

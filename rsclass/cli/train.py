@@ -8,6 +8,7 @@ from rsclass.cli import options
 from rsclass.cli.reporting import report_option, typed_command
 from rsclass.cli.running import running, show
 from rsclass.cli.sections import Sectioned
+from rsclass.cli.series_options import series_options
 from rsclass.cli.validation_options import validation_options
 from rsclass.methods.table import SAMPLING_PARAMETERS, SIGNATURE_PARAMETERS
 
@@ -48,6 +49,7 @@ _EPILOGUE = [
 )
 @report_option
 @running
+@series_options
 @validation_options
 @options.label_options
 @options.rule_options
@@ -58,7 +60,7 @@ def command(**arguments: Any) -> None:
     """Learn the classes from labelled pixels, and write a model.
 
     IMAGE is one scene (a multiband file, a file per band, or a product folder), or a CSV table
-    of samples. Rule options become the model's defaults for classify.
+    of samples; with --series, many dates. Rule options become the model's defaults for classify.
 
     \b
     Examples:

@@ -25,6 +25,9 @@ def describe_model(model: Model) -> dict[str, Any]:
         ],
         "provenance": model.training_record,
     }
+    if season := model.season:
+        ends = {"start": str(season.start), "end": str(season.end), "every": season.every}
+        description["season"] = {**(ends if season.dated else {}), "periods": len(season)}
     if model.learner is not None:
         description["learner"] = {"method": model.learner_method, **model.learner.findings}
     if model.learner is not None and model.learner_method == "tree":

@@ -8,6 +8,7 @@ import numpy as np
 
 from rsclass import limits
 from rsclass.bands import Band
+from rsclass.dates import profiles
 from rsclass.errors import ModelError
 from rsclass.inspection.statistics import SceneStatistics
 from rsclass.legend import Legend
@@ -15,6 +16,7 @@ from rsclass.methods.base import Learner, require
 from rsclass.methods.options import Rules
 from rsclass.methods.signatures import Signature
 from rsclass.methods.table import method_names
+from rsclass.season import Season
 
 if TYPE_CHECKING:
     from rsclass.features.recipe import Recipe
@@ -56,6 +58,7 @@ class Model:
     learner: Learner | None = None
     learner_method: str | None = None
     features: "Recipe | None" = None  # they replace the bands as the method's inputs
+    season: Season | None = None  # of a series, whose bands are named BAND_PERIOD
     # False for an estimator converted alone, whose means are zeros that stand for nothing.
     has_signatures: bool = True
     priors_for_maxlike_only: bool = False  # as format 1 meant its stored priors
@@ -84,6 +87,10 @@ class Model:
         require(in_order, "its signatures do not match its classes")
         for signature in self.signatures:
             _check_signature(signature, len(self.variables))
+        if self.season is not None:
+            found = profiles([band.name for band in self.bands], fewest=1).values()
+            fits = len({period for band in found for period in band}) == len(self.season)
+            require(fits and sum(map(len, found)) == len(self.bands), "its season is damaged")
         if self.training_scene is not None:
             pixels = self.training_scene.pixels
             fits = pixels.ndim == 2 and len(pixels) == len(self.used_bands)

@@ -13,6 +13,7 @@ from rsclass.methods.learners import load_learner
 from rsclass.methods.options import Rules
 from rsclass.methods.signatures import Region, Signature
 from rsclass.model.model import Model, ModelBand
+from rsclass.season import Season
 
 if TYPE_CHECKING:
     from rsclass.features.recipe import Recipe
@@ -37,6 +38,7 @@ def to_manifest(model: Model) -> tuple[dict[str, Any], Arrays]:
         "bands": [band_json(band) for band in model.bands],
         "image_band_count": model.image_band_count,
         "features": model.features and model.features.to_json(),
+        "season": model.season and model.season.to_json(),
         "legend": model.legend.to_json(),
         "has_signatures": model.has_signatures,
         "priors_for_maxlike_only": model.priors_for_maxlike_only,
@@ -72,6 +74,7 @@ def from_manifest(manifest: Mapping[str, Any], arrays: Arrays) -> Model:
         learner=manifest["learner"] and _learner(manifest["learner"], arrays),
         learner_method=manifest["learner_method"],
         features=recipe_from(manifest["features"], bands),
+        season=season_from(manifest.get("season")),
         has_signatures=bool(manifest["has_signatures"]),
         priors_for_maxlike_only=bool(manifest.get("priors_for_maxlike_only")),
         training_scene=SceneStatistics(arrays[scene["pixels"]]) if scene else None,
@@ -97,6 +100,10 @@ def rules_from(stated: Mapping[str, Any]) -> Rules:
     is_stored = isinstance(rules.priors, dict) or rules.priors in (None, "equal", "sample")
     require(is_stored and rules.regions is None, "its rules name a file")
     return rules
+
+
+def season_from(item: Mapping[str, Any] | None) -> Season | None:
+    return Season.from_json(item) if item else None
 
 
 def recipe_from(item: Mapping[str, Any] | None, bands: tuple[ModelBand, ...]) -> "Recipe | None":

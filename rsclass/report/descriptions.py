@@ -30,6 +30,7 @@ def _model(model: Mapping[str, Any]) -> Iterator[RenderableType]:
             ("Method", model["method"]),
             ("Parameters", model["parameters"]),
             ("Rules", model["rules"]),
+            ("Season", model.get("season")),
             ("Bands", listed(model["variables"])),
             ("Left out", listed(left_out)),
             *(

@@ -12,6 +12,7 @@ from matplotlib.patches import Patch, Polygon, Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from rsclass.bands import Band, pair_bands
+from rsclass.dates import profiles
 from rsclass.errors import ModelError
 from rsclass.features.source import FeatureSource
 from rsclass.legend import Legend
@@ -25,6 +26,7 @@ from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
 from rsclass.raster.tile import Source
 from rsclass.report.page import MUTED, plot_style
+from rsclass.report.season_plot import draw_season
 from rsclass.samples import Samples
 
 _WIDTH = 9.0  # inches
@@ -52,7 +54,10 @@ def signature_figures(
         scene = scene.take([at for at, band in enumerate(model.bands) if band.used])
 
     with plot_style():
-        figures = {"Spectral profiles": _profiles(model)}
+        course = _through_the_season(model)
+        figures = (
+            {"Through the season": course} if course else {"Spectral profiles": _profiles(model)}
+        )
         if samples is not None:
             figures["Histograms"] = _histograms(samples, model.variables)
         if plane:
@@ -72,6 +77,18 @@ def _scene_pixels(model: Model, scene: Scene, plane: list[int]) -> np.ndarray:
         source = FeatureSource.of(scene, model.features, model.rules.feature_rasters or {})
     size = min(_DENSITY_PIXELS, _DENSITY_VALUES // len(model.variables))
     return survey(source, len(model.variables), size, patches=24, seed=0)[plane]
+
+
+def _through_the_season(model: Model) -> Figure | None:
+    bands = {str(band) for band in model.used_bands if model.season}
+    if not (found := profiles([name if name in bands else None for name in model.variables])):
+        return None
+    means = np.array([signature.mean for signature in model.signatures])
+    deviations = np.array([_deviations(signature) for signature in model.signatures])
+    colours = [_ink(model.legend[signature.owner].colour) for signature in model.signatures]
+    figure = draw_season(found, means, deviations, colours)
+    _key(figure, model.legend)
+    return figure
 
 
 def _profiles(model: Model) -> Figure:
@@ -264,8 +281,13 @@ def _default_plane(model: Model) -> tuple[int, int] | None:
 
 def _composites(model: Model) -> list[list[str]]:
     """Up to two triples of bands for red, green and blue; by their colours where known."""
-    names = [str(band) for band in model.used_bands]
-    found = (pair_bands([Band(c) for c in own], model.used_bands) for own in _NAMED_COMPOSITES)
+    bands = model.used_bands
+    if model.season:  # the middle period's or, of a single index, its first, middle and last
+        courses = [list(own.values()) for own in profiles([b.name for b in bands], 1).values()]
+        places = [own[len(own) // 2] for own in courses]
+        bands = [bands[at] for at in (places if places[1:] else [-1, *places, 0])]
+    names = [str(band) for band in bands]
+    found = (pair_bands([Band(c) for c in own], bands) for own in _NAMED_COMPOSITES)
     if named := [[names[at or 0] for at in own] for own in found if None not in own]:
         return named[:1] + named[1:][-1:]
     if len(names) <= 3:

@@ -25,6 +25,10 @@ log = logging.getLogger(__name__)
 _BAND_WORD = re.compile(r"[a-z]*\d{0,2}|b\da")
 
 
+class NoDatesError(ImageError):
+    """None of the files has a date."""
+
+
 @dataclass(frozen=True)
 class Acquisition:
     moment: datetime
@@ -85,7 +89,7 @@ def _no_dates(
     moments: list[datetime], undated: list[str], start: date | None, end: date | None
 ) -> ImageError:
     if undated and not moments:
-        return ImageError(
+        return NoDatesError(
             f"A series needs dates, and none was found for {listed(undated, 3)}. Put the date in "
             "each file's name or each band's description, as in 2024-03-31."
         )

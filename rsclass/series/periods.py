@@ -51,11 +51,14 @@ def default_every(clearness: Clearness, whole: Season) -> str:
         return "all"
     dates_needed = max(math.log(_MISSED) / math.log(max(1 - clear, _MISSED)), 1)
     most = min(int(sum(inside) / dates_needed), whole.days // _SHORTEST_DAYS)
-    for periods in range(most, 1, -1):
+    # No length fills a long gap, such as a monsoon, and a few long periods would lose the season.
+    filled = {}
+    for periods in range(most, max(most // 2, 1), -1):
         every = f"{math.ceil(whole.days / periods)}d"
-        if (clearness.counts(Season.regular(whole.start, whole.end, every)) > 0).mean() >= _FILLED:
-            return every
-    return "all"
+        filled[every] = (clearness.counts(Season.regular(whole.start, whole.end, every)) > 0).mean()
+        if filled[every] >= _FILLED:
+            break
+    return max(filled, key=filled.__getitem__, default="all")
 
 
 def as_observed(season: Season, clearness: Clearness) -> Season:

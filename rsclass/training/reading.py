@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from rsclass.errors import OptionError, no_valid_pixels
+from rsclass.dates import profiles
+from rsclass.errors import OptionError, listed, no_valid_pixels
 from rsclass.features.fitting import fit_features, useful_features
 from rsclass.features.recipe import Recipe
 from rsclass.features.request import Request, parse_features
 from rsclass.features.source import FeatureSource
 from rsclass.inspection.statistics import SceneStatistics
+from rsclass.labels.base import Labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import is_sample_table, read_sample_table
 from rsclass.methods.signatures import informative_bands
@@ -25,6 +28,8 @@ from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
 from rsclass.samples import Moments, Samples, total_moments
+from rsclass.season import Season
+from rsclass.series.options import SeriesOptions
 from rsclass.staging import PathLike
 from rsclass.training.label_sets import extract_sets, open_label_sets
 
@@ -53,6 +58,7 @@ class Origin:
     scenes: Sequence[Scene] = ()  # with all of `bands`; none for a table
     sources: Sequence[Scene | FeatureSource] = ()  # the variables over each scene
     features: Recipe | None = None
+    season: Season | None = None
 
     @property
     def pixel_size(self) -> float:
@@ -65,6 +71,7 @@ def read_samples(
     labelling: LabelOptions | None = None,
     *,
     features: Sequence[str] = (),
+    series: SeriesOptions | None = None,
     erode: int = 0,
     cap: int,
     seed: int,
@@ -74,7 +81,15 @@ def read_samples(
     request, paths = parse_features(features), expand_paths(labelled[0].image)
     if len(labelled) > 1 or len(paths) > 1 or labelled[0].labels or not is_sample_table(paths[0]):
         extract = partial(extract_sets, cap=cap, seed=seed, erode=erode)
-        return _from_scenes(labelled, reading, labelling, request, extract, seed)
+        if unlabelled := [each.image for each in labelled if not each.labels]:
+            image = listed(expand_paths(unlabelled[0]), 1)
+            raise OptionError(f"{image} needs labels. Give polygons, points or a raster with -l.")
+        opened = (
+            _open_series(labelled, reading, labelling, series)
+            if series
+            else _open_scenes(labelled, reading, labelling)
+        )
+        return _from_scenes(opened, request, extract, seed)
     path = paths[0]
     if request or erode:
         option = "--features" if request else "--erode"
@@ -82,6 +97,7 @@ def read_samples(
     if reading != ImageOptions(bands=reading.bands):
         raise OptionError(f"{path} is a table of samples; of the image options it takes only -b.")
     samples, names = read_sample_table(path, labelling, reading.bands, cap=cap, seed=seed)
+    season = _table_season(path, names, series)
     kept = informative_bands(samples.moments, names)
     bands = [ModelBand(name, position) for position, name in enumerate(names)]
     return samples.take_variables(kept), Origin(
@@ -91,31 +107,79 @@ def read_samples(
         [path, str(labelling.legend)] if labelling.legend else [path],
         {"samples": Path(path).name},
         SceneStatistics.of(samples.values.T[kept]),
+        season=season,
     )
 
 
-def _from_scenes(
+def _table_season(path: str, names: list[str], series: SeriesOptions | None) -> Season | None:
+    season = None
+    if profiles(names):
+        from rsclass.series.tables import table_season
+
+        season = table_season(path, names)
+    if series and season is None:
+        raise OptionError(
+            f"{path} is no table of a series, whose columns are all named as in B04_2024-03-31 or "
+            "B04_t01. Choose those with -b, or leave out --series."
+        )
+    if series and series != SeriesOptions():
+        raise OptionError(f"The columns of {path} are its periods. Choose among them with -b.")
+    return season
+
+
+class _Opened(NamedTuple):
+    scenes: list[Scene]
+    labels: list[list[Labels]]  # of each scene
+    bands: tuple[ModelBand, ...]
+    band_count: int
+    offered: Sequence[StoredBand]  # that features may name
+    season: Season | None = None
+
+
+def _open_scenes(
+    labelled: Sequence[LabelledScene], reading: ImageOptions, labelling: LabelOptions
+) -> _Opened:
+    images = [open_image(s.image, replace(reading, mask=s.mask or reading.mask)) for s in labelled]
+    scenes = [images[0].scene()]
+    bands, offered = describe_bands(images[0], scenes[0].bands), images[0].bands
+    scenes += [image.scene(match_bands(bands, len(offered), image)) for image in images[1:]]
+    pairs = zip(labelled, scenes, strict=True)
+    labels = [open_label_sets(given.labels or (), scene.grid, labelling) for given, scene in pairs]
+    require_alike(scenes, images)
+    return _Opened(scenes, labels, bands, len(offered), offered)
+
+
+def _open_series(
     labelled: Sequence[LabelledScene],
     reading: ImageOptions,
     labelling: LabelOptions,
-    request: Request | None,
-    extract: Callable[..., Samples],
-    seed: int,
-) -> tuple[Samples, Origin]:
-    images = [open_image(s.image, replace(reading, mask=s.mask or reading.mask)) for s in labelled]
-    scenes = [images[0].scene()]
-    bands, offered = describe_bands(images[0], scenes[0].bands), len(images[0].bands)
-    scenes += [image.scene(match_bands(bands, offered, image)) for image in images[1:]]
-    labels = []
-    for given, scene in zip(labelled, scenes, strict=True):
-        if not given.labels:
-            raise OptionError(f"{scene} needs labels. Give polygons, points or a raster with -l.")
-        labels.append(open_label_sets(given.labels, scene.grid, labelling))
-    require_alike(scenes, images)
+    options: SeriesOptions,
+) -> _Opened:
+    """Each season of each place is a scene."""
+    from rsclass.series.labelled import LabelledSeason, read_seasons
+    from rsclass.series.models import describe_series
 
+    parts: list[LabelledSeason] = []
+    firsts = []
+    for given in labelled:
+        firsts.append(len(parts))
+        open_labels = partial(open_label_sets, given.labels or (), options=labelling)
+        own = replace(reading, mask=given.mask or reading.mask)
+        like = parts[0].contents if parts else None
+        parts += read_seasons(given.image, open_labels, own, options, like)
+    scenes: list[Scene] = [part.contents.series() for part in parts]
+    require_alike([scenes[at] for at in firsts])
+    contents, labels = parts[0].contents, [part.labels for part in parts]
+    return _Opened(scenes, labels, *describe_series(contents), scenes[0].bands, contents.season)
+
+
+def _from_scenes(
+    opened: _Opened, request: Request | None, extract: Callable[..., Samples], seed: int
+) -> tuple[Samples, Origin]:
+    scenes, labels, bands, count, offered, season = opened
     sources: Sequence[Scene | FeatureSource]
     if request:
-        bands, derived = _with_features(request, scenes, bands, images[0].bands, seed)
+        bands, derived = _with_features(request, scenes, bands, offered, seed)
         samples = extract(derived, labels)
         bands = _with_ranges_in_use(bands, total_moments(samples.moments))
         kept = useful_features(derived[0].recipe, samples.moments)
@@ -139,7 +203,7 @@ def _from_scenes(
     }
     statistics = training_statistics(in_use, labelled_pixels)
     origin = Origin(
-        bands, offered, variables, files, provenance, statistics, scenes, sources, features
+        bands, count, variables, files, provenance, statistics, scenes, sources, features, season
     )
     return samples.take_variables(kept), origin
 

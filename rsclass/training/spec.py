@@ -73,6 +73,7 @@ class ModelSpec:
             self.method,
             self.parameters,
             features=self.origin.features,
+            season=self.origin.season,
             training_scene=self.origin.statistics,
             labels_fingerprint=samples.fingerprint,
             labels_sketch=samples.sketch,

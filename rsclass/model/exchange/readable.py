@@ -17,10 +17,25 @@ from rsclass.model.editing import without_learner
 from rsclass.model.exchange import common
 from rsclass.model.migration import facts_in_provenance
 from rsclass.model.model import Model, ModelBand
-from rsclass.model.schema import BAND_KEYS, band_from, band_json, recipe_from, rules_from
+from rsclass.model.schema import (
+    BAND_KEYS,
+    band_from,
+    band_json,
+    recipe_from,
+    rules_from,
+    season_from,
+)
 
 _ARRAYS = ("mean", "minimum", "maximum", "box", "covariance")
-_OPTIONAL = ("image_band_count", "features", "method", "parameters", "rules", "provenance")
+_OPTIONAL = (
+    "image_band_count",
+    "features",
+    "season",
+    "method",
+    "parameters",
+    "rules",
+    "provenance",
+)
 
 
 def read(path: Path) -> Model:
@@ -65,6 +80,7 @@ def read(path: Path) -> Model:
         document.get("parameters", {}),
         rules_from(stated),
         features=recipe_from(document.get("features"), bands),
+        season=season_from(document.get("season")),
         labels_fingerprint=str(facts["labels_fingerprint"]),
         labels_sketch=str(facts["labels_sketch"]),
         provenance=provenance,
@@ -85,6 +101,7 @@ def write(model: Model, path: Path, band_names: list[str]) -> None:
         "bands": [band_json(band) for band in model.bands],
         "image_band_count": model.image_band_count,
         "features": model.features and model.features.to_json(),
+        **({"season": model.season.to_json()} if model.season else {}),
         "method": model.method,
         "parameters": dict(model.parameters),
         "rules": model.stated_rules,
