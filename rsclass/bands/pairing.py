@@ -16,6 +16,8 @@ def pair_bands(wanted: Sequence[Band], offered: Sequence[Band]) -> list[int | No
         by_name.setdefault((band.name or "").casefold(), []).append(at)
 
     def best(band: Band, reach: float) -> int | None:
+        if not (band.name or band.colour or band.wavelength):
+            return None
         namesakes = by_name.get(band.name.casefold(), []) if band.name else []
         found = [at for at in namesakes if same_band(band, offered[at], reach)]
         found = found or [at for at, other in enumerate(offered) if same_band(band, other, reach)]

@@ -136,9 +136,11 @@ class _Lines:
     @cached_property
     def steps(self) -> np.ndarray:
         """Each band's usual change between neighbours that differ."""
-        at = _thinned(np.flatnonzero(self.valid[1:] & self.valid[:-1]))
+        at = _thinned(np.flatnonzero(self.valid[1:] & self.valid[:-1]), 100_000 // len(self.values))
         changes = np.abs(self.values[:, at].astype(float) - self.values[:, at + 1])
-        return np.array([_median(own[own > 0]) or 1.0 for own in changes])
+        changes = np.sort(np.hstack([changes, np.zeros((len(changes), 1))]))
+        middles = (changes.shape[1] + np.count_nonzero(changes == 0, axis=1) - 1) // 2
+        return np.asarray(np.where((usual := changes[range(len(changes)), middles]) > 0, usual, 1))
 
     def flat_fill(self, bands: tuple[int, ...]) -> FlatFill:
         """In one band alone only a code is beyond doubt."""
@@ -227,7 +229,7 @@ class _Lines:
 
     def _ranges(self, bands: Sequence[int], among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How far each band reaches by degrees."""
-        own = [self.values[band][among] for band in bands]
+        own = (self.values[band].compress(among) for band in bands)
         low, high = np.array([(values.min(), values.max()) for values in own], float).T
         return low - _APART * self.steps[list(bands)], high + _APART * self.steps[list(bands)]
 
@@ -248,7 +250,3 @@ def _shows_elsewhere(bands: list[int], jumps: np.ndarray, steps: np.ndarray) -> 
 
 def _thinned(places: np.ndarray, most: int = 20_000) -> np.ndarray:
     return places[:: len(places) // most + 1]
-
-
-def _median(values: np.ndarray) -> float:
-    return float(np.median(values)) if len(values) else 0.0

@@ -60,7 +60,10 @@ def match_bands(
         image = _in_training_order(image, wanted)
     offered = image.chosen() if options.bands else list(image.bands)
     if not options.by_position and (paired := _by_identity(used, offered)):
-        if [offered.index(band) for band in paired] != [band.position for band in used]:
+        if any(
+            offered[b.position : b.position + 1] != [own]
+            for b, own in zip(used, paired, strict=True)
+        ):
             log.info(f"Bands matched by name, in the {owner}'s order: {_labels(paired)}.")
         return paired
 

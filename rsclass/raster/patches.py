@@ -53,10 +53,11 @@ def _patch_windows(grid: Grid, bands: int) -> list[Window]:
     """The four corners, where collars lie, and then strips all over. Strips suit striped files."""
     if grid.height * grid.width * bands <= _WHOLE_VALUES:
         return [grid.window]
-    count = 9 if grid.height * grid.width > 16 * _BLOCK**2 else 24
-    height = min(32 if bands <= 32 else 16, grid.height)
-    width = min(_BLOCK if bands <= 32 else 128 if bands <= 256 else 32, grid.width)
-    bottom, right = grid.height - height, grid.width - (side := min(width, 64))
+    count, height, width = 9 if grid.height * grid.width > 16 * _BLOCK**2 else 24, 32, _BLOCK
+    if bands > 32:
+        count, height, width = 6, 16, 128 if bands <= 256 else 32
+    height, width = min(height, grid.height), min(width, grid.width)
+    bottom, right = grid.height - height, grid.width - (side := min(width, 2 * height))
     windows = [Window(left, top, side, height) for top in (0, bottom) for left in (0, right)]
     for number in range(count):
         top = int((number + 0.5) / count * (grid.height // height)) * height
