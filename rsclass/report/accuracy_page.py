@@ -13,8 +13,8 @@ from rsclass.report.page import (
     Facts,
     Headlines,
     HeatMap,
+    HtmlTable,
     Section,
-    Table,
     plot_style,
     write_page,
 )
@@ -96,7 +96,7 @@ def _areas(document: Document) -> list[Block]:
     return [
         "Counting a map's pixels misstates areas, because its errors do not cancel. These "
         "estimates use the reference sample to correct that, and are the figures to quote.",
-        Table(*words.area_cells(document), colours=_colours(document)),
+        HtmlTable(*words.area_cells(document), colours=_colours(document)),
         *([area_plot(classes, words.area_key(document))] if len(classes) <= _MOST_PLOTTED else []),
     ]
 
@@ -106,7 +106,7 @@ def _classes(document: Document) -> list[Block]:
     return [
         "User's accuracy is how often the map is right where it shows a class. Producer's "
         "accuracy is how much of the class on the ground the map finds. F1 combines the two.",
-        Table(*words.class_cells(document), colours=_colours(document)),
+        HtmlTable(*words.class_cells(document), colours=_colours(document)),
         *([class_accuracy_plot(classes)] if len(classes) <= _MOST_PLOTTED else []),
     ]
 
@@ -153,7 +153,7 @@ def _method(document: Document, assessment: Assessment) -> list[Block]:
             [item["name"], *(figure(item[key]) for key in ("pixels", "area_ha", "samples"))]
             for item in strata
         ]
-        blocks.append(Table(["Stratum", "Pixels", "Hectares", "Samples"], rows))
+        blocks.append(HtmlTable(["Stratum", "Pixels", "Hectares", "Samples"], rows))
     if words.pairing_needs_table(document):
-        blocks.append(Table(*words.pairing_cells(document), 3, "How the classes were paired."))
+        blocks.append(HtmlTable(*words.pairing_cells(document), 3, "How the classes were paired."))
     return blocks

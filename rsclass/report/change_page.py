@@ -110,7 +110,7 @@ def _transitions(document: Mapping[str, Any]) -> list[page.Block]:
     colours = [row["colour"] for row in document["balance"]]
     return [
         page.HeatMap(headers, cells, "Rows are the classes before, and columns those after."),
-        page.Table(*tables.balance_rows(document), caption="Gain and loss.", colours=colours),
+        page.HtmlTable(*tables.balance_rows(document), caption="Gain and loss.", colours=colours),
     ]
 
 
@@ -120,7 +120,7 @@ def _bands(document: Mapping[str, Any]) -> list[page.Block]:
         for band in document.get("bands", [])
     ]
     caption = "The bands compared by IR-MAD. After times gain, plus offset, is normalised."
-    return [page.Table(["Before", "After", "Gain", "Offset"], rows, 2, caption)] if rows else []
+    return [page.HtmlTable(["Before", "After", "Gain", "Offset"], rows, 2, caption)] if rows else []
 
 
 def _key(rows: Sequence[Mapping[str, Any]]) -> list[tuple[str, str]]:

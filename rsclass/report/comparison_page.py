@@ -12,8 +12,8 @@ from rsclass.report.page import (
     Caution,
     Headlines,
     HeatMap,
+    HtmlTable,
     Section,
-    Table,
     plot_style,
     write_page,
 )
@@ -34,7 +34,7 @@ def write_comparison_page(path: Path, comparison: Comparison, command: str | Non
         plots = [ranking_plot(entries)] if len(entries) <= _MOST_PLOTTED else []
         sections = [
             Section("Summary", [*summary, *map(Caution, comparison.cautions)]),
-            Section("Overall accuracy", [Table(*words.ranking_cells(document)), *plots]),
+            Section("Overall accuracy", [HtmlTable(*words.ranking_cells(document)), *plots]),
             Section("Are the differences real?", _tests(document)),
             Section("Class by class", [_classes(document)]),
             *(
@@ -73,7 +73,7 @@ def _tests(document: Document) -> list[Block]:
     headers = ["Pair", "Test", "Gap", "z", "Chance", "Spearman's r"]
     return [
         *words.verdicts(document),
-        Table(headers, rows, 2, caption),
+        HtmlTable(headers, rows, 2, caption),
         words.method_text(document),
     ]
 

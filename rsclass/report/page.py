@@ -59,7 +59,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Table:
+class HtmlTable:
     """The first `text_columns` align left. `colours` put a swatch before each row."""
 
     headers: Sequence[str]
@@ -87,7 +87,7 @@ class Plot:
     key: Sequence[tuple[str, str]] = ()  # names and colours, shown beside it
 
 
-Block = str | Caution | Headlines | Facts | Table | HeatMap | Plot
+Block = str | Caution | Headlines | Facts | HtmlTable | HeatMap | Plot
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from rsclass.report.page import (
     Facts,
     Headlines,
     HeatMap,
+    HtmlTable,
     Plot,
     Section,
-    Table,
     plot_style,
     write_page,
 )
@@ -113,7 +113,7 @@ def _validation(result: Mapping[str, Any]) -> list[Block]:
         " ".join(summary.score_sentences(result)),
         "This measures the model on places like the labelled ones. The accuracy of the map, and "
         "the areas of its classes, need a random sample of it: see rsclass sample and accuracy.",
-        Table(*summary.class_rows(result), text_columns=2, colours=colours),
+        HtmlTable(*summary.class_rows(result), text_columns=2, colours=colours),
     ]
     if len(colours) <= _MOST_MATRIX_CLASSES:
         blocks.append(_matrix(result["validation"]))
@@ -139,9 +139,9 @@ def _choice(result: Mapping[str, Any]) -> list[Block]:
     blocks: list[Block] = []
     if "leaderboard" in result:
         caption = "Each method alone. Speed is millions of pixels a second on one core, roughly."
-        blocks.append(Table(*summary.leaderboard_rows(result), caption=caption))
+        blocks.append(HtmlTable(*summary.leaderboard_rows(result), caption=caption))
     if "grid" in result:
-        blocks.append(Table(*summary.grid_rows(result), caption="Each on the same folds."))
+        blocks.append(HtmlTable(*summary.grid_rows(result), caption="Each on the same folds."))
     return blocks
 
 
@@ -167,4 +167,7 @@ def _curve(result: Mapping[str, Any]) -> list[Block]:
 def _suspects(result: Mapping[str, Any]) -> list[Block]:
     if not result["suspects"]:
         return ["No labelled place looks clearly like another class."]
-    return [summary.suspects_sentence(result), Table(*summary.suspect_rows(result), text_columns=3)]
+    return [
+        summary.suspects_sentence(result),
+        HtmlTable(*summary.suspect_rows(result), text_columns=3),
+    ]
