@@ -35,6 +35,10 @@ def of_figures(document: dict[str, Any], job: Job, printed: str) -> float | None
             ours = np.mean([method["overall_accuracy"] for method in methods])
         case ("accuracy", {"kappa": ours}) | ("compare", {"maps": [{"kappa": ours}, *_]}):
             pass
+        case "polygons", {"polygons": ours}:
+            pass
+        case "areas", {"zones": zones}:
+            ours = sum(zone["pixels"] for zone in zones)
         case "signatures rank", {"bands": [{"statistic": ours}, *_]}:
             pass
         case _:

@@ -69,7 +69,8 @@ class Call:
         if self.task == "compare":
             paths = [[path for group in paths for path in group]]
         values = [group if len(group) > 1 else group[0] for group in paths]
-        words = [repr(values[0]), *(f"image={value!r}" for value in values[1:])]
+        second = "after" if self.task == "change" else "image"
+        words = [repr(values[0]), *(f"{second}={value!r}" for value in values[1:])]
         grouped = defaultdict(list)
         for flag, given in self.options.items():
             keyword = KEYWORDS.get(flag, flag.lstrip("-").replace("-", "_"))

@@ -7,6 +7,7 @@ from benchmarks.peers import Peer
 from benchmarks.peers.gdal import GDAL
 from benchmarks.peers.grass import GRASS
 from benchmarks.peers.libraries import (
+    EXACTEXTRACT,
     INTELEX,
     LIGHTGBM,
     MATPLOTLIB,
@@ -16,6 +17,7 @@ from benchmarks.peers.libraries import (
     SKIMAGE,
     SKLEARN,
     SPECTRAL,
+    TEXTBOOK_IRMAD,
 )
 from benchmarks.peers.otb import OTB
 from benchmarks.peers.saga import SAGA
@@ -32,13 +34,14 @@ SETTINGS = {
 
 # In a command, the words in capitals stand for files; inputs.py makes them. MODEL is trained
 # beforehand with the case's method. MAP, REFERENCE and RIVAL are three maps of the scene, and
-# SPECKLED is that of its CLUSTERS.
+# SPECKLED is that of its CLUSTERS. LATER is the scene at another date.
 CLASSIFY = "classify IMAGE --model MODEL -o OUTPUT"
 WITH_PROBABILITIES = f"{CLASSIFY} --probabilities PROBABILITIES"
 CLUSTER = "cluster IMAGE -o OUTPUT -k 20 -m"
 TRAIN = "train IMAGE -l LABELS -o NEW"
 ACCURACY = "accuracy MAP -l REFERENCE --json"
 SAMPLE = "sample MAP -o SAMPLE -n 600 --allocation equal"
+CHANGE = "change IMAGE LATER -o OUTPUT"
 SMOOTH = "smooth MAP -o OUTPUT"
 UNMIX = "unmix IMAGE --endmembers MODEL -o OUTPUT"
 METHODS = "compare IMAGE -l LABELS -m maxlike -m forest -m svm --json"
@@ -191,6 +194,12 @@ CASES = [
     job("compare-methods", "small", METHODS, SKLEARN),
     job("smooth-landsat", "landsat", f"{SMOOTH} --majority 3", SCIPY, GRASS),
     job("smooth-landsat-grass", "landsat", f"{SMOOTH} --majority 3", GRASS, ratio=4),
+    job("change-landsat", "landsat", CHANGE, NUMPY, ratio=5, agreement=0.95),
+    job("change-textbook", "medium", CHANGE, TEXTBOOK_IRMAD, ratio=5, agreement=0.95),
+    job("change-maps", "landsat", "change MAP RIVAL -o OUTPUT", seconds=2),
+    job("areas-zones", "landsat", "areas MAP --zones ZONES -o TABLE", EXACTEXTRACT),
+    job("polygons-gpkg", "float32", "polygons MAP -o PACKAGE", GDAL),
+    job("polygons-shp", "float32", "polygons MAP -o SHAPEFILE", GDAL),
     job("sieve-clusters", "medium", "smooth SPECKLED -o OUTPUT --sieve 50", GDAL, agreement=0.5),
     beside("smooth-landsat", "growth-smooth", "landsat-x10", f"{SMOOTH} --majority 3"),
     # Signatures

@@ -6,7 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pyogrio
 import rasterio
+import shapely
 from rasterio.warp import transform_geom
 
 from benchmarks.calls import Call, Files
@@ -14,7 +16,7 @@ from benchmarks.cases import SETTINGS, Case
 from benchmarks.process import run
 from benchmarks.workloads import FOLDER, Workload
 
-POINT_COUNT = 1000
+POINT_COUNT, ZONE_COUNT = 1000, 100_000
 
 MAPS = {"MAP": "maxlike", "REFERENCE": "mindist", "RIVAL": "sam"}
 OUTPUTS = {
@@ -22,6 +24,9 @@ OUTPUTS = {
     "PROBABILITIES": "probabilities.tif",
     "NEW": "model.rsc",
     "SAMPLE": "sample.gpkg",
+    "TABLE": "table.csv",
+    "PACKAGE": "polygons.gpkg",
+    "SHAPEFILE": "polygons.shp",
     "PAGE": "page.html",
     "PLOTS": "plots",
 }
@@ -31,6 +36,8 @@ def files_of(case: Case, data: Workload, outputs: Path) -> Files:
     makers = {
         "LABELS": lambda: data.labels,
         "POINTS": lambda: _points(data),
+        "ZONES": lambda: _zones(data),
+        "LATER": lambda: _later(data),
         "MODEL": lambda: _model(data, case.method, training_options(case)),
         "SPECKLED": lambda: _clusters(data).with_suffix(".tif"),
     }
@@ -90,6 +97,34 @@ def _points(data: Workload) -> Path:
         places = zip(*raster.xy(rows, columns), raster.read(1)[rows, columns], strict=True)
     points = [({"type": "Point", "coordinates": (x, y)}, id_) for x, y, id_ in places]
     return _geojson(_path(data, "points.geojson"), points, raster.crs)
+
+
+@cache
+def _zones(data: Workload) -> Path:
+    """Twelve-sided fields, 14 to 40 pixels wide, at random: so many overlap."""
+    random, made = np.random.default_rng(0), _path(data, "zones.gpkg")
+    with rasterio.open(data.images[0]) as image:
+        centres = shapely.points(
+            random.uniform(image.bounds[:2], image.bounds[2:], (ZONE_COUNT, 2))
+        )
+    zones = shapely.buffer(centres, random.uniform(7, 20, ZONE_COUNT) * image.res[0], quad_segs=3)
+    options = {"geometry_type": "Polygon", "crs": image.crs.to_wkt()}
+    pyogrio.raw.write(made, shapely.to_wkb(zones), [], [], **options)
+    return made
+
+
+@cache
+def _later(data: Workload) -> Path:
+    """The image under other light, with noise, and with an eighth of each block turned round."""
+    random, made = np.random.default_rng(0), _path(data, "later.tif")
+    with rasterio.open(data.images[0]) as image, rasterio.open(made, "w", **image.profile) as later:
+        later.descriptions = image.descriptions
+        for _, window in image.block_windows(1):
+            values = image.read(window=window)
+            values[:, :128, :256] = values[:, :128, :256][:, ::-1, ::-1].copy()
+            noise = random.random(values.shape, np.float32) * 200 + 300
+            later.write((values * np.float32(0.9) + noise).astype(values.dtype), window=window)
+    return made
 
 
 def _geojson(path: Path, labelled: list[tuple[dict, float]], crs: rasterio.CRS) -> Path:

@@ -94,7 +94,7 @@ def _time_peer(peer: Peer, case: Case, ours: Path, document: dict) -> Rival:
         maps = [path for word, [path, *_] in call.arguments.items() if word in _MAP_WORDS]
         job = Job(
             case.method,
-            maps or list(data.images),
+            maps or [*data.images, *call.arguments.get("LATER", [])],
             Path(call.options.get("-l", [data.labels])[0]),
             Path(scratch),
             Path(call.options.get("-o", [outputs])[0]),

@@ -12,6 +12,11 @@ def version() -> str | None:
 
 
 def prepare(job: Job) -> Command:
+    if job.task == "polygons":
+        # Or it would wait for the disk after each polygon. The count is for the agreement.
+        quick = "OGR_SQLITE_SYNCHRONOUS=OFF OGR_SQLITE_JOURNAL=OFF"
+        line = f'{quick} gdal_polygonize.py -q "$0" "$1" && ogrinfo -so -al "$1" | grep Count'
+        return ["sh", "-c", line, job.images[0], job.output]
     return ["gdal_sieve.py", "-q", "-4", "-st", *job.options["--sieve"], job.images[0], job.output]
 
 

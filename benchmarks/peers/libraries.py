@@ -55,6 +55,8 @@ ONEDAL = _peer("oneDAL", "daal4py", "scikit-learn-intelex", "lightgbm")
 SPECTRAL = _peer("Spectral Python", "spectral", "spectral")
 NUMPY = _peer("NumPy", "numpy", "numpy")
 NANMEDIAN = _peer("NumPy's nanmedian", "nanmedian", "numpy")
+TEXTBOOK_IRMAD = _peer("NumPy, fitting every pixel", "every pixel", "numpy")
+EXACTEXTRACT = _peer("exactextract", "", "exactextract", "geopandas")
 SCIPY = _peer("SciPy", "scipy", "scipy")
 # These need libraries that come with rsclass.
 MATPLOTLIB = _peer("Matplotlib", "sklearn", "matplotlib", python=OUR_PYTHON)

@@ -31,10 +31,13 @@ class AreasResult:
         document = {"basis": "mapped", **self.areas.to_json()}
         if self.by_zone is not None:
             document["zone_count"] = len(self.by_zone.zones)
-            document["zones"] = list(islice(self._zones(self.by_zone), most_zones))
+            document["zones"] = list(islice(self.zones(), most_zones))
         return document
 
-    def _zones(self, found: ZoneAreas) -> Iterator[dict[str, Any]]:
+    def zones(self) -> Iterator[dict[str, Any]]:
+        """Each zone's part of `to_json()`, one at a time."""
+        if (found := self.by_zone) is None:
+            return
         known = [{"id": item.id, "name": item.name} for item in self.areas.codes.legend]
         classes = [known[position] for position in found.positions[:-2]]
         for zone, (name, top) in enumerate(zip(found.zones.names, found.commonest, strict=True)):
@@ -135,8 +138,10 @@ def _zone_columns(whole: ClassAreas, found: ZoneAreas, is_csv: bool) -> dict[str
 
 
 def _cells(values: np.ndarray) -> Iterator[object]:
+    is_plain = values.dtype.kind in "iuf" and np.isfinite(values).all()
     for start in range(0, len(values), 1024):
-        yield from map(_plain, values[start : start + 1024].tolist())
+        cells = values[start : start + 1024].tolist()
+        yield from cells if is_plain else map(_plain, cells)
 
 
 def _plain(value: Any) -> Any:

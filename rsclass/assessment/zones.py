@@ -111,12 +111,16 @@ class ZoneAreas:
 def measure(class_map: ClassMap, zones: Zones | None) -> tuple[ClassAreas, ZoneAreas | None]:
     """The areas of the whole map, and those of each zone."""
     areas, codes = PixelAreas.of(class_map.grid), class_map.codes
-    size, cells = len(codes.table), []
-    totals = np.zeros((2, size))
+    size, layers = len(codes.table), 2 if areas and areas.varies else 1
+    # The row of a class that no zone holds is never touched, and so takes no memory.
+    totals, sums = np.zeros((layers, size)), np.zeros((layers, size, len(zones or ())))
+    held = np.arange(size) >= size - 2
     count = partial(_count, zones.shapes if zones else None, size, areas)
-    for _, (whole, own) in sweep(class_map, count, class_map.windows, task="Measuring"):
+    for _, (whole, cells) in sweep(class_map, count, class_map.windows, task="Measuring"):
         totals += whole
-        cells += own
+        for features, positions, amounts in cells:
+            sums[:, positions, features] += amounts
+            held[positions] = True
 
     def measured(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         pixels = sums[0].astype(np.int64)
@@ -127,12 +131,7 @@ def measure(class_map: ClassMap, zones: Zones | None) -> tuple[ClassAreas, ZoneA
     whole_map = ClassAreas(codes, *measured(totals))
     if zones is None:
         return whole_map, None
-    held = np.arange(size) >= size - 2
-    for _, positions, _ in cells:
-        held[positions] = True
-    columns, sums = np.cumsum(held) - 1, np.zeros((2, len(zones), np.count_nonzero(held)))
-    for features, positions, amounts in cells:
-        sums[: len(amounts), features, columns[positions]] += amounts
+    sums = sums[:, held].swapaxes(1, 2)
     return whole_map, ZoneAreas(zones, np.flatnonzero(held), *measured(sums))
 
 

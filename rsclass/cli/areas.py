@@ -1,9 +1,10 @@
+import json
 from typing import Any
 
 import click
 
 from rsclass.cli import options
-from rsclass.cli.running import running, show
+from rsclass.cli.running import echo, running, show
 from rsclass.cli.sections import Sectioned
 
 _MOST_ZONES_PRINTED = 200
@@ -19,6 +20,7 @@ _MOST_ZONES_PRINTED = 200
 )
 @options.output_option("A table to write: .csv, or .gpkg with the zones' polygons.", required=False)
 @running
+@options.scheduler_option
 @options.map_nodata_option
 @options.overwrite_option
 def command(**arguments: Any) -> None:
@@ -33,5 +35,12 @@ def command(**arguments: Any) -> None:
     from rsclass.api.areas import areas
     from rsclass.report.area_tables import describe_areas
 
-    as_json = click.get_current_context().meta["json"]
-    show(areas(**arguments).to_json(None if as_json else _MOST_ZONES_PRINTED), describe_areas)
+    result = areas(**arguments)
+    if not (click.get_current_context().meta["json"] and result.by_zone):
+        show(result.to_json(_MOST_ZONES_PRINTED), describe_areas)
+        return
+    # Line by line, since all the zones at once would take more memory than the work.
+    echo(json.dumps(result.to_json(0), indent=2).removesuffix("]\n}"))
+    for number, zone in enumerate(result.zones(), 1):
+        echo(f"    {json.dumps(zone)}{',' if number < len(result.by_zone.zones) else ''}")
+    echo("  ]\n}")

@@ -18,6 +18,7 @@ from rsclass.cli.sections import Sectioned
 )
 @report_option
 @running
+@options.scheduler_option
 @click.option(
     "--threshold",
     type=float,

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from rsclass import settings
 from rsclass.cli.repeats import Setting
 from rsclass.cli.sections import Decorator, section
 from rsclass.errors import OutputError
@@ -116,6 +117,18 @@ def image_argument(*, required: bool = True) -> Decorator:
 
 def labels_option(what: str, *, required: bool = True) -> Decorator:
     return click.option("-l", "--labels", type=INPUT, multiple=True, required=required, help=what)
+
+
+def scheduler_option(work: Callable[..., Any]) -> Callable[..., Any]:
+    @click.option(
+        "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster of this scheduler."
+    )
+    @wraps(work)
+    def run(scheduler: str | None, **given: Any) -> Any:
+        with settings.using(scheduler=scheduler):
+            return work(**given)
+
+    return run
 
 
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")

@@ -14,6 +14,7 @@ from rsclass.cli.sections import Sectioned
     "--min-area", metavar="SIZE", help="Leave out regions under this size: 9 (pixels), or 0.5ha."
 )
 @running
+@options.scheduler_option
 @options.map_nodata_option
 @options.overwrite_option
 def command(**arguments: Any) -> None:

@@ -14,7 +14,7 @@ from rasterio.windows import Window
 
 # Positions snap to this share of a pixel, so that rounding in a file cannot decide a tie.
 _SNAP = 2.0**-20
-_FARTHEST = 2.0**60
+_FARTHEST, _LAST_ROW = 2.0**60, 2**31 - 1
 _BATCH = 1 << 20  # crossings or pixels held at a time
 _BATCH_VERTICES = 1 << 16
 
@@ -54,7 +54,7 @@ class Shapes:
             np.asfortranarray(points[by_row], np.int64),
             features[kinds == _POINT][by_row],
             vertices[ends.T],
-            rows[ends],
+            rows[ends].clip(-_LAST_ROW, _LAST_ROW).astype(np.int32),
             np.searchsorted(polygon_of[ring_of[starts]], np.arange(len(polygons) + 1)),
             np.ascontiguousarray(shapely.bounds(polygons).T),
             features[kinds == _POLYGON],

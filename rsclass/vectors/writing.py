@@ -33,8 +33,9 @@ _LAYER_OPTIONS = {
 }
 _KINDS = shapely.GeometryType
 _WITHOUT_GEOMETRY = ("XLSX", "ODS")
-# A GeoPackage's spatial index is built in this much memory, and then goes on more slowly on disk.
-_INDEX_BYTES = 48 << 20
+# A GeoPackage's spatial index is built at the end, in this much memory and then on disk. Built in a
+# thread, it would fall behind the features, and its queue would grow with them.
+_INDEX = {"OGR_GPKG_MAX_RAM_USAGE_RTREE": 80 << 20, "OGR_GPKG_ALLOW_THREADED_RTREE": False}
 
 
 def vector_driver(path: PathLike) -> str:
@@ -120,7 +121,7 @@ def _writing(path: Path, crs: CRS | None, columns: Collection[str]) -> Iterator[
         layer_options = {"FID": unused_name("fid", columns)}
     elif driver == "GeoJSON" and crs and not crs.to_authority():
         layer_options = {"RFC7946": "YES"}  # in degrees, since it can only name a CRS by its code
-    pyogrio.set_gdal_config_options({"OGR_GPKG_MAX_RAM_USAGE_RTREE": _INDEX_BYTES})
+    pyogrio.set_gdal_config_options(_INDEX)
     with warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always")
         try:

@@ -95,6 +95,8 @@ def write_images():
         image, grid = scene.read(), {"crs": scene.crs, "transform": scene.transform}
     for name in ("scene", "a", "b", "june", "scenes/june", "scenes/july"):
         shutil.copy(SAMPLE / "olinda.tif", f"{name}.tif")
+    write_raster("before.tif", image, **grid)
+    write_raster("after.tif", np.hstack([image[:, :-40], image[:, :40]]), **grid)
     rasterio.shutil.copy("scene.tif", "mosaic.vrt", driver="VRT")
     write_raster("stack.tif", [*image, image[0] // 2, (image[0] > 200) * np.uint8(4)], **grid)
     for folder in (".", "b"):
@@ -118,6 +120,7 @@ def write_labels():
     ids, names = (columns[list(meta["fields"]).index(name)] for name in ("id", "class"))
     polygons = {"crs": meta["crs"], "geometry_type": "Polygon"}
     raw.write("parcels.shp", shapes, [ids, names], ["LULC_ID", "LULC_NAME"], **polygons)
+    raw.write("districts.gpkg", shapes, [names], ["name"], **polygons)
     for name in ("water", "forest"):
         raw.write(f"classes/{name}.shp", shapes[names == name], [], [], **polygons)
 
@@ -130,6 +133,8 @@ def write_results():
     shutil.copy("maxlike.rsc", "model.rsc")
     for name, source in {"map": "maxlike", "north": "maxlike", "south": "forest"}.items():
         shutil.copy(f"{source}.tif", f"{name}.tif")
+    shutil.copy("maxlike.tif", "map_2015.tif")
+    shutil.copy("forest.tif", "map_2025.tif")
     run("signatures", "export", "model.rsc", "-o", "classes.gsg")
     assessed = run("accuracy", "map.tif", "-l", "validation.gpkg", "--json", "--csv", "2021.csv")
     for year in (2019, 2020, 2021):

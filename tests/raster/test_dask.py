@@ -225,3 +225,21 @@ def test_an_absent_scheduler_is_explained():
 )
 def test_names_that_hold_from_any_folder(given, expected):
     assert absolute(given) == expected.replace("HERE/", f"{Path.cwd()}{os.sep}")
+
+
+def test_change_areas_and_polygons_are_the_same_on_a_cluster(cluster):
+    image = synthetic_scene(shape=(48, 600))[0]
+    write_raster("a.tif", image)
+    write_raster("b.tif", np.dstack([image[..., :500], image[..., :100]]) + image[:, ::-1] // 9)
+
+    def deliver(name, *options):
+        options += ("--overwrite",)
+        documents = [
+            run_json("change", "a.tif", "b.tif", "-o", name, "--normalised", "n.tif", *options),
+            run_json("polygons", name, "-o", "zones.gpkg", *options),
+            run_json("areas", name, "--zones", "zones.gpkg", *options),
+            run_json("change", name, name, "-o", "same.tif", *options),
+        ]
+        return documents, read_raster(name).tobytes(), read_raster("n.tif").tobytes()
+
+    assert deliver("there.tif", "--scheduler", cluster.address) == deliver("here.tif")
