@@ -90,9 +90,8 @@ def find_fill(
         # In a band or two, 0 may be sea level or no canopy, and the highest value saturation.
         is_known = {*fill.spectrum} <= {value for earlier in found for value in earlier.spectrum}
         is_file = fill.bands in files and all(spectral[band] for band in fill.bands)
-        is_image = len(fill.bands) >= min(3, len(everything)) or (
-            is_file and max(fill.spectrum) <= 0
-        )
+        is_image = len(fill.bands) >= min(3, len(everything))
+        is_image |= is_file and max(fill.spectrum) <= 0
         if (is_code or is_known or is_image) and lines.is_fill(fill, corners, rim, is_code):
             lines.valid &= ~fill.covers(lines.values)
             found.append(fill)
@@ -168,21 +167,13 @@ class _Lines:
         distances = self._gaps(_thinned(np.flatnonzero(rest)), np.flatnonzero(inside)[:1])[bands]
         nearest = np.quantile(distances.mean(axis=0), 0.1)
         lengths, jumps, steps = self._ends(inside, rest, 0)
-        if len(bands) < len(self.values):
-            if not is_code and _shows_elsewhere(bands, jumps, steps):
-                return False
-        elif cornered := [
-            c for corner in corners if (c := fill.covers(corner))[:_RUN, :_RUN].all()
-        ]:
-            # A picture of high contrast has no step to spare, so its collar needs none.
-            if any(_ends_straight(covered) or _ends_straight(covered.T) for covered in cornered):
-                return True
-            votes = np.where(jumps.mean(axis=0) > nearest, lengths, -2 * lengths).sum()
-            votes += 4 * sum(covered.size for covered in cornered if covered.all())
-            if votes > _LARGE_SHARE * self._size:
-                return True
         if len(bands) == len(self.values):
+            cornered = [fill.covers(corner) for corner in corners]
+            if self._is_collar(cornered, lengths, jumps.mean(axis=0) > nearest):
+                return True
             lengths, jumps, steps = self._ends(inside, rest, rim)
+        elif not is_code and _shows_elsewhere(bands, jumps, steps):
+            return False
         jump, step = jumps[bands].mean(axis=0), np.fmax(steps[bands].mean(axis=0), 1)
         is_abrupt = (jump > nearest) & (jump > _APART * step)
         if (votes := lengths[is_abrupt].sum()) <= lengths[~is_abrupt].sum():
@@ -190,6 +181,14 @@ class _Lines:
         is_apart = distances.max(axis=0).min() > _APART
         is_apart &= not self._is_clipped_at(fill.spectrum[0], bands, rest)
         return bool(is_apart or votes > 2 * _LARGE_SHARE * self._size)
+
+    def _is_collar(self, corners: list[np.ndarray], lengths: np.ndarray, apart: np.ndarray) -> bool:
+        """A picture of high contrast has no step to spare, so a plateau at a corner needs none."""
+        corners = [covered for covered in corners if covered[:_RUN, :_RUN].all()]
+        votes = np.where(apart, lengths, -2 * lengths).sum()
+        votes += 4 * sum(covered.size for covered in corners if covered.all())
+        is_ruled = any(_ends_straight(covered) or _ends_straight(covered.T) for covered in corners)
+        return bool(is_ruled or (corners and votes > _LARGE_SHARE * self._size))
 
     def _ends(self, inside: np.ndarray, rest: np.ndarray, rim: int) -> tuple[np.ndarray, ...]:
         """For each end of a run: its length, and in each band the step off it and the next step.
@@ -209,10 +208,10 @@ class _Lines:
 
     def band_by_band(self, fill: Fill) -> list[Fill]:
         """Collars differ a little from band to band, so where a band never comes near its value,
-        that alone is fill too."""
-        alone = [Fill((band,), (value,)) for band, value in zip(*vars(fill).values(), strict=True)]
+        that alone is fill too. Not so a plain white, which some cloud may yet reach."""
+        pairs = zip(fill.bands, fill.spectrum, strict=True) if fill.bands[1:] else ()
         apart = []
-        for part in alone if len(alone) > 1 else []:
+        for part in (Fill((band,), (value,)) for band, value in pairs if value != 255):
             if (rest := self.valid & ~part.covers(self.values)).any():
                 (low,), (high,) = self._ranges(part.bands, rest)
                 apart += [] if low < part.spectrum[0] < high else [part]

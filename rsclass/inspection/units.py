@@ -5,6 +5,7 @@ Cloud, haze and season make an image fit badly too, but then no other reading fi
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -56,6 +57,7 @@ def other_units(
     readings = [
         *(_converted(what, seen, main | True, conversion) for what, conversion in suspects),
         *_encoded_readings(training, seen, main, offsets_known),
+        *_decimal_readings(training, seen),
         *_radar_readings(training, seen),
     ]
     better = []
@@ -83,38 +85,34 @@ def _encoded_readings(
 ) -> Iterator[_Reading]:
     """From each encoding that the image may have to each that the training may have had."""
     trained = [e for e in ENCODINGS.values() if _can_hold(e, training, main, known[0])]
-    for what, theirs in ENCODINGS.items():
-        for ours in trained:
-            if ours == theirs or (theirs.offset and known[1]):
-                continue
-            conversion = theirs.then(ours.inverse)
-            nearer = training.gaps(conversion(seen.quantiles)) < training.gaps(seen.quantiles)
-            is_gross = not 0.05 < conversion.scale < 20
-            is_shift = conversion.scale == 1
-            bands = main | (nearer & (conversion(seen.low) > 0) if is_shift else nearer)
-            reading = _converted(what, seen, bands, conversion)
-            if not _can_hold(theirs, seen, main, known[1]):
-                pass
-            elif not (
-                _has_dark_objects(theirs, seen, main) and _has_dark_objects(ours, training, main)
-            ):
-                yield replace(reading, is_tailored=not is_gross)
-            elif is_shift:
-                yield _offset_reading(reading, training, seen, main, theirs, ours)
-            else:
-                # A few times darker or brighter is water or cloud, unless it fits closely.
-                yield replace(reading, is_tailored=not (is_gross or conversion.offset))
-            some = nearer if is_gross else nearer & main
-            if some.any() and not some[main].all() and _can_hold(theirs, seen, some, known[1]):
-                part = _converted(what, seen, some, conversion)
-                yield replace(part, needs=2 * DECISIVE, is_tailored=not is_gross)
-    # An added index or height is no reflectance, but is scaled by powers of ten as well.
+    for (what, theirs), ours in product(ENCODINGS.items(), trained):
+        if ours == theirs:
+            continue
+        conversion = theirs.then(ours.inverse)
+        nearer = training.gaps(conversion(seen.quantiles)) < training.gaps(seen.quantiles)
+        is_gross, is_shift = not 0.05 < conversion.scale < 20, conversion.scale == 1
+        some = nearer if is_gross else nearer & main
+        if some.any() and not some[main].all() and _can_hold(theirs, seen, some, known[1]):
+            part = _converted(what, seen, some, conversion)
+            yield replace(part, needs=2 * DECISIVE, is_tailored=not is_gross)
+        if not _can_hold(theirs, seen, main, known[1]):
+            continue
+        added = nearer & (conversion(seen.low) > 0) if is_shift else nearer
+        whole = _converted(what, seen, main | added, conversion)
+        is_dark = _has_dark_objects(theirs, seen, main) and _has_dark_objects(ours, training, main)
+        if is_shift and is_dark:
+            yield _offset_reading(whole, training, seen, main, theirs, ours)
+        else:
+            # A few times darker or brighter is water or cloud, unless it fits closely.
+            yield replace(whole, is_tailored=not (is_gross or (is_dark and conversion.offset)))
+
+
+def _decimal_readings(training: SceneStatistics, seen: SceneStatistics) -> Iterator[_Reading]:
+    """An added index or height is no reflectance, but is scaled by powers of ten as well."""
     powers = np.log10(np.fmax(training.magnitudes, 1e-30) / np.fmax(seen.magnitudes, 1e-30)).round()
-    for power in set(powers[np.abs(powers) >= 2].tolist()):
-        conversion = Conversion(10.0**power)
-        part = _converted(
-            f"units {10.0**-power:g} times as large", seen, powers == power, conversion
-        )
+    for power in sorted(set(powers[np.abs(powers) >= 2].tolist())):
+        what = f"the training's values x {10.0**-power:g}"
+        part = _converted(what, seen, powers == power, Conversion(10.0**power))
         yield replace(part, is_tailored=abs(power) < 3)
 
 

@@ -136,6 +136,34 @@ def test_a_conversion_that_destroys_the_values_is_refused(tmp_path, option):
     assert "no usable values" in refusal("cluster", image, "-o", tmp_path / "map.tif", *option)
 
 
+@pytest.mark.parametrize(
+    ("layer", "other"),
+    [
+        ("index", lambda x: x * 1e4),
+        ("radar", lambda x: 10 * np.log10(x)),
+        ("nir", lambda x: x + 1000),
+    ],
+)
+def test_one_band_in_other_units_is_named_and_gets_no_options(tmp_path, layer, other):
+    red, nir = REFLECTANCE[2:4]
+    bands = dict(zip(["blue", "green", "red", "nir"], REFLECTANCE * 1e4, strict=False))
+    bands |= {"index": (nir - red) / (nir + red), "radar": REFLECTANCE[4] / 3}
+
+    def stack(name, layers):
+        return write_raster(tmp_path / name, np.float32(list(layers.values())), names=list(layers))
+
+    model = train(tmp_path, stack("a.tif", bands), TRUTH)
+    message = refused(stack("b.tif", bands | {layer: other(bands[layer])}), model)
+    assert f"in {layer}, its values" in message and "--scale" not in message
+
+
+def test_higher_ground_is_not_other_units(tmp_path):
+    height = np.indices(TRUTH.shape)[:1] * 10 + 300
+    image = write_raster(tmp_path / "a.tif", np.vstack([REFLECTANCE * 1e4, height]))
+    higher = write_raster(tmp_path / "b.tif", np.vstack([REFLECTANCE * 1e4, height + 1000]))
+    assert "Warning: About 100%" in classify(higher, train(tmp_path, image, TRUTH))[1]
+
+
 LAND = [2, 3, 4, 5, 6, 7, 8, 9, 12, 13]
 
 
