@@ -155,6 +155,10 @@ def classify_pixels(
         raise OptionError("A model with features or context needs an image. Use classify_array.")
     if table.ndim != 2 or table.shape[1] != len(model.bands) or not len(table):
         raise ImageError(f"The pixels are {table.shape}, not (pixels, {len(model.bands)}).")
+    # Rows are not neighbours, whatever the learner's default.
+    classifier = replace(
+        classifier, model=replace(model, rules=replace(model.rules, context=False))
+    )
     columns = _as_bands(table.T[[band.used for band in model.bands], None])
     with settings.using(scheduler=None):
         result = _classified(classifier, ArraySource(columns), layers)

@@ -166,6 +166,10 @@ def test_context_is_the_default_unless_the_user_says_otherwise(command, tmp_path
     with rsclass.using(tile_size=16):
         np.testing.assert_array_equal(mapped(tmp_path, image, "-j", 2), with_context)
 
+    pixels = read_raster(image).reshape(4, -1).T
+    np.testing.assert_array_equal(
+        rsclass.classify_pixels(pixels, tmp_path / "m.rsc").classes, plain.ravel()
+    )
     run(*command, "--no-context")
     np.testing.assert_array_equal(mapped(tmp_path, image), plain)
 
