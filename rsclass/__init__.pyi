@@ -36,6 +36,7 @@ from .api.signatures import (
     show_legend,
 )
 from .api.smooth import SmoothResult, smooth
+from .api.suggest import SuggestResult, suggest
 from .api.train import TrainResult, train
 from .api.unmix import UnmixResult, unmix
 from .assessment.comparison import Comparison
@@ -108,6 +109,7 @@ __all__ = [
     "SearchResult",
     "SeriesOptions",
     "SmoothResult",
+    "SuggestResult",
     "TrainResult",
     "UnmixResult",
     "ValidationOptions",
@@ -140,6 +142,7 @@ __all__ = [
     "separability",
     "show_legend",
     "smooth",
+    "suggest",
     "train",
     "train_array",
     "unmix",

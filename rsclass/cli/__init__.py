@@ -22,6 +22,7 @@ COMMANDS = {
     "cluster": "Map spectral clusters, with no labels.",
     "train": "Learn a model from labelled pixels.",
     "classify": "Apply a model, and write the map.",
+    "suggest": "Pick the places to label next.",
     "accuracy": "Assess a map against reference labels.",
     "sample": "Draw validation points from a map.",
     "compare": "Test whether maps or methods differ.",
