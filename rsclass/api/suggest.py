@@ -9,15 +9,16 @@ import numpy as np
 from rsclass import limits
 from rsclass.api.classify import Classifier
 from rsclass.api.mapping import model_source
+from rsclass.api.model_inputs import open_for
 from rsclass.assessment.sample_file import class_labels, require_unlabelled_form, write_form
 from rsclass.errors import OptionError
 from rsclass.labels.opening import LabelPaths
 from rsclass.labels.options import LabelOptions
 from rsclass.methods.trials import hushed
-from rsclass.model.inspection import open_for
 from rsclass.model.model import Model
 from rsclass.model.planning import require_probabilities
 from rsclass.raster.options import ImageOptions, ImagePaths
+from rsclass.series.options import DateLike
 from rsclass.staging import PathLike, Staging
 from rsclass.training.label_sets import extract_sets, open_label_sets
 from rsclass.training.options import DEFAULT_SUGGESTIONS
@@ -46,6 +47,7 @@ def suggest(
     *,
     labels: LabelPaths | None = None,
     size: int = DEFAULT_SUGGESTIONS,
+    start: DateLike | None = None,
     reading: ImageOptions | None = None,
     labelling: LabelOptions | None = None,
     seed: int = 0,
@@ -54,7 +56,7 @@ def suggest(
     """Write the `size` points whose labels would help `model` most to the GeoPackage `output`.
 
     `labels` are those that it was trained on. `train` reads `output` beside them, once its
-    column `reference` is filled in.
+    column `reference` is filled in. `start` is the first day of a series' season.
     """
     if size < 1:
         raise OptionError(f"Ask for one point or more, not {size}.")
@@ -63,7 +65,7 @@ def suggest(
     classifier = Classifier.prepare(model, None, None, None)
     model = classifier.model
     require_probabilities(model, "suggest")
-    source = model_source(model, open_for(model, image, reading).scene)
+    source = model_source(model, open_for(model, image, reading, start).scene)
     sets = open_label_sets(labels, source.grid, labelling or LabelOptions()) if labels else []
     inputs = [*source.files, *classifier.files, *(path for each in sets for path in each.files)]
     with Staging([output], inputs=inputs, overwrite=overwrite) as staging:

@@ -22,6 +22,7 @@ from rsclass.training.options import DEFAULT_SUGGESTIONS
     help="The number of points.",
 )
 @options.output_option("The GeoPackage to write.")
+@click.option("--start", metavar="DATE", help="The first day of the season, for a series.")
 @running
 @options.label_options
 @options.matched_image_options

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from rsclass.credentials import file_name
 from rsclass.dates import profiles
 from rsclass.errors import OptionError, listed, no_valid_pixels
 from rsclass.features.fitting import fit_features, useful_features
@@ -105,7 +105,7 @@ def read_samples(
         len(bands),
         [names[i] for i in kept],
         [path, str(labelling.legend)] if labelling.legend else [path],
-        {"samples": Path(path).name},
+        {"samples": file_name(path)},
         SceneStatistics.of(samples.values.T[kept]),
         season=season,
     )
@@ -198,8 +198,8 @@ def _from_scenes(
     files = [path for part in (*scenes, *sources) for path in part.files]
     files += [path for sets in labels for each in sets for path in each.files]
     provenance: dict[str, object] = {
-        "images": [Path(scene.bands[0].raster.path).name for scene in scenes],
-        "labels": [Path(each.files[0]).name for sets in labels for each in sets],
+        "images": [file_name(scene.bands[0].raster.path) for scene in scenes],
+        "labels": [file_name(each.files[0]) for sets in labels for each in sets],
     }
     statistics = training_statistics(in_use, labelled_pixels)
     origin = Origin(

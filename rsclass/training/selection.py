@@ -65,7 +65,7 @@ def validate(samples: Samples, specs: Sequence[ModelSpec], count: int | None) ->
     first = specs[0]
     # A plain forest's probabilities can judge the labels too, which saves a second validation.
     judges = len(specs) == 1 and first.method == "forest" and first.rules == Rules()
-    judges &= first.parameters.keys() <= {"trees"} and not first.drop_contradicted
+    judges &= first.parameters.keys() <= {"trees", "cap"} and not first.drop_contradicted
     trials = [model_trial(partial(fit, spec=s), s.origin, probabilities=judges) for s in specs]
     return cross_validate(samples, trials, first.folds(samples, count), level=first.rules.level)
 
