@@ -7,6 +7,7 @@ free again, the file even looks whole.
 import ctypes
 import errno
 import os
+from pathlib import Path
 
 import rasterio._io
 
@@ -27,10 +28,13 @@ class WriteWatch:
 @ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p, use_errno=True)
 def _on_error(function: bytes | None, template: int, arguments: int) -> None:
     if function in (b"_tiffWriteProc", b"_tiffSeekProc"):
-        WriteWatch.cause = ctypes.get_errno() or errno.EIO
+        if os.name != "nt":  # where GDAL's writes set no errno
+            WriteWatch.cause = ctypes.get_errno() or errno.EIO
         WriteWatch.count += 1
 
 
 # A library's handle also finds the symbols of those that it links, though not on Windows.
-if _set_handler := getattr(ctypes.CDLL(rasterio._io.__file__), "TIFFSetErrorHandler", None):
-    _set_handler(_on_error)
+_module = Path(rasterio._io.__file__)
+for _library in (_module, *_module.parent.with_name("rasterio.libs").glob("tiff*.dll")):
+    if _set_handler := getattr(ctypes.CDLL(str(_library)), "TIFFSetErrorHandler", None):
+        _set_handler(_on_error)

@@ -24,7 +24,7 @@ PathLike = str | os.PathLike[str]
 _APPENDED_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf", ".vat.cpg", "-wal", "-shm")
 _REPLACING_SIDECARS = {".tif": (".qml", ".tfw"), ".shp": (".cpg", ".prj", ".qix", ".sbn", ".sbx")}
 
-_DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+_DISK_FULL = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO)
 
 STYLE_GENERATOR = "rsclass"
 

@@ -14,11 +14,13 @@ import numpy as np
 import pytest
 import rasterio
 from image_files import train, virtual_image
+from rasterio.errors import RasterioError
 from support import ROOT, RSCLASS, SAMPLE, run, run_json, synthetic_scene, write_raster
 
 import rsclass
 from rsclass.errors import RsclassError
 from rsclass.methods.table import method_names
+from rsclass.raster.libtiff import WriteWatch
 
 SCENE, TRAINING = SAMPLE / "olinda.tif", SAMPLE / "training.geojson"
 ON_WINDOWS = os.name == "nt"
@@ -99,6 +101,17 @@ def test_a_map_that_is_open_elsewhere_is_replaced_whole_or_not_at_all(held):
         assert after == before
     else:
         assert [name for name in after if after[name] == before[name]] == ["image.tif"]
+
+
+def test_a_write_that_gdal_only_logs_is_noticed(capfd):
+    noise = np.random.default_rng(0).integers(255, size=(99, 99), dtype="uint8")
+    watch = WriteWatch()
+    watch.check()
+    with suppress(RasterioError):
+        write_raster("/vsimem/full.tif||maxlength=2000", noise, compress="deflate")
+    with pytest.raises(OSError):
+        watch.check()
+    assert "_tiffWriteProc" not in capfd.readouterr().err
 
 
 def is_open(path):
