@@ -7,6 +7,8 @@ from typing import Any
 
 from rsclass.api.mapping import Classification, add_quicklook, model_source
 from rsclass.api.model_inputs import open_for
+from rsclass.credentials import file_name
+from rsclass.errors import OptionError
 from rsclass.methods.chain import Chain
 from rsclass.methods.options import Rules
 from rsclass.model.file import read_model
@@ -26,6 +28,8 @@ def classify(
     output: PathLike,
     *,
     start: DateLike | None = None,
+    parcels: PathLike | None = None,
+    save_parcels: PathLike | None = None,
     method: str | None = None,
     parameters: Mapping[str, object] | None = None,
     rules: Rules | None = None,
@@ -38,11 +42,19 @@ def classify(
 
     `method`, `parameters` and `rules` override the model's own. An `output` that ends in .vrt is
     a mosaic, with its parts in a folder beside it. For a model of a series, `image` is many dates,
-    and `start` is the first day of the season to map.
+    and `start` is the first day of the season to map. Each polygon of `parcels` gets one class,
+    and `save_parcels` writes them back with it.
     """
-    outputs = Outputs(output, extras or ExtraOutputs(), output_format or OutputFormat(), overwrite)
-    classifier = Classifier.prepare(model, method, parameters, rules, given(outputs.extras))
-    return classifier.write(open_for(classifier.model, image, reading, start), outputs)
+    extras, output_format = extras or ExtraOutputs(), output_format or OutputFormat()
+    outputs = Outputs(output, extras, output_format, overwrite, save_parcels)
+    classifier = Classifier.prepare(model, method, parameters, rules, given(extras))
+    if parcels is not None:
+        require_probabilities(classifier.model, "--parcels")
+        if own := sorted(given(extras).keys() & {"distance", "reason"}):
+            raise OptionError(f"--{own[0]} is of single pixels. Leave it out, or --parcels.")
+    elif save_parcels is not None:
+        raise OptionError("--save-parcels writes the parcels back. Give them with --parcels FILE.")
+    return classifier.write(open_for(classifier.model, image, reading, start), outputs, parcels)
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,7 @@ class Outputs:
     extras: ExtraOutputs
     format: OutputFormat
     overwrite: bool
+    parcels: PathLike | None = None
 
     @property
     def paths(self) -> list[PathLike]:
@@ -98,15 +111,29 @@ class Classifier:
             model.require_signatures("--distance")
         return cls(model, build_chain(model), files)
 
-    def write(self, inspected: Inspected, outputs: Outputs) -> ClassAreas:
+    def write(
+        self, inspected: Inspected, outputs: Outputs, parcels: PathLike | None = None
+    ) -> ClassAreas:
         scene = inspected.scene
         source = model_source(self.model, scene)
         inputs = [*source.files, *self.files]
-        with Staging(outputs.paths, inputs=inputs, overwrite=outputs.overwrite) as staging:
+        if parcels is not None:
+            from rsclass.api.parcels import by_parcel, open_parcels, write_parcels
+
+            zones = open_parcels(parcels, source.grid, outputs.parcels)
+            inputs += zones.layer.files
+        with Staging(
+            [*outputs.paths, outputs.parcels], inputs=inputs, overwrite=outputs.overwrite
+        ) as staging:
             provenance = {"command": "classify", "image": Path(scene.bands[0].raster.path).name}
             rasters = {"map": outputs.map, **given(replace(outputs.extras, quicklook=None))}
             staged = {name: staging.path(path) for name, path in rasters.items()}
             job = Classification.of(source, self.model, self.chain, rasters, outputs.extras.percent)
+            if parcels is not None:
+                provenance["parcels"] = file_name(parcels)
+                job, found = by_parcel(job, zones)
+                if outputs.parcels is not None:
+                    write_parcels(staging.path(outputs.parcels), outputs.parcels, zones, found, job)
             if Path(outputs.map).suffix.lower() == ".vrt":
                 from rsclass.api.mosaic import check_mosaic, write_mosaic
 

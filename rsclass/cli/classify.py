@@ -2,7 +2,6 @@ from typing import Any
 
 import click
 
-from rsclass import settings
 from rsclass.cli import options
 from rsclass.cli.running import running, show
 from rsclass.cli.sections import Sectioned
@@ -31,8 +30,14 @@ from rsclass.cli.sections import Sectioned
     help="For a model of a series: the first day of the season to map.  "
     "[default: its own day, in the year that the dates cover]",
 )
+@click.option(
+    "--parcels", type=options.INPUT, help="Polygons, such as fields, that each get one class."
+)
+@click.option(
+    "--save-parcels", type=options.OUTPUT, help="Write the parcels with class and confidence."
+)
 @running
-@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")
+@options.scheduler_option
 @options.rule_options
 @options.extra_output_options
 @options.matched_image_options
@@ -44,7 +49,8 @@ def command(
     each: bool,
     scenes: str | None,
     out_dir: str | None,
-    scheduler: str | None,
+    parcels: str | None,
+    save_parcels: str | None,
     **arguments: Any,
 ) -> None:
     """Apply a model to an image, and write the land-cover map.
@@ -61,11 +67,12 @@ def command(
     """
     if complaint := _misuse(bool(image), output, each, scenes, out_dir):
         raise click.UsageError(complaint)
-    with settings.using(scheduler=scheduler):
-        if output:
-            _one(image, output, arguments)
-        else:
-            _many(scenes or image, out_dir, arguments)
+    if output:
+        _one(image, output, arguments | {"parcels": parcels, "save_parcels": save_parcels})
+    elif parcels or save_parcels:
+        raise click.UsageError("--parcels goes with one scene. Give -o, and run once for each.")
+    else:
+        _many(scenes or image, out_dir, arguments)
 
 
 def _misuse(

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 GEOMETRY = "geometry"  # the key of the WKB among a batch's columns
 
 # Where GDAL has several drivers for an ending, these do not hold the whole layer in memory.
-_DRIVERS = {".json": "GeoJSON", ".kml": "KML", ".gml": "GML"}
+_DRIVERS = {".json": "GeoJSON", ".kml": "KML", ".gml": "GML", ".gdb": "OpenFileGDB"}
 _DATASET_OPTIONS = {"GPKG": {"VERSION": "1.2"}}  # older QGIS complains of later ones
 _LAYER_OPTIONS = {
     "CSV": {"GEOMETRY": "AS_WKT"},
@@ -134,7 +134,7 @@ def _writing(path: Path, crs: CRS | None, columns: Collection[str]) -> Iterator[
             }
         except (DataSourceError, DataLayerError) as error:
             remedy = "Check that the disk has space" if driver == "GPKG" else "Write a .gpkg"
-            cause = str(error).replace(str(path), path.name).rstrip(".")
+            cause = str(error).replace(str(path), path.name).rstrip(". ")
             raise OutputError(f"Cannot write {path.name}: {cause}. {remedy}.") from error
     for remark in remarks:
         log.debug(f"{path.name}: {remark.message}")

@@ -105,7 +105,7 @@ def test_with_no_georeferencing_rows_go_down_and_there_is_no_area(tmp_path):
     assert np.isnan(columns["area_ha"]).all()
 
 
-@pytest.mark.parametrize("ending", ["gpkg", "shp", "geojson", "fgb", "sqlite", "gml"])
+@pytest.mark.parametrize("ending", ["gpkg", "shp", "geojson", "fgb", "sqlite", "gml", "gdb"])
 def test_formats_keep_names_and_are_styled(tmp_path, ending):
     name = 'Forêt <dense> & "old"'
     (tmp_path / "names.csv").write_text(
