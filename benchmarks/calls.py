@@ -21,6 +21,7 @@ KEYWORDS = {"-o": "output", "-l": "labels", "-m": "method", "-p": "parameters", 
 GROUPS = {
     "reading": "ImageOptions",
     "rules": "Rules",
+    "series": "SeriesOptions",
     "extras": "ExtraOutputs",
     "output_format": "OutputFormat",
     "validating": "ValidationOptions",
@@ -76,7 +77,9 @@ class Call:
             keyword = KEYWORDS.get(flag, flag.lstrip("-").replace("-", "_"))
             keyword = "methods" if (self.task, flag) == ("compare", "-m") else keyword
             argument = f"{keyword}={_value(keyword, given)!r}"
-            if keyword in accepted:
+            if flag == "--series":
+                grouped["series"].append("start=None")
+            elif keyword in accepted:
                 words.append(argument)
             elif flag != "--json":
                 [group] = [g for g in accepted if g in GROUPS and keyword in _fields(GROUPS[g])]

@@ -11,6 +11,7 @@ from benchmarks.peers.libraries import (
     INTELEX,
     LIGHTGBM,
     MATPLOTLIB,
+    NANMEDIAN,
     NUMPY,
     ONEDAL,
     SCIPY,
@@ -21,6 +22,7 @@ from benchmarks.peers.libraries import (
 )
 from benchmarks.peers.otb import OTB
 from benchmarks.peers.saga import SAGA
+from benchmarks.series import SERIES
 from benchmarks.workloads import VARIANTS
 
 # Each peer module matches these settings.
@@ -44,6 +46,8 @@ SAMPLE = "sample MAP -o SAMPLE -n 600 --allocation equal"
 CHANGE = "change IMAGE LATER -o OUTPUT"
 SMOOTH = "smooth MAP -o OUTPUT"
 UNMIX = "unmix IMAGE --endmembers MODEL -o OUTPUT"
+COMPOSITE = "composite IMAGE -o OUTPUT --every"
+MONTHLY = "--series --every 30d"
 METHODS = "compare IMAGE -l LABELS -m maxlike -m forest -m svm --json"
 
 
@@ -150,6 +154,13 @@ CASES = [
     apply("svm", "hyper", INTEL),
     apply("mlp", "hyper", PLAIN, ratio=6),
     apply("mlp", "hyper-deflate", PLAIN, ratio=1.5),
+    # Series: 20 dates in 10 periods, from the dates' own files
+    *(Case(f"forest-{name}", name, "forest", INTEL, 6, training=MONTHLY) for name in SERIES),
+    job("train-forest-series", "series", f"{TRAIN} -m forest {MONTHLY}", *INTEL, method="forest"),
+    *(job(f"composite-{name}", name, f"{COMPOSITE} 30d", NUMPY) for name in SERIES),
+    job("composite-all", "series", f"{COMPOSITE} all", NANMEDIAN, ratio=5),
+    job("composite-all-sorted", "series", f"{COMPOSITE} all", NUMPY),
+    job("composite-all-70", "series-70", f"{COMPOSITE} all", NANMEDIAN, ratio=5),
     # Layouts and sizes. A peer takes a minute on sentinel, so peers run on a ninth of it.
     Case("scale-striped", "landsat-striped", peers=GAUSSIAN),
     Case("scale-band-files", "landsat-bands", peers=GAUSSIAN),

@@ -113,6 +113,7 @@ def write_labels():
     write_features("training.gpkg", training)
     write_features("a.gpkg", training)
     write_features("validation.gpkg", validation)
+    write_features("area.gpkg", validation)
     write_features("north.gpkg", validation, slice(0, None, 2))
     write_features("south.gpkg", validation, slice(1, None, 2))
 

@@ -193,7 +193,7 @@ def test_a_table_of_periods_maps_a_series(tmp_path, kind):
         "m.rsc", *files[:6]
     )
 
-    table = write_csv("test.csv", header, rows)
+    table = write_csv("test.csv", [name.replace("2020", "2021") for name in header], rows)
     assert run_json("accuracy", "m.rsc", "-l", table)["overall_accuracy"] > 0.99
     if kind == "numbered":
         stack = write_raster("stack.tif", values.reshape(24, *SHAPE))
