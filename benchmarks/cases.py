@@ -63,6 +63,8 @@ class Case:
     seconds: float | None = None  # a target
     peak_mb: float = 400  # a target
     training: str = ""  # more options for the training of MODEL
+    after: str | None = None  # another case, whose time is added to ours
+    peer_method: str | None = None  # where the peers have not ours
     cold: bool = False  # with no compiled kernel cached
     agreement: float | None = None  # the least, where the peer's job is only like ours
 
@@ -108,7 +110,7 @@ CASES = [
     job("startup-help", "small", "--help", seconds=0.15),
     Case("startup-classify", "small", seconds=1),
     first_run("maxlike"),
-    *(first_run(method, method) for method in ("forest", "boost", "knn", "svm", "mlp")),
+    *(first_run(method, method) for method in ("forest", "boost", "knn", "svm", "mlp", "auto")),
     first_run("isodata", command=f"{CLUSTER} isodata"),
     first_run("spatial", "forest", f"{CLASSIFY} --context", training="--features spatial"),
     # Signature rules. GRASS is slower than the scripts, but analysts run it: it has its own rows.
@@ -144,6 +146,16 @@ CASES = [
     apply("extra-trees", "float32", PLAIN),
     *(apply(method, "float32", PLAIN) for method in ("bagging", "adaboost")),
     *(apply(method, "float32", INTEL) for method in ("forest", "vote")),
+    Case(
+        "auto-medium",
+        "medium",
+        "auto",
+        (INTELEX,),
+        4,
+        after="train-auto-medium",
+        peer_method="forest",
+        agreement=0.6,
+    ),
     Case("auto-float32", "float32", "auto", training="-p budget=5"),
     # 200 bands. Rare classes have fewer pixels than bands, and each side shrinks their covariances
     # its own way. The kNN of scikit-learn-intelex agrees with scikit-learn's on 13% of the pixels.
@@ -196,6 +208,7 @@ CASES = [
     ),
     job("train-report", "small", f"{TRAIN} --report PAGE", MATPLOTLIB, agreement=0.9),
     # No library has this search. A unit of its budget is meant to take about a second of one core.
+    job("train-auto-medium", "medium", f"{TRAIN} -m auto"),
     job("train-auto", "small", f"{TRAIN} -m auto -p budget=10", seconds=10),
     # Maps
     job("accuracy-report", "landsat", "accuracy MAP -l POINTS --report PAGE", MATPLOTLIB),

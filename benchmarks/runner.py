@@ -40,12 +40,13 @@ def run_case(case: Case, peers: list[Peer]) -> Result:
         rivals = [_time_peer(peer, case, outputs, json.loads(python.stdout)) for peer in peers]
     if case.baseline:
         rivals.append(_baseline(BY_NAME[case.baseline], data))
+    before = _seconds_of(BY_NAME[case.after]) if case.after else 0
     has_floor = (case.method, case.command) == ("maxlike", CLASSIFY) and data.name != "small"
     return Result(
         case=case.name,
         pixels=data.pixels,
-        seconds=ours.seconds,
-        python_seconds=python.seconds,
+        seconds=ours.seconds + before,
+        python_seconds=python.seconds + before,
         same_from_python=same,
         floor_seconds=_floor(data) if has_floor else None,
         peak_mb=max(ours.peak_mb, python.peak_mb),
@@ -93,7 +94,7 @@ def _time_peer(peer: Peer, case: Case, ours: Path, document: dict) -> Rival:
         call = Call.parse(f"{case.command} {training_options(case)}", files)
         maps = [path for word, [path, *_] in call.arguments.items() if word in _MAP_WORDS]
         job = Job(
-            case.method,
+            case.peer_method or case.method,
             maps or [*data.images, *call.arguments.get("LATER", [])],
             Path(call.options.get("-l", [data.labels])[0]),
             Path(scratch),
