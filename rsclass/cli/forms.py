@@ -55,6 +55,7 @@ _OUTPUTS = {
     "--magnitude": ("Magnitude", "tif"),
     "--normalised": ("Normalised image", "tif"),
     "--save-parcels": ("Parcels", "gpkg"),
+    "--save-suspects": ("Suspect labels", "gpkg"),
     "--save-table": ("Recode table", "csv"),
     "--output": ("Map", "tif"),
     "--probabilities": ("Probabilities", "tif"),
@@ -90,7 +91,11 @@ def describe_command(command: click.Command, name: str) -> dict[str, Any]:
         advanced |= _FIRST_ADVANCED in option.opts
         is_offered = LEFT_OUT.isdisjoint(option.opts) and not getattr(option, "hidden", False)
         if is_offered or option.required:
-            fields.append(_describe_option(command, name, option, advanced))
+            fields.append(field := _describe_option(command, name, option, advanced))
+            # An empty box leaves it to the model or the method, so "off" needs a box of its own.
+            if (off := field.get("off")) and field["default"] is None:
+                about = f"Turn {field['name']} off where it is the default."
+                fields.append(field | {"name": off.lstrip("-"), "flag": off, "help": about})
         if "--method" in option.opts:
             fields += _describe_parameters(command)
     columns = [field for field in fields if field["kind"] == "column"]

@@ -111,6 +111,19 @@ def test_every_option_has_a_field_unless_it_is_left_out():
             assert set(map(spelling_of, command.params)) <= flags | LEFT_OUT, name
 
 
+def test_every_output_has_an_ending_for_its_temporary_file():
+    fields = (field for form in describe_forms()["commands"] for field in form["fields"])
+    assert [f["flag"] for f in fields if f["kind"] == "output" and not f["ending"]] == []
+
+
+def test_context_can_be_turned_on_and_off():
+    fields = fields_of("classify")
+    assert [fields[name]["flag"] for name in ("context", "no-context")] == [
+        "--context",
+        "--no-context",
+    ]
+
+
 def test_a_new_option_gets_a_field_by_its_type():
     @click.command("new")
     @click.option("--size", type=click.IntRange(3, 9), default=5)
