@@ -32,6 +32,7 @@ def fit_forest(
     depth: int | None,
     leaf: int,
     criterion: str,
+    most_drawn: int | None = None,
 ) -> Learner:
     pixels = len(examples.classes)
     tries = min(split_bands or math.isqrt(examples.bands), examples.bands)
@@ -39,13 +40,13 @@ def fit_forest(
     grower = _Grower.of(examples, growth)
 
     # Where classes overlap, a tree grows with its pixels. The first shows how many it can take.
-    bag = pixels
+    bag = wanted = min(most_drawn or pixels, pixels)
     while (size := _bytes(grower.grow(bag, 0)[0], examples.class_count)) > _TREE_BYTES:
         bag = int(0.9 * bag * _TREE_BYTES / size)
     limits.require_within(
         trees * size, limits.MODEL_BYTES, "bytes in the model", "Grow fewer trees."
     )
-    if bag < pixels:
+    if bag < wanted:
         log.info(f"To bound the model's size, each tree learns from {bag:,} of {pixels:,} pixels.")
 
     grown: list[Tree] = []

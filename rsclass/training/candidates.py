@@ -3,7 +3,6 @@
 Work is a formula in the size of the job. Its constants make a unit about a second of one core.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -29,7 +28,7 @@ _WORK: dict[str, tuple[Formula, Formula]] = {
     "mahalanobis": _RULE,
     "student": (lambda n, b, c: 0.005 + 2e-9 * n * b * (b + 50), _RULE[1]),
     "logistic": (lambda n, b, c: 0.15 + 3e-7 * n * c * b, lambda n, b, c: 0.04 + 2e-4 * c * b),
-    "knn": (lambda n, b, c: 0.003 + 6e-6 * n, lambda n, b, c: 0.1 + 0.007 * (n * b) ** 0.5),
+    "knn": (lambda n, b, c: 0.1 + 6e-6 * n, lambda n, b, c: 0.1 + 0.007 * (n * b) ** 0.5),
     "extra-trees": (
         lambda n, b, c: 0.05 + 8e-6 * n * b**0.5,
         lambda n, b, c: 0.05 + 0.008 * b + 0.007 * n**0.5,
@@ -61,7 +60,7 @@ _WHITENED = View("whitened bands", (), "whitened", shrinkage=0.3)
 _QUANTILES = View("quantiles of the season", ("quantiles", "ratios"), "quantiles")
 
 _FEWEST_TO_SEARCH = 50  # pixels; a fold must hold enough for every method
-_MOST_LEAVES = 5000
+_BAG = 1500, 5000  # pixels: half of all, within these bounds
 _JITTER = 0.7  # periods
 _JITTERED_PIXELS = 2000  # fewer are repeated, each time with other dates
 
@@ -84,6 +83,7 @@ class Candidate:
     fit_factor: float = 1.0  # these scale the method's formulas
     pixel_factor: float = 1.0
     balanced: bool = False  # the sizes of drawn polygons say little of the classes' areas
+    bagged: bool = False  # a tree's time grows with its pixels, so each takes only some
     jitter: float = 0.0  # see `jittered`
 
     def __str__(self) -> str:
@@ -103,6 +103,9 @@ class Candidate:
             values = jittered(examples.values, profiles, self.jitter, random)
             examples = replace(examples, values=values)
         method = METHODS[self.method]
+        if self.bagged:
+            bag = int(np.clip(len(examples.classes) // 2, *_BAG))
+            method = replace(method, preset={**method.preset, "most_drawn": bag})
         if self.view is None:
             return fit_member(method, examples, self.parameters())
         transform = self.view.fit(examples, profiles)
@@ -138,10 +141,7 @@ def candidates_for(size: Size, is_one_season: bool = False) -> list[Candidate]:
         settings = f"c={c} gamma={narrowing / bands:.3g}"
         return Candidate("svm", settings, view, 0, essential, 1 + narrowing / 6, 1 + narrowing / 20)
 
-    # Trees that isolate every one of many pixels are slow to apply, and no more accurate.
-    leaf = math.ceil(size.pixels / _MOST_LEAVES)
-    shape = "trees=50" if leaf == 1 else f"trees=50 leaf={leaf}"
-    trees = Candidate("extra-trees", shape, _RICH, 1, True, 0.5, 0.3)
+    trees = Candidate("extra-trees", "trees=50", _RICH, 1, True, 0.5, 0.3, bagged=True)
     more_trees = Candidate("extra-trees", "trees=300", _RICH, fit_factor=3, pixel_factor=1.5)
     linear = Candidate("logistic", "c=0.1", _LOG_SEASON, 1, True)
     if is_one_season:
