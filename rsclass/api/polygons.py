@@ -63,10 +63,7 @@ def polygons(
         codes = class_map.codes
         classes = [*codes.legend, LandClass(codes.unclassified, "unclassified", "#000000")]
         totals = _Totals(codes, areas)
-        batches = (
-            _columns(totals.add(found), classes, areas)
-            for found in _traced(class_map, areas, *least)
-        )
+        batches = _batches(_traced(class_map, areas, *least), totals, classes, areas)
         stream_polygons(staging.path(output), batches, _FIELDS, raster.grid.crs)
         result = totals.result()
         if not result.counts.any():
@@ -103,6 +100,16 @@ def _traced(
             window = Window(0, first + top, grid.width, len(rows))
             yield polygonizer.add(rows, areas.within(window) if areas else 0.0)
     yield polygonizer.finish()
+
+
+def _batches(
+    traced: Iterator[Polygons],
+    totals: "_Totals",
+    classes: list[LandClass],
+    areas: PixelAreas | None,
+) -> Iterator[dict[str, Any]]:
+    # A loop's variable would keep one more copy of a vast polygon while GDAL writes it.
+    return map(lambda found: _columns(totals.add(found), classes, areas), traced)  # noqa: C417
 
 
 def _columns(found: Polygons, classes: list[LandClass], areas: PixelAreas | None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from rasterio.windows import Window
 
 from rsclass import limits
 from rsclass.assessment.class_map import ClassMap
+from rsclass.errors import LabelError, listed
 from rsclass.kernels.counting import count_pairs
 from rsclass.legend import LARGEST_ID, LandClass, Legend
 from rsclass.legend.colours import hex_colour
@@ -38,20 +39,28 @@ class Transitions:
         if by is None and not before.legend.ids_given:
             by = "name"
         found = match(before.legend, after.legend, by).require_agreement(before, after, _REMEDY)
+        if not any(found.partners):
+            raise LabelError(
+                f"{before} and {after} have no class in common by {found.by}. The first has "
+                f"{listed(before.legend)}; the second has {listed(after.legend)}. "
+                "Give them one legend, with smooth --recode."
+            )
         classes, first, second = merge(before.legend, after.legend, found)
         # The pairs that the maps do not show are classes too, since a reference point may be one.
-        listed = np.ones((len(classes), len(classes)), bool)
-        if listed.size > limits.CLASSES:
+        offered = np.ones((len(classes), len(classes)), bool)
+        if offered.size > limits.CLASSES:
             rows, columns = np.nonzero(_cross_tabulate(before, after)[:-2, :-2])
-            listed[:] = False
-            listed[np.take(first, rows), np.take(second, columns)] = True
-        count = int(listed.sum())
+            offered[:] = False
+            offered[np.take(first, rows), np.take(second, columns)] = True
+        count = int(offered.sum())
         remedy = "Merge classes first, with smooth --level or --recode."
         limits.require_within(count, limits.CLASSES, "kinds of transition", remedy)
         table = np.full((len(first) + 2, len(second) + 2), count, np.uint16)
-        table[:-2, :-2] = (listed.cumsum() - 1).reshape(listed.shape).clip(0)[np.ix_(first, second)]
+        table[:-2, :-2] = (
+            (offered.cumsum() - 1).reshape(offered.shape).clip(0)[np.ix_(first, second)]
+        )
         table[-1] = table[:, -1] = count + 1
-        return cls(before, after, classes, (first, second), found.by, np.argwhere(listed), table)
+        return cls(before, after, classes, (first, second), found.by, np.argwhere(offered), table)
 
     def positions(self, window: Window, before: np.ndarray) -> np.ndarray:
         """Unclassified in either map is unclassified, and so is nodata nodata."""

@@ -14,7 +14,7 @@ from rsclass.methods.coregistration import (
 )
 from rsclass.methods.irmad import MAD, STEADY, irmad
 
-_FITTED_PIXELS = 30_000
+_FITTED_PIXELS, _FITTED_VALUES = 30_000, 3 << 20  # at most
 _RIDGE = 1e-6  # of each band's variance, so that duplicated bands and equal images can be solved
 # No cell of the first two components, this many deviations wide, holds more of the pixels fitted.
 _CELL, _MOST_ALIKE = 0.2, 0.03
@@ -56,7 +56,8 @@ def fit_detector(
     values: np.ndarray, valid: np.ndarray, threshold: float | None = None
 ) -> tuple[ChangeDetector, MAD]:
     """From a part of the pair, in which no band is constant. The MAD is of it as it lies."""
-    step = -(-np.count_nonzero(valid) // _FITTED_PIXELS) | 1  # odd, so it follows no column
+    most = min(_FITTED_PIXELS, _FITTED_VALUES // len(values))
+    step = -(-np.count_nonzero(valid) // most) | 1  # odd, so it follows no column
     chosen = np.flatnonzero(valid)[::step]
     chosen = chosen[_varied(_pixels(values[: len(values) // 2], chosen))]
     detector, further = _fit(values, valid, chosen, np.zeros(2))

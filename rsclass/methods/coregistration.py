@@ -33,11 +33,11 @@ def remaining_shift(
     at, pixels = unchanged[inner_pixels(valid).ravel()[unchanged]], values.reshape(len(values), -1)
     variates = mad.weights @ (pixels.take(at, axis=1) - mad.means[:, None])
     halves = mad.weights * np.repeat([0.5, -0.5], len(values) // 2)
-    gradients = [
-        (halves @ (pixels.take(at + step, axis=1) / 2 - pixels.take(at - step, axis=1) / 2)).ravel()
-        for step in (valid.shape[1], 1)
-    ]
-    return np.linalg.lstsq(np.transpose(gradients), -variates.ravel())[0]
+    gradients = np.empty((2, variates.size))
+    for gradient, step in zip(gradients, (valid.shape[1], 1), strict=True):
+        ahead, behind = pixels.take(at + step, axis=1), pixels.take(at - step, axis=1)
+        gradient[:] = (halves @ np.subtract(ahead, behind, dtype=float)).ravel() / 2
+    return np.linalg.lstsq(gradients @ gradients.T, -(gradients @ variates.ravel()))[0]
 
 
 def inner_pixels(valid: np.ndarray) -> np.ndarray:

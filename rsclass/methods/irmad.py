@@ -29,7 +29,8 @@ class MAD:
     def fit(cls, pixels: np.ndarray, weights: np.ndarray, ridge: np.ndarray) -> "MAD":
         """One canonical correlation analysis of weighted pixels, (bands, pixels)."""
         half, means = len(pixels) // 2, pixels @ weights / weights.sum()
-        spread = (pixels - means[:, None]) * np.sqrt(weights / weights.sum())
+        spread = pixels - means[:, None]
+        spread *= np.sqrt(weights / weights.sum())
         covariance = spread @ spread.T + np.diag(ridge)
         first, second = (
             np.linalg.inv(np.linalg.cholesky(covariance[part, part]))

@@ -85,11 +85,13 @@ def stream_polygons(
     schema = Schema([Field(name, kind) for name, kind in kinds.items()])
     failures: list[BaseException] = []
 
+    def convert(batch: Mapping[str, Any]) -> RecordBatch:
+        columns = [Array(_as_text(path, batch[name]), kinds[name]) for name in kinds]
+        return RecordBatch(columns, schema=schema)
+
     def converted() -> Iterator[RecordBatch]:
         try:
-            for batch in batches:
-                columns = [Array(_as_text(path, batch[name]), kinds[name]) for name in kinds]
-                yield RecordBatch(columns, schema=schema)
+            yield from map(convert, batches)
         except BaseException as failure:
             failures.append(failure)  # GDAL would hand on only its text
             raise

@@ -76,6 +76,8 @@ def test_ids_under_other_names_are_refused_or_paired_by_name(tmp_path):
     command = "change", before, after, "-o", tmp_path / "change.tif"
     assert "--match name" in refusal(*command)
     assert run_json(*command, "--match", "name")["matrix"] == [[1, 0], [1, 1]]
+    other = named_map(tmp_path / "b2.tif", [[10, 20, 20]], {10: "trees", 20: "lake"})
+    assert "no class in common" in refusal("change", before, other, "-o", tmp_path / "c.tif")
 
 
 def test_other_programs_maps_on_other_grids(tmp_path):
