@@ -4,7 +4,6 @@ A tile of 512 x 512 x 200 interleaved bands is 100 MB, which GDAL would hold thr
 """
 
 import threading
-import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from rasterio.windows import Window
+from zlib_ng import zlib_ng
 
 from rsclass.raster.datasets import damaged
 from rsclass.raster.grid import overlap, slices_within
@@ -32,7 +32,7 @@ class _Stream:
 
 @lru_cache(64)
 def _stream(name: Hashable, offset: int) -> _Stream:
-    return _Stream([(offset, zlib.decompressobj())])
+    return _Stream([(offset, zlib_ng.decompressobj())])
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class LargeTiles:
         for row, column in product(range(top - top % SLAB_HEIGHT, bottom, SLAB_HEIGHT), columns):
             try:
                 values = self._slab(name, row, column)
-            except (zlib.error, OSError) as error:
+            except (zlib_ng.error, OSError) as error:
                 raise damaged(self.path, error) from None
             slab = Window(column, row, width, SLAB_HEIGHT)
             shared = overlap(slab, window)
@@ -126,7 +126,7 @@ class LargeTiles:
                 file.seek(offset)
                 given = file.read(_READ_BYTES)
                 if inflater.eof or not given:
-                    raise zlib.error("a tile ends early")
+                    raise zlib_ng.error("a tile ends early")
                 part = inflater.decompress(given, len(data) - done or len(data))
                 offset += len(given) - len(inflater.unconsumed_tail)
                 if done < len(data):

@@ -1,7 +1,7 @@
 """Every kernel on another processor, against this one's answers. `make test-arm` runs both halves.
 
 As a pytest plugin, this keeps a real call of each kernel in the folder that RSCLASS_CALLS names.
-As a program, it repeats those calls, and compares every array afterwards.
+As a program, it repeats those calls, or the ones named, and compares every array afterwards.
 """
 
 import os
@@ -68,7 +68,7 @@ if __name__ == "__main__":
     modules = pkgutil.iter_modules(kernels.__path__, "rsclass.kernels.")
     members = [value for module in modules for value in vars(import_module(module.name)).values()]
     failed = False
-    for name in sorted({name_of(value) for value in members if isinstance(value, Kernel)}):
+    for name in sys.argv[1:] or sorted({name_of(m) for m in members if isinstance(m, Kernel)}):
         result = verdict(Path(os.environ["RSCLASS_CALLS"], name))
         print(f"{name} on {platform.machine()}: {result}", flush=True)
         failed |= result != "same"
