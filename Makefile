@@ -9,7 +9,11 @@ PORTABLE := tests/project/test_platform.py tests/test_staging.py \
 	'tests/project/test_docs.py::test_commands_run[README.md]' \
 	'tests/project/test_docs.py::test_commands_run[docs/reference.md]'
 # Between them, these call every kernel. test-arm names any that they miss.
-KERNEL_TESTS := tests/methods/test_neighbours.py tests/methods/test_transform.py \
+KERNEL_TESTS := tests/kernels/test_kernels.py tests/methods/test_neighbours.py \
+	tests/methods/test_transform.py \
+	tests/raster/test_maps.py::test_areas_are_true_hectares \
+	tests/series/test_composite.py::test_a_shared_type_and_scale_are_kept_and_others_converted \
+	tests/api/test_change.py::test_a_shift_between_the_images_is_no_change \
 	tests/model/test_model_file.py::test_format_version_1_keeps_its_labels \
 	tests/methods/test_learners.py::test_hamming_neighbours_include_every_tie \
 	'tests/methods/test_learners.py::test_through_the_commands[forest trees=9]' \
@@ -44,7 +48,7 @@ test-lowest test-newest: test-%:
 	folder=$$(PYTHON=$(PYTHON) .ci/environment $*) && "$$folder/python/bin/python" $(PYTEST) $(PORTABLE) tests/kernels
 
 test-bounds: .venv/installed-dev
-	RSCLASS_CHECK_BOUNDS=1 $(BIN)/python $(PYTEST) $(PORTABLE) $(KERNEL_TESTS) tests/kernels
+	RSCLASS_CHECK_BOUNDS=1 $(BIN)/python $(PYTEST) $(PORTABLE) $(KERNEL_TESTS)
 
 # Needs QEMU and micromamba. Compiling under QEMU is too slow for CI.
 test-arm: export RSCLASS_CALLS := build/kernel-calls

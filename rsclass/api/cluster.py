@@ -174,7 +174,9 @@ class _Pixels:
         for part in self._each(partial(_moments_by_cluster, centres=centres)):
             totals |= {i: totals[i] + more if i in totals else more for i, more in part.items()}
         by_brightness = sorted(totals.values(), key=lambda moments: moments.mean[shade].sum())
-        return [Signature.of(owner, moments) for owner, moments in enumerate(by_brightness)]
+        return [
+            Signature.of(class_index, moments) for class_index, moments in enumerate(by_brightness)
+        ]
 
     def _each(self, function: Callable[[np.ndarray], Result]) -> Iterator[Result]:
         if not self.everywhere:

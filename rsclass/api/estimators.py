@@ -51,11 +51,15 @@ def from_sklearn(
     provenance: dict[str, Any] = {"rsclass": __version__, "estimator": type(estimator).__name__}
     if pixels is None or labels is None:
         # A model must have means. See `Model.has_signatures`.
-        signatures = tuple(Signature(owner, np.zeros(count)) for owner in range(len(classes)))
+        signatures = tuple(
+            Signature(class_index, np.zeros(count)) for class_index in range(len(classes))
+        )
         scene = None
     else:
         moments = _moments(np.asarray(pixels, np.float64), np.asarray(labels), classes, count)
-        signatures = regularised([Signature.of(owner, own) for owner, own in enumerate(moments)])
+        signatures = regularised(
+            [Signature.of(class_index, own) for class_index, own in enumerate(moments)]
+        )
         scene = SceneStatistics.of(np.asarray(pixels).T)
         bands = with_ranges(bands, total_moments(moments), list(range(count)))
     legend = _legend(classes, class_names or {})

@@ -138,7 +138,7 @@ def _edited(model: Model, edits: Edits, deleted: set[int]) -> Model:
 
 def _merged(model: Model, edits: Edits, deleted: set[int]) -> list[tuple[int, list[int]]]:
     """Each signature to be: its class, and the old signatures in it."""
-    class_of = [signature.owner for signature in model.signatures]
+    class_of = [signature.class_index for signature in model.signatures]
     pools = list(range(len(class_of)))
     for pair in edits.merge:
         into, other = (set(find_signatures(model, str(text))) - deleted for text in pair)
@@ -158,8 +158,10 @@ def _recoded(
     model: Model, legend: Legend, positions: Sequence[int], deleted: set[int], drop_learner: bool
 ) -> Model:
     """Every signature moves to its new class, and stays a signature of its own."""
-    moves = {i: positions[s.owner] for i, s in enumerate(model.signatures) if i not in deleted}
-    if lost := {model.signatures[i].owner for i, new in moves.items() if new == len(legend)}:
+    moves = {
+        i: positions[s.class_index] for i, s in enumerate(model.signatures) if i not in deleted
+    }
+    if lost := {model.signatures[i].class_index for i, new in moves.items() if new == len(legend)}:
         raise ModelError(
             f"A model cannot map {listed(model.legend[i] for i in sorted(lost))} as unclassified. "
             "Give each a class; or --delete it, so that its pixels go to the next best class; or "
@@ -228,7 +230,9 @@ def name_clusters(
     legend = Legend(
         tuple(sorted(set(targets), key=lambda item: item.id)), ids_given=samples.legend.ids_given
     )
-    dropped = {i for i, s in enumerate(clustered.signatures) if drop_unnamed and not named[s.owner]}
+    dropped = {
+        i for i, s in enumerate(clustered.signatures) if drop_unnamed and not named[s.class_index]
+    }
     result = _recoded(clustered, legend, [legend.ids.index(t.id) for t in targets], dropped, False)
     # The labels shaped this model, and accuracy warns when they come back as the reference.
     result = replace(result, labels_fingerprint=samples.fingerprint)

@@ -52,7 +52,7 @@ def separability(model: Model | PathLike, *, bands: Sequence[str] = ()) -> Findi
     divergences = pairs.divergence(chosen)
     bounded = measures.jeffries_matusita(distances)
     transformed = measures.transformed_divergence(divergences)
-    names = [model.legend[signature.owner].name for signature in model.signatures]
+    names = [model.legend[signature.class_index].name for signature in model.signatures]
     ends = [{"signature": i, "name": n} for i, n in zip(signature_ids(model), names, strict=True)]
     rows = [
         {
@@ -161,7 +161,7 @@ def export_signatures(
             )
         if any((band.scale, band.offset) != (1, 0) for band in loaded.used_bands):
             log.warning("The signatures are of values after scale and offset, not as stored.")
-    classes = [loaded.legend[signature.owner] for signature in loaded.signatures]
+    classes = [loaded.legend[signature.class_index] for signature in loaded.signatures]
     values = {"arcgis": arcgis.written_ids(loaded)}.get(name, range(1, len(classes) + 1))
     if name in ("json", "csv"):
         values = [item.id for item in classes]

@@ -210,10 +210,12 @@ def mahalanobis(signatures: Sequence[Signature], covariance: str = "class") -> S
 def maxlike(signatures: Sequence[Signature], priors: np.ndarray | None = None) -> SignatureRule:
     """`priors` are per class, and each is shared among its signatures by pixel count."""
     rule = mahalanobis(signatures)
-    owners = np.array([signature.owner for signature in signatures])
+    class_indexes = np.array([signature.class_index for signature in signatures])
     counts = np.array([signature.count or 1 for signature in signatures], float)
     shares = (
-        counts / np.bincount(owners, counts)[owners] * (1 if priors is None else priors[owners])
+        counts
+        / np.bincount(class_indexes, counts)[class_indexes]
+        * (1 if priors is None else priors[class_indexes])
     )
     # -0.5 ln det S is the sum of the logs on the diagonal of the inverse Cholesky factor.
     assert rule.weights is not None

@@ -33,7 +33,7 @@ class Region:
 class Signature:
     """Imported signatures may have only a mean. A model lists them class by class."""
 
-    owner: int  # the class's position in the legend
+    class_index: int  # the class's position in the legend
     mean: np.ndarray
     count: int | None = None
     covariance: np.ndarray | None = None  # as measured, with divisor count - 1
@@ -45,9 +45,14 @@ class Signature:
     shrunk: np.ndarray | None = None  # stands in for a singular covariance
 
     @classmethod
-    def of(cls, owner: int, moments: Moments) -> "Signature":
+    def of(cls, class_index: int, moments: Moments) -> "Signature":
         return cls(
-            owner, moments.mean, moments.count, moments.covariance, moments.minimum, moments.maximum
+            class_index,
+            moments.mean,
+            moments.count,
+            moments.covariance,
+            moments.minimum,
+            moments.maximum,
         )
 
     @property
@@ -57,8 +62,8 @@ class Signature:
 
 def class_starts(signatures: Sequence[Signature]) -> np.ndarray:
     """Class c owns signatures[starts[c]:starts[c + 1]]."""
-    owners = [signature.owner for signature in signatures]
-    return np.searchsorted(owners, np.arange(owners[-1] + 2)).astype(np.int64)
+    class_indexes = [signature.class_index for signature in signatures]
+    return np.searchsorted(class_indexes, np.arange(class_indexes[-1] + 2)).astype(np.int64)
 
 
 def informative_bands(moments: Sequence[Moments], names: Sequence[str]) -> list[int]:
@@ -142,7 +147,7 @@ def explain_shrinkage(
 ) -> None:
     for signature in signatures:
         pixels = "" if signature.count is None else f" ({signature.count:,} pixels)"
-        subject = f"Class {legend[signature.owner]}{pixels}"
+        subject = f"Class {legend[signature.class_index]}{pixels}"
         if signature.shrunk is not None:
             log.warning(
                 f"{subject} has {_flaw(signature, names)}. It is kept, with "

@@ -48,8 +48,8 @@ def _describe_signature(signature: Signature, model: Model) -> dict[str, Any]:
         "box": signature.box,
     }
     return {
-        "id": model.legend[signature.owner].id,
-        "name": model.legend[signature.owner].name,
+        "id": model.legend[signature.class_index].id,
+        "name": model.legend[signature.class_index].name,
         "count": signature.count,
         "shrinkage": signature.shrinkage,
         **{name: None if array is None else array.tolist() for name, array in arrays.items()},

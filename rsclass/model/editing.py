@@ -31,10 +31,16 @@ def rearranged(
     are pooled into it. Old signatures in no group are deleted.
     """
     groups = sorted(groups, key=lambda group: group[0])
-    moves = {(model.signatures[i].owner, owner) for owner, members in groups for i in members}
+    moves = {
+        (model.signatures[i].class_index, class_index)
+        for class_index, members in groups
+        for i in members
+    }
     if drop_learner:
         model = without_learner(model)
-    elif model.learner and moves != {(owner, owner) for owner in range(len(model.legend))}:
+    elif model.learner and moves != {
+        (class_index, class_index) for class_index in range(len(model.legend))
+    }:
         raise ModelError(
             f"The model's {model.learner_method} learner was fitted to these classes in this "
             "order, and cannot follow a merge, a deletion or a reordering. Pass --drop-learner to "
@@ -43,8 +49,8 @@ def rearranged(
     elif model.learner and len(groups) != len(model.signatures):
         log.info(f"The {model.learner_method} learner is unchanged: it does not use signatures.")
     signatures = [
-        _pooled([model.signatures[i] for i in members], owner, model.parameters.get("box"))
-        for owner, members in groups
+        _pooled([model.signatures[i] for i in members], class_index, model.parameters.get("box"))
+        for class_index, members in groups
     ]
     rules = model.rules
     if isinstance(rules.priors, Mapping):
@@ -88,10 +94,10 @@ def _box(signature: Signature, kind: str | None) -> np.ndarray:
     return box_limits(signature, kind or ("2sd" if signature.minimum is None else "minmax"))
 
 
-def _pooled(parts: list[Signature], owner: int, box_kind: str | None) -> Signature:
+def _pooled(parts: list[Signature], class_index: int, box_kind: str | None) -> Signature:
     """The signature of all the parts' pixels together."""
     if len(parts) == 1:
-        return replace(parts[0], owner=owner)
+        return replace(parts[0], class_index=class_index)
     counted = all(part.count for part in parts)
     if not counted:
         log.warning("Signatures with no pixel counts are merged with equal weights.")
@@ -103,7 +109,7 @@ def _pooled(parts: list[Signature], owner: int, box_kind: str | None) -> Signatu
         box = np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
     regions = {(r.bands, r.vertices.tobytes()): r for part in parts for r in part.regions}
     return Signature(
-        owner,
+        class_index,
         total.mean,
         total.count if counted else None,
         total.covariance if all(part.covariance is not None for part in parts) else None,
@@ -126,7 +132,7 @@ def _moved_priors(model: Model, groups: Sequence[tuple[int, Sequence[int]]]) -> 
     """A class's prior is shared among the signatures that it keeps, and goes where they go."""
     old = class_priors(model)
     assert old is not None
-    kept = [(owner, model.signatures[i]) for owner, members in groups for i in members]
-    before, counts = np.array([(s.owner, s.count or 1) for _, s in kept]).T
+    kept = [(class_index, model.signatures[i]) for class_index, members in groups for i in members]
+    before, counts = np.array([(s.class_index, s.count or 1) for _, s in kept]).T
     shares = old[before] * counts / np.bincount(before, counts)[before]
-    return np.bincount([owner for owner, _ in kept], shares) / shares.sum()
+    return np.bincount([class_index for class_index, _ in kept], shares) / shares.sum()

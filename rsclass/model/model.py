@@ -82,8 +82,10 @@ class Model:
         require(
             all(isinstance(v, str) for v in self.parameters.values()), "a parameter is not text"
         )
-        owners = [signature.owner for signature in self.signatures]
-        in_order = owners == sorted(owners) and set(owners) == set(range(len(self.legend)))
+        class_indexes = [signature.class_index for signature in self.signatures]
+        in_order = class_indexes == sorted(class_indexes) and set(class_indexes) == set(
+            range(len(self.legend))
+        )
         require(in_order, "its signatures do not match its classes")
         for signature in self.signatures:
             _check_signature(signature, len(self.variables))
@@ -143,7 +145,9 @@ def _check_signature(signature: Signature, bands: int) -> None:
     planes = [band for region in signature.regions for band in region.bands]
     require(all(type(b) is int and 0 <= b < bands for b in planes), "a region's band is unknown")
     count = 1 if signature.count is None else signature.count
-    require(type(count) is type(signature.owner) is int and 0 < count < 2**62, "a count is wrong")
+    require(
+        type(count) is type(signature.class_index) is int and 0 < count < 2**62, "a count is wrong"
+    )
     require(0 <= signature.shrinkage <= 1, "a shrinkage is out of range")
     require(
         signature.covariance is None or np.diag(signature.covariance).min() >= 0,

@@ -52,8 +52,8 @@ def class_priors(model: Model) -> np.ndarray | None:
         return None
     if any(signature.count is None for signature in model.signatures):
         raise ModelError("These signatures have no pixel counts, which --priors sample needs.")
-    owners, counts = zip(*((s.owner, s.count) for s in model.signatures), strict=True)
-    return np.bincount(owners, counts) / sum(counts)
+    class_indexes, counts = zip(*((s.class_index, s.count) for s in model.signatures), strict=True)
+    return np.bincount(class_indexes, counts) / sum(counts)
 
 
 def find_variable(names: list[str], wanted: object) -> int:
@@ -132,7 +132,9 @@ def _with_regions(model: Model, path: PathLike) -> Model:
         raise LabelError(
             f"{path} is not a regions file ({cause}). Write {_REGION_EXAMPLE}."
         ) from error
-    signatures = (replace(s, regions=tuple(regions.get(s.owner, ()))) for s in model.signatures)
+    signatures = (
+        replace(s, regions=tuple(regions.get(s.class_index, ()))) for s in model.signatures
+    )
     return replace(model, signatures=tuple(signatures))
 
 

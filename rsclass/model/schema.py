@@ -117,7 +117,7 @@ def recipe_from(item: Mapping[str, Any] | None, bands: tuple[ModelBand, ...]) ->
 def _signature_json(signature: Signature, folder: str, arrays: Arrays) -> dict[str, Any]:
     held = {name: a for name in _SIGNATURE_ARRAYS if (a := getattr(signature, name)) is not None}
     return {
-        "owner": signature.owner,
+        "owner": signature.class_index,
         "count": signature.count,
         "shrinkage": signature.shrinkage,
         "regions": [{"bands": r.bands, "vertices": r.vertices.tolist()} for r in signature.regions],

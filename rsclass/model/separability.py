@@ -36,9 +36,9 @@ class Pairs:
         known = [s.usable_covariance for s in model.signatures if s.usable_covariance is not None]
         if len(known) < len(model.signatures):
             raise ModelError("These signatures have no covariances, which separability needs.")
-        owners = np.array([signature.owner for signature in model.signatures])
-        first, second = np.triu_indices(len(owners), 1)
-        kept = within_classes | (owners[first] != owners[second])
+        class_indexes = np.array([signature.class_index for signature in model.signatures])
+        first, second = np.triu_indices(len(class_indexes), 1)
+        kept = within_classes | (class_indexes[first] != class_indexes[second])
         if not kept.any():
             raise ModelError("Separability needs two classes or more, and the model has one.")
         covariances = np.array(known)

@@ -6,12 +6,12 @@ from rsclass.model.model import Model
 
 
 def signature_ids(model: Model) -> list[str]:
-    return [f"{model.legend[owner].id}{suffix}" for owner, suffix in _suffixes(model)]
+    return [f"{model.legend[class_index].id}{suffix}" for class_index, suffix in _suffixes(model)]
 
 
 def signature_labels(model: Model) -> list[str]:
     """Such as "1 water" and "4.2 forest"."""
-    classes = (model.legend[signature.owner] for signature in model.signatures)
+    classes = (model.legend[signature.class_index] for signature in model.signatures)
     return [
         f"{number} {item.name}" if item.is_named else number
         for number, item in zip(signature_ids(model), classes, strict=True)
@@ -22,24 +22,24 @@ def find_signatures(model: Model, text: str) -> list[int]:
     """The positions of the one signature, or of all those of the class, that a user wrote."""
     starts = class_starts(model.signatures).tolist()
     try:
-        owner = model.legend.find(text)
+        class_index = model.legend.find(text)
     except LabelError:
         name, dot, number = text.rpartition(".")
         if not (dot and number.isdecimal() and len(number) < 5):
             raise
-        owner = model.legend.find(name)
-        if not 1 <= int(number) <= (count := starts[owner + 1] - starts[owner]):
+        class_index = model.legend.find(name)
+        if not 1 <= int(number) <= (count := starts[class_index + 1] - starts[class_index]):
             raise LabelError(
-                f"There is no signature {text}: class {model.legend[owner]} has {count}."
+                f"There is no signature {text}: class {model.legend[class_index]} has {count}."
             ) from None
-        return [starts[owner] + int(number) - 1]
-    return list(range(starts[owner], starts[owner + 1]))
+        return [starts[class_index] + int(number) - 1]
+    return list(range(starts[class_index], starts[class_index + 1]))
 
 
 def _suffixes(model: Model) -> list[tuple[int, str]]:
     starts = class_starts(model.signatures)
     return [
-        (owner, f".{number}" if count > 1 else "")
-        for owner, count in enumerate((starts[1:] - starts[:-1]).tolist())
+        (class_index, f".{number}" if count > 1 else "")
+        for class_index, count in enumerate((starts[1:] - starts[:-1]).tolist())
         for number in range(1, count + 1)
     ]

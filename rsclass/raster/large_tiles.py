@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from rasterio.windows import Window
@@ -20,6 +20,7 @@ from rsclass.raster.grid import overlap, slices_within
 
 SLAB_HEIGHT = 32  # rows that are inflated together
 _READ_BYTES = 32 << 10
+_InflateError = cast(type[Exception], zlib_ng.error)  # its stub calls it an instance
 
 
 @dataclass
@@ -82,7 +83,7 @@ class LargeTiles:
         for row, column in product(range(top - top % SLAB_HEIGHT, bottom, SLAB_HEIGHT), columns):
             try:
                 values = self._slab(name, row, column)
-            except (zlib_ng.error, OSError) as error:
+            except (_InflateError, OSError) as error:
                 raise damaged(self.path, error) from None
             slab = Window(column, row, width, SLAB_HEIGHT)
             shared = overlap(slab, window)
@@ -126,7 +127,7 @@ class LargeTiles:
                 file.seek(offset)
                 given = file.read(_READ_BYTES)
                 if inflater.eof or not given:
-                    raise zlib_ng.error("a tile ends early")
+                    raise OSError("a tile ends early")
                 part = inflater.decompress(given, len(data) - done or len(data))
                 offset += len(given) - len(inflater.unconsumed_tail)
                 if done < len(data):

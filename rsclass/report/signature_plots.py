@@ -85,7 +85,7 @@ def _through_the_season(model: Model) -> Figure | None:
         return None
     means = np.array([signature.mean for signature in model.signatures])
     deviations = np.array([_deviations(signature) for signature in model.signatures])
-    colours = [_ink(model.legend[signature.owner].colour) for signature in model.signatures]
+    colours = [_ink(model.legend[signature.class_index].colour) for signature in model.signatures]
     figure = draw_season(found, means, deviations, colours)
     _key(figure, model.legend)
     return figure
@@ -109,7 +109,7 @@ def _profiles(model: Model) -> Figure:
             axes.set_ylabel("Derived features, standardised")
         places = np.arange(len(shown))
         for signature, mean, deviation in zip(model.signatures, means, deviations, strict=True):
-            colour = _ink(model.legend[signature.owner].colour)
+            colour = _ink(model.legend[signature.class_index].colour)
             line, reach = (mean[shown] - centre) / unit, deviation[shown] / unit
             axes.fill_between(places, line - reach, line + reach, color=colour, alpha=0.1, lw=0)
             axes.plot(places, line, color=colour, marker="o" * (len(shown) <= 30), ms=3.5, lw=1.6)
@@ -160,7 +160,7 @@ def _feature_space(model: Model, plane: tuple[int, int], scene: np.ndarray) -> F
         axes.pcolormesh(x_edges, y_edges, counts.T, cmap=_DENSITY, norm=LogNorm(), rasterized=True)
         drawn["the scene's pixels"] = Patch(color="#b4b9be")
     for signature in model.signatures:
-        colour = _ink(model.legend[signature.owner].colour)
+        colour = _ink(model.legend[signature.class_index].colour)
         drawn |= _outlines(axes, signature, list(plane), model.parameters.get("box"), colour)
     axes.use_sticky_edges = False
     axes.autoscale()
@@ -209,7 +209,7 @@ def _dendrogram(model: Model) -> Figure:
     for heights, places in zip(layout["dcoord"], layout["icoord"], strict=True):
         axes.plot(heights, places, color=MUTED, lw=1.2)
     places = 5 + 10 * np.arange(len(leaves))  # where scipy puts its leaves
-    colours = [model.legend[model.signatures[leaf].owner].colour for leaf in leaves]
+    colours = [model.legend[model.signatures[leaf].class_index].colour for leaf in leaves]
     axes.scatter(0 * places, places, 70, colours, edgecolors=MUTED, lw=0.5, zorder=3)
     axes.set_yticks(places, [_short(labels[leaf]) for leaf in leaves])
     axes.set_xlabel(f"{distance}, by average linkage")
@@ -253,18 +253,22 @@ def _painted_areas(overview: Overview, samples: Samples) -> np.ndarray | None:
         return None
     own = samples.scenes == 0
     places = np.array(overview.grid.positions(*samples.coordinates[own].T)) // overview.step
-    owners = np.zeros(overview.values.shape[1:], np.int64)
-    rows, columns = places.astype(np.int64).clip(0, np.array(owners.shape)[:, None] - 1)
-    owners[rows, columns] = samples.classes[own] + 1
-    reach = max(owners.shape) // 300
-    if not grey_erosion(owners, 3).any():  # points, or areas too small to see
-        owners = np.where(owners > 0, owners, grey_dilation(owners, 2 * reach + 1))
+    class_indexes = np.zeros(overview.values.shape[1:], np.int64)
+    rows, columns = places.astype(np.int64).clip(0, np.array(class_indexes.shape)[:, None] - 1)
+    class_indexes[rows, columns] = samples.classes[own] + 1
+    reach = max(class_indexes.shape) // 300
+    if not grey_erosion(class_indexes, 3).any():  # points, or areas too small to see
+        class_indexes = np.where(
+            class_indexes > 0, class_indexes, grey_dilation(class_indexes, 2 * reach + 1)
+        )
     colours = np.array([(0, 0, 0, 0), *((*item.rgb, 255) for item in samples.legend)], np.uint8)
-    painted = colours[owners]
-    if np.mean(owners > 0) < 0.2:
-        painted[binary_dilation(owners > 0, iterations=max(reach, 1)) & (owners == 0)] = 255
+    painted = colours[class_indexes]
+    if np.mean(class_indexes > 0) < 0.2:
+        painted[
+            binary_dilation(class_indexes > 0, iterations=max(reach, 1)) & (class_indexes == 0)
+        ] = 255
     else:  # so much is labelled that only outlines leave the image in view
-        painted[grey_erosion(owners, 3) == grey_dilation(owners, 3), 3] //= 5
+        painted[grey_erosion(class_indexes, 3) == grey_dilation(class_indexes, 3), 3] //= 5
     return painted
 
 

@@ -13,6 +13,7 @@ from scipy.special import softmax as reference_softmax
 
 from rsclass.errors import KernelError
 from rsclass.kernels import kernel
+from rsclass.kernels.pixels import rescale
 from rsclass.methods.base import softmax
 from rsclass.raster.tile import Tile
 
@@ -82,6 +83,12 @@ def test_a_kernel_that_cannot_compile_gives_one_line():
     with pytest.raises(KernelError, match=r"kernel test_kernels.allocates with numba \d") as caught:
         allocates(np.ones(1))
     assert "\n" not in str(caught.value)
+
+
+def test_arguments_may_be_named():
+    values, out = np.arange(200, dtype=np.int16).reshape(2, 100), np.empty((2, 100))
+    rescale(values, out=out, offsets=np.array([1.0, -1.0]), scales=np.array([0.5, 2.0]))
+    np.testing.assert_array_equal(out, values * [[0.5], [2]] + [[1], [-1]])
 
 
 def test_strided_arrays_never_reach_a_kernel():

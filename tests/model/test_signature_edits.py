@@ -60,7 +60,7 @@ def test_merged_subclasses_add_their_posteriors():
     Path("priors.csv").write_text("class,prior\n1,1\n2,2\n3,3\n4,4\n")
     train("model.rsc", "--priors", "priors.csv")
     model = edit("--merge", 1, 2, "--keep-subclasses", "--delete", 4)
-    assert [signature.owner for signature in model.signatures] == [0, 0, 1]
+    assert [signature.class_index for signature in model.signatures] == [0, 0, 1]
     assert model.rules.priors == pytest.approx({"1": 0.5, "3": 0.5})
     pixels = np.moveaxis(read_raster("image.tif"), 0, -1)
     a, b, c = (

@@ -88,7 +88,7 @@ def write(model: Model, path: Path, band_names: list[str]) -> None:
         common.covariances(model, "ArcGIS"),
         strict=True,
     ):
-        name = names[signature.owner]
+        name = names[signature.class_index]
         lines += [
             "# " + "-" * 70,
             "#  Class ID     Number of Cells    Class Name",

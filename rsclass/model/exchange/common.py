@@ -36,10 +36,10 @@ def assemble(entries: Sequence[Entry], band_names: Sequence[str | None], method:
     order = list(dict.fromkeys(ids))
     legend = Legend.build((i, firsts[i].name, firsts[i].colour) for i in order)
     signatures = [
-        replace(entry.signature, owner=order.index(class_id))
+        replace(entry.signature, class_index=order.index(class_id))
         for class_id, entry in zip(ids, entries, strict=True)
     ]
-    signatures.sort(key=lambda signature: signature.owner)
+    signatures.sort(key=lambda signature: signature.class_index)
     bands = tuple(
         ModelBand(None if _only_counts(name, position) else name, position)
         for position, name in enumerate(band_names)
@@ -57,8 +57,8 @@ def finished(model: Model) -> Model:
             valid = np.allclose(correlation, correlation.T, atol=1e-4)
             require(
                 valid and np.linalg.eigvalsh(correlation)[0] > -0.01,
-                f"the covariance of class {model.legend[signature.owner]} is not symmetric and "
-                "positive, perhaps because it was saved with too few digits",
+                f"the covariance of class {model.legend[signature.class_index]} is not "
+                "symmetric and positive, perhaps because it was saved with too few digits",
             )
     return replace(model, signatures=regularised(model.signatures))
 

@@ -53,7 +53,7 @@ def write(model: Model, path: Path, band_names: list[str]) -> None:
     for signature, count, covariance in zip(
         model.signatures, common.counts(model), common.covariances(model, "GRASS"), strict=True
     ):
-        item = model.legend[signature.owner]
+        item = model.legend[signature.class_index]
         # GRASS holds a name in 256 bytes.
         name = common.one_line(item.name).encode()[:250].decode(errors="ignore")
         lines += [f"#{name}", str(count), common.spaced(signature.mean)]

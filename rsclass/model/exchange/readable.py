@@ -93,7 +93,7 @@ def write(model: Model, path: Path, band_names: list[str]) -> None:
     model = without_learner(model)
     classes = [
         item.to_json()
-        | {"signatures": [_describe(s) for s in model.signatures if s.owner == class_index]}
+        | {"signatures": [_describe(s) for s in model.signatures if s.class_index == class_index]}
         for class_index, item in enumerate(model.legend)
     ]
     document = {

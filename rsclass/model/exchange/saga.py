@@ -60,7 +60,9 @@ def write(model: Model, path: Path, band_names: list[str]) -> None:
             (signature.minimum, signature.maximum) if signature.box is None else signature.box
         )
         element = xml.SubElement(classes, "class")
-        xml.SubElement(element, "id").text = common.one_line(model.legend[signature.owner].name)
+        xml.SubElement(element, "id").text = common.one_line(
+            model.legend[signature.class_index].name
+        )
         for tag, values in (
             ("mean", signature.mean),
             ("min", signature.mean - reach if low is None else low),

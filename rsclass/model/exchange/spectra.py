@@ -25,7 +25,7 @@ def read(path: Path) -> Model:
 
 
 def write(model: Model, path: Path, band_names: list[str]) -> None:
-    classes = (model.legend[signature.owner] for signature in model.signatures)
+    classes = (model.legend[signature.class_index] for signature in model.signatures)
     rows = (
         [c.id, c.name, *s.mean.tolist()] for c, s in zip(classes, model.signatures, strict=True)
     )
