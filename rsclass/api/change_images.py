@@ -31,8 +31,8 @@ log = logging.getLogger(__name__)
 
 _CODES = MapCodes.of(Legend.build([(1, "unchanged", "#e3e3dc"), (2, "changed", "#d7301f")]))
 # The sample is of chips, since the cut is chosen from means over neighbours.
-_CHIP_SHAPE = 16, 256
-_MOST_CHIPS, _FEWEST_CHIPS, _SAMPLE_VALUES = 64, 8, 1 << 23
+_CHIPS, _CHIP_ROWS, _CHIP_COLUMNS = 64, 16, (24, 256)  # the more bands, the narrower
+_SAMPLE_VALUES = 1 << 22
 _PIXELS_PER_BAND = 10
 
 
@@ -184,8 +184,8 @@ def _shared(own: list[StoredBand], others: list[StoredBand]) -> list[StoredBand]
 
 def _sample(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """Chips from all over the scene, one below the other with gaps: values, and which are valid."""
-    (height, width), bands = _CHIP_SHAPE, len(scene.bands)
-    wanted = min(max(_SAMPLE_VALUES // (bands * height * width), _FEWEST_CHIPS), _MOST_CHIPS)
+    wanted, height, bands = _CHIPS, _CHIP_ROWS, len(scene.bands)
+    width = int(np.clip(_SAMPLE_VALUES // (wanted * height * bands), *_CHIP_COLUMNS))
     across, down = -(-scene.grid.width // width), -(-scene.grid.height // height)
     # Steps of the golden ratio: any run of them is spread evenly.
     queue = np.argsort(np.arange(across * down) * 0.6180339887498949 % 1, kind="stable")
@@ -218,7 +218,7 @@ def _write_map(
     provenance: dict[str, Any],
 ) -> ClassAreas:
     areas, halo, has_magnitude = PixelAreas.of(scene.grid), detector.halo, "magnitude" in paths
-    tiling = plan(scene, extra_bytes=20 + 4 * len(scene.bands) * (halo > HALO), halo=halo)
+    tiling = plan(scene, extra_bytes=20 + 4 * len(scene.bands), halo=halo)
 
     def detect(tile: Tile) -> tuple[MapTile, np.ndarray | None]:
         changed, magnitude = detector(tile.values, tile.valid)
