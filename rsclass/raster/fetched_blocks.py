@@ -5,6 +5,7 @@ Samples, halos and coarse bands all come back to a block, and none of them fetch
 
 import atexit
 import itertools
+import math
 import random
 import shutil
 import tempfile
@@ -19,15 +20,17 @@ from typing import IO, Any
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass import settings
 from rsclass.errors import ImageError
 from rsclass.raster import fetching, vsi
+from rsclass.raster.block_cache import block_cache
 from rsclass.raster.datasets import damaged, read_layers
 from rsclass.raster.fetching import Link
 from rsclass.raster.grid import overlap, slices_within
 from rsclass.waiting import result_of
 
 _MOST_DISK_BYTES = 8 << 30
-_MOST_IDLE_BYTES = 80 << 20
+_MOST_IDLE_BYTES = 48 << 20
 _REQUEST_PIXELS = 1 << 20  # neighbouring blocks share a request up to this size
 _LEAST_ROWS = 16  # of strips
 
@@ -50,6 +53,7 @@ class FetchedBlocks:
         height, self._width = block_shape
         self._height = height * -(-_LEAST_ROWS // height)
         self._lock = threading.Lock()
+        self._threads = settings.current().workers
         self._requests: dict[_Key, Future[_Stored]] = {}
 
     def request(self, indexes: Indexes, window: Window) -> list[Future[_Stored]]:
@@ -100,7 +104,9 @@ class FetchedBlocks:
                     raise
 
         try:
-            values = fetching.persistently(self._link, download, offsets=offsets)
+            # Outside a sweep, GDAL would keep every block that it decodes.
+            with block_cache.serving(self._threads, keep=True):
+                values = fetching.persistently(self._link, download, offsets=offsets)
         except fetching.GDAL_ERRORS as error:
             raise damaged(self._link.address, error) from None
         return _Stored(window, values.dtype, _disk.write(values))
@@ -157,7 +163,13 @@ class _Disk:
     def read(self, stored: _Stored, part: Window, out: np.ndarray) -> bool:
         """Fill `out` with `part` of the blocks, unless they have given way."""
         rows, columns = slices_within(part, stored.window)
-        values = np.empty((len(out), part.height, stored.window.width), stored.dtype)
+        is_direct = (
+            out.flags.c_contiguous
+            and out.dtype == stored.dtype
+            and part.width == stored.window.width
+        )
+        shape = len(out), part.height, stored.window.width
+        values = out if is_direct else np.empty(shape, stored.dtype)
         with self._lock:
             if not self.holds(stored):
                 return False
@@ -165,7 +177,8 @@ class _Disk:
                 row = number * stored.window.height + rows.start
                 self._file.seek(stored.position % self._capacity + row * band.strides[0])
                 self._file.readinto(band.data)  # type: ignore[attr-defined]
-        out[:] = values[..., columns]
+        if not is_direct:
+            out[:] = values[..., columns]
         return True
 
 
@@ -177,32 +190,38 @@ class _IdleDatasets:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._idle: list[tuple[object, str, Any, int]] = []
+        self._idle: dict[tuple[object, str], list[Any]] = {}
+        self._count = 0
 
     @contextmanager
     def lend(self, owner: object, path: str) -> Iterator[Any]:
+        key = owner, path
         with self._lock:
-            own = (at for at, idle in enumerate(self._idle) if idle[:2] == (owner, path))
-            dataset = None if (at := next(own, None)) is None else self._idle.pop(at)[2]
+            dataset = self._take(key) if key in self._idle else None
         dataset = dataset or vsi.open_remote(path)
         try:
             yield dataset
         except BaseException:
             dataset.close()
             raise
-        # Each keeps a buffer for one block.
-        height, width = dataset.block_shapes[0]
-        size = height * width * sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)
+        # Each keeps a buffer for one block, compressed to about half.
+        pixel_bytes = sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)
+        most = _MOST_IDLE_BYTES // (math.prod(dataset.block_shapes[0]) * pixel_bytes // 2 + 50_000)
         with self._lock:
-            self._idle.append((owner, path, dataset, max(size, _MOST_IDLE_BYTES >> 9)))
-            while sum(idle[3] for idle in self._idle) > _MOST_IDLE_BYTES:
+            self._idle.setdefault(key, []).append(dataset)
+            self._count += 1
+            while self._count > max(most, 2):
                 # Files are read in rounds, so the one that has waited longest is needed next.
-                self._idle.pop(random.randrange(len(self._idle)))[2].close()
+                self._take(random.choice(list(self._idle))).close()
 
     def close(self) -> None:
         with self._lock:
             while self._idle:
-                self._idle.pop()[2].close()
+                self._take(next(iter(self._idle))).close()
+
+    def _take(self, key: tuple[object, str]) -> Any:
+        self._count -= 1
+        return self._idle[key].pop() if self._idle[key][1:] else self._idle.pop(key)[0]
 
 
 idle_datasets = _IdleDatasets()

@@ -5,15 +5,16 @@ import os
 import random
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from http.client import HTTPException, responses
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
-import rasterio
+from rasterio._env import catch_errors, del_gdal_config, set_gdal_config
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
@@ -97,7 +98,7 @@ def persistently(
         if link.sign:
             address = link.sign(link.address, address if status in (401, 403) else None)
         path = vsi.gdal_path(address)
-        with rasterio.Env(**link.settings):
+        with _configured(link.settings), catch_errors():
             try:
                 return work(path)
             except (*GDAL_ERRORS, OSError) as error:
@@ -119,6 +120,18 @@ def persistently(
     if is_final:
         raise Unavailable(f"{failure} Check the address.")
     raise ImageError(f"{failure} It was tried several times. Check the connection, and run again.")
+
+
+@contextmanager
+def _configured(settings: Mapping[str, str]) -> Iterator[None]:
+    """For this thread. rasterio.Env would search for GDAL's data files at every block."""
+    for name, value in settings.items():
+        set_gdal_config(name, value)
+    try:
+        yield
+    finally:
+        for name in settings:
+            del_gdal_config(name)
 
 
 def fetch(link: Link, work: Callable[[str], Result], *, is_sound: bool = True) -> Result:

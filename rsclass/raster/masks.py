@@ -56,11 +56,14 @@ class RasterRegion:
             flags, known = self.raster.read_band(grid, window, self.index)
             return known & (flags != 0)
         # A quality band often declares its fill code as nodata, and that code is a flag too.
-        flags = np.empty((1, window.height, window.width), np.int32)
+        is_byte = self.raster.dtypes[self.index - 1] == "uint8" and not self.bits
+        flags = np.empty((1, window.height, window.width), np.uint8 if is_byte else np.int32)
         inside = self.raster.read(grid, window, [self.index], flags)
         flagged = flags[0] & sum({1 << bit for bit in self.bits}) != 0
         # For a few values, "sort" compares with each, which is quicker than numpy's table.
-        flagged |= np.isin(flags[0], np.array(self.values, np.int64), kind="sort")
+        codes = np.array(self.values, np.int64)
+        codes = codes[codes == codes.astype(flags.dtype)].astype(flags.dtype)
+        flagged |= np.isin(flags[0], codes, kind="sort")
         if self.preset:
             flagged |= self._fill_among(flags[0])
         # Where a cloud mask does not reach, nobody knows the sky.

@@ -78,13 +78,6 @@ class Scene:
             files=len(rasters),
         )
 
-    def prefetch(self, window: Window) -> None:
-        """Start to fetch what `read` will need of remote files."""
-        for region in (mask.region for mask in self.masks):
-            if isinstance(region, RasterRegion):
-                region.raster.prefetch(self.grid, window, [region.index])
-        self._prefetch_bands(self.grid, window)
-
     def _prefetch_bands(self, grid: Grid, window: Window) -> None:
         for raster, bands in itertools.groupby(self.bands, key=lambda band: band.raster):
             raster.prefetch(grid, window, [band.index for band in bands])
@@ -175,3 +168,15 @@ class Scene:
         stored = [band.as_stored(band.nodata) for band in self.bands]
         values = np.array([0 if value is None else value for value in stored], self._dtype)
         return values, np.array([value is not None for value in stored], np.uint8)
+
+
+def prefetch(scenes: Sequence[Scene], windows: Sequence[Window]) -> None:
+    """Start to fetch these windows of remote scenes: the masks, then the bands that they leave."""
+    remote = [scene for scene in scenes if any(band.raster.is_remote for band in scene.bands)]
+    for window, scene in itertools.product(windows, remote):
+        for region in (mask.region for mask in scene.masks):
+            if isinstance(region, RasterRegion):
+                region.raster.prefetch(scene.grid, window, [region.index])
+    for window, scene in itertools.product(windows, remote):
+        if scene.allowed(window).any():
+            scene._prefetch_bands(scene.grid, window)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count, islice, product
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from rsclass.inspection.fill import Fill
 from rsclass.inspection.findings import Finding
 from rsclass.raster.engine import Tiling, in_threads
 from rsclass.raster.patches import with_fill
-from rsclass.raster.scene import Scene
+from rsclass.raster.scene import Scene, prefetch
 from rsclass.raster.tile import Tile
 from rsclass.series.layered import LayeredRaster
 from rsclass.series.opening import Cube
@@ -105,8 +105,7 @@ def _read_patches(cube: Cube) -> list[_Patch]:
         is_enough = len(found) >= (wanted / 2 if attempt < _ATTEMPTS else 1)
         if is_enough or not (batch := list(islice(places, wanted))):
             break
-        for (window, _), day in product(batch, days):
-            day.prefetch(window)
+        prefetch([scene for day in days for scene in day.scenes], [window for window, _ in batch])
         for done, patch in enumerate(in_threads(partial(_read, days), batch, running.workers), 1):
             running.report("Sampling the dates", done, len(batch))
             values = [t.values[0][t.valid & patch.allowed] for day in patch.tiles for t in day]

@@ -13,7 +13,7 @@ from rasterio.windows import Window
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.file import Raster
 from rsclass.raster.masks import RasterRegion
-from rsclass.raster.scene import Scene, kernel_dtype
+from rsclass.raster.scene import Scene, kernel_dtype, prefetch
 from rsclass.raster.tile import Layout, Tile
 from rsclass.season import Season
 from rsclass.series.compositing import Compositor
@@ -38,10 +38,6 @@ class Observation:
         regions = (mask.region for scene in self.scenes for mask in scene.masks)
         flags = {region.raster for region in regions if isinstance(region, RasterRegion)}
         return flags | {band.raster for scene in self.scenes for band in scene.bands}
-
-    def prefetch(self, window: Window) -> None:
-        for scene in self.scenes:
-            scene.prefetch(window)
 
     def read(self, window: Window, values: np.ndarray, *, converted: bool) -> np.ndarray:
         tiles = (scene.read(window) for scene in self.scenes)
@@ -113,16 +109,12 @@ class Series(Scene):
             files=sum(self._uses.values()),
         )
 
-    def prefetch(self, window: Window) -> None:
-        for day in self.observations:
-            day.prefetch(window)
-
     def read(self, window: Window) -> Tile:
         allowed = self.allowed(window)
         shape = allowed.shape
         if not allowed.any():
             return Tile(window, np.zeros((len(self.bands), *shape), self.dtype), allowed)
-        self.prefetch(window)
+        prefetch([scene for day in self.observations for scene in day.scenes], [window])
         out = np.empty((len(self.season), self._layers, allowed.size), self.dtype)
         stacks = np.empty((max(map(len, self._periods)), len(self._units), *shape), self._stored)
         compositor = Compositor(out, self.statistics, self._stored, self._units)

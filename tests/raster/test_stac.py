@@ -9,7 +9,16 @@ import numpy as np
 import pytest
 from catalogue import COLLECTION
 from image_files import NODATA, classify, grid, read_scene, train
-from support import DATA, needs_data, refusal, run, run_json, synthetic_scene, write_raster
+from support import (
+    DATA,
+    needs_data,
+    read_raster,
+    refusal,
+    run,
+    run_json,
+    synthetic_scene,
+    write_raster,
+)
 
 from rsclass.raster.opening import open_dates, open_scene
 from rsclass.raster.options import ImageOptions
@@ -154,6 +163,17 @@ def test_several_dates_are_a_series_and_only_those_wanted_are_opened(server):
     assert [image.bands[0].offset for image in images] == [0, -0.1, -0.1]
     opened = {name.partition("/")[0] for _, name in server.requests} - {"search"}
     assert opened == {item["id"] for item in items[2:5]}
+
+
+def test_a_series_fetches_no_pixels_of_a_clouded_date(server):
+    noise = np.random.default_rng(0).integers(1001, 5000, (3, 300, 300), "uint16")
+    for day, values, code in zip(("01", "11", "21"), noise, (4, 9, 4), strict=True):
+        server.add_item(f"2024-05-{day}", {"red": values}, scl=np.full((300, 300), code, "uint8"))
+    output = server.folder / "stack.tif"
+    run("composite", server.save(server.folder / "a.json"), "--every", "all", "-o", output)
+    np.testing.assert_allclose(read_raster(output), noise[::2].mean(axis=0), atol=0.5)
+    read = {name[:14] for name, start, _ in server.sent if start and "B04" in name}
+    assert read == {"S2A_2024-05-01", "S2A_2024-05-21"}
 
 
 def test_a_model_of_local_reflectance_maps_an_item_also_once_pickled(server):
