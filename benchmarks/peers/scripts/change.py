@@ -26,8 +26,8 @@ def strength(tile: np.ndarray) -> np.ndarray:
     return ndimage.uniform_filter(own, 3)
 
 
-tops, lefts = (np.linspace(0, side - 64, 6).astype(int) for side in scene.grid.shape)
-chips = [scene.stack(Window(left, top, 64, 24)) for top in tops for left in lefts]
+corners = np.random.default_rng(0).integers(np.subtract(scene.grid.shape, 24), size=(64, 2))
+chips = [scene.stack(Window(left, top, 24, 24)) for top, left in corners]
 means, projection, before = np.zeros(2 * BANDS), np.zeros((BANDS, 2 * BANDS)), 0
 for _ in range(50):
     if LIBRARY == "every pixel":
