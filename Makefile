@@ -4,7 +4,8 @@ RSCLASS := $(BIN)/rsclass
 
 # What each other platform runs: the demo, every command's example, every method, the stored
 # models and the faults.
-PORTABLE := tests/project/test_platform.py tests/test_staging.py \
+PORTABLE := tests/project/test_platform.py tests/test_staging.py tests/raster/test_stac.py \
+	tests/raster/test_products.py::test_a_product_opens_as_it_is_downloaded \
 	tests/model/test_model_file.py::test_format_version_1_keeps_its_labels \
 	'tests/project/test_docs.py::test_commands_run[README.md]' \
 	'tests/project/test_docs.py::test_commands_run[docs/reference.md]'
@@ -82,5 +83,5 @@ docs: .venv/installed
 # scikit-learn-intelex exists for x86-64 only.
 .venv-peers/installed:
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet exactextract geopandas lightgbm rasterio scikit-learn spectral 'scikit-learn-intelex; platform_machine == "x86_64" and sys_platform == "linux"'
+	.venv-peers/bin/pip install --quiet exactextract geopandas lightgbm odc-stac rasterio scikit-learn spectral 'scikit-learn-intelex; platform_machine == "x86_64" and sys_platform == "linux"'
 	touch $@

@@ -11,6 +11,7 @@ import numpy as np
 
 from rsclass import __version__
 from rsclass.bands.names import numbered_bands
+from rsclass.credentials import file_name
 from rsclass.errors import OptionError, listed
 from rsclass.labels.options import LabelOptions
 from rsclass.legend import Legend
@@ -190,7 +191,7 @@ def import_signatures(
                 raise OptionError(f"Name the bands in {source} itself, not with --band-names.")
             bands = (replace(b, name=n) for b, n in zip(model.bands, band_names, strict=True))
             model = replace(model, bands=tuple(bands))
-        origin = {"rsclass": __version__, "imported": Path(source).name}
+        origin = {"rsclass": __version__, "imported": file_name(source)}
         model = replace(model, provenance={**model.provenance, **origin})
         explain_shrinkage(model.signatures, model.legend, model.variables)
         build_chain(model)  # a model that cannot classify is refused now, not later

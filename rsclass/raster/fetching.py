@@ -114,7 +114,7 @@ def persistently(
             break
         if cause or is_sound:
             time.sleep(wait * random.uniform(0.75, 1.25))
-    failure = f"Cannot fetch {link.address} ({cause})."
+    failure = f"Cannot fetch {vsi.outer_file(address).removeprefix('/vsicurl/')} ({cause})."
     if status in (401, 403):
         raise Unavailable(f"{failure} {link.if_denied}")
     if is_final:

@@ -257,6 +257,9 @@ class Raster:
                 with catch_errors():
                     read_layers(dataset, indexes, source, out)
             except GDAL_ERRORS as error:
+                # GDAL does not say which of a VRT's sources failed.
+                sources = [Link(file) for file in self.files if vsi.is_remote(file)]
+                side_by_side(partial(fetch, work=vsi.size_of, is_sound=False), sources)
                 raise damaged(self.path, error) from None
             finally:
                 self._idle.append(dataset)

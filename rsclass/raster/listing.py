@@ -102,8 +102,8 @@ def _described(name: str, names: Sequence[str]) -> Listing | None:
 def _files(name: str, is_alone: bool, many_dates: bool) -> list[str]:
     if os.path.isdir(name):  # noqa: PTH112 (pathlib takes an address or a long name amiss)
         return _in_folder(Path(name), many_dates)
-    if archives.is_archive(name):
-        return _in_archive(name, many_dates)
+    if archives.is_archive(archive := re.sub(r"^/vsi(zip|tar)/", "", name)):
+        return _in_archive(archive, many_dates)
     if vsi.is_virtual(name):
         is_product = is_product_folder(name) or (is_alone and is_product_metadata(name))
         return files_on_server(name) if is_product else [name]

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import numpy as np
 import pytest
+import rasterio.shutil
 from catalogue import Catalogue
 from image_files import classify, read_scene, train
 from product_files import OLI, landsat, sentinel2
@@ -110,6 +111,14 @@ def test_a_failure_names_the_address_and_the_cause_and_leaves_no_map(server, sta
     message = refusal("cluster", f"{server.url}/a.tif", "-o", server.folder / "map.tif")
     assert f"{server.url}/a.tif (HTTP {status}" in message
     assert not (server.folder / "map.tif").exists()
+
+
+def test_a_mosaics_missing_source_is_named(server):
+    rasterio.shutil.copy(write_raster(server.folder / "a.tif", IMAGE), server.folder / "a.vrt")
+    text = (vrt := server.folder / "a.vrt").read_text()
+    vrt.write_text(text.replace('"1">a.tif', f'"0">/vsicurl/{server.url}/gone.tif'))
+    message = refusal("cluster", vrt, "-o", server.folder / "map.tif")
+    assert f"{server.url}/gone.tif (HTTP 404" in message
 
 
 def test_a_server_that_has_gone_is_named(server):

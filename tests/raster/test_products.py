@@ -188,6 +188,7 @@ def test_a_product_opens_as_it_is_downloaded(tmp_path, write, kind):
     root = write(tmp_path / "unpacked")
     archive = shutil.make_archive(tmp_path / "scène (1)", kind, tmp_path / "unpacked")
     assert_same_scene(archive, root)
+    assert_same_scene(f"/vsi{kind[-3:]}/{archive}", root)
     assert run_json("info", archive)["bands"][1]["scale"] < 1e-3
     assert "is an input" in refusal("cluster", archive, "-o", archive, "--overwrite")
     assert len(list(tmp_path.iterdir())) == 2
