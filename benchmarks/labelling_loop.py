@@ -37,6 +37,8 @@ class Scene:
             self.georeferencing = {"crs": dataset.crs, "transform": dataset.transform}
         mapped = self.map(self.train(self.write(self.truth), method="mindist"))
         self.truth[mapped == 255] = 0
+        # The analyst can answer only where the map has a class.
+        self.reading = rsclass.ImageOptions(mask=self.write(self.truth).rename(folder / "mask.tif"))
 
     def write(self, labels: np.ndarray) -> Path:
         path, (height, width) = self.folder / "labels.tif", labels.shape
@@ -71,7 +73,9 @@ def one_loop(scene: Scene, seed: int) -> list[float]:
     for number in range(ROUNDS):
         form = scene.folder / f"{seed}-{number}.gpkg"
         model = scene.train(labels)
-        found = rsclass.suggest(scene.files, model, form, labels=labels, size=BATCH, seed=seed)
+        found = rsclass.suggest(
+            scene.files, model, form, labels=labels, size=BATCH, reading=scene.reading, seed=seed
+        )
         pixels = [place["row"] * scene.truth.shape[1] + place["column"] for place in found.places]
         fill_in(form, scene.truth.flat[pixels])
         labels.append(form)
