@@ -200,7 +200,15 @@ CASES = [
     *map(fit, ("forest", "bagging", "adaboost", "svm", "mlp")),
     *map(fit, ("logistic", "perceptron", "vote")),
     fit("boost", LIGHTGBM),
-    fit("forest", SKLEARN, "medium-30k", EVERY_PIXEL),
+    job("train-forest-medium-30k", "medium-30k", f"{TRAIN} -m forest {EVERY_PIXEL}", *INTEL),
+    job(
+        "train-forest-30k-cv",
+        "medium-30k",
+        f"{TRAIN} -m forest {EVERY_PIXEL} --cv 5",
+        *INTEL,
+        agreement=0.9,
+    ),
+    job("suggest", "landsat", "suggest IMAGE --model MODEL -l LABELS -o SAMPLE", seconds=5),
     fit("svm", SKLEARN, "hyper"),
     job("train-forest-cv", "small", f"{TRAIN} -m forest --cv 5", SKLEARN, agreement=0.9),
     job(

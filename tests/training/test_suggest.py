@@ -5,6 +5,7 @@ import numpy as np
 import pyogrio.raw
 import pytest
 import shapely
+from distributed import LocalCluster
 from scipy.spatial.distance import pdist
 from support import SAMPLE, read_raster, refusal, run, run_json, write_raster
 
@@ -68,6 +69,13 @@ def test_the_places_are_the_same_at_any_tile_size_and_are_those_of_the_form(scen
     assert points.tolist() == [[place["x"], place["y"]] for place in whole["places"]]
     with closing(sqlite3.connect(tmp_path / "next.gpkg")) as database:
         assert "ValueMap" in database.execute("SELECT styleQML FROM layer_styles").fetchone()[0]
+
+
+def test_a_cluster_gives_the_same_places(scene):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1}
+    with LocalCluster(**options) as cluster, rsclass.using(scheduler=cluster.scheduler_address):
+        remote = run_json(*scene[1])
+    assert remote == run_json(*scene[1])
 
 
 def test_train_reads_the_form_beside_a_label_raster(scene, tmp_path):
