@@ -12,6 +12,8 @@ PORTABLE := tests/project/test_platform.py tests/test_staging.py tests/raster/te
 # Between them, these call every kernel. test-arm names any that they miss.
 KERNEL_TESTS := tests/kernels/test_kernels.py tests/methods/test_neighbours.py \
 	tests/methods/test_transform.py \
+	tests/methods/test_forest.py::test_a_tree_is_the_librarys_on_the_same_draw \
+	tests/methods/test_forest.py::test_trees_of_overlapping_classes_are_bounded \
 	tests/raster/test_maps.py::test_areas_are_true_hectares \
 	tests/series/test_composite.py::test_a_shared_type_and_scale_are_kept_and_others_converted \
 	tests/api/test_change.py::test_a_shift_between_the_images_is_no_change \
