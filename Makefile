@@ -34,7 +34,7 @@ PYTEST := -m pytest -n auto --dist loadgroup
 
 demo: .venv/installed
 	mkdir -p demo
-	$(RSCLASS) train sample_data/olinda.tif -l sample_data/training.geojson -o demo/olinda.rsc --overwrite
+	$(RSCLASS) train sample_data/olinda.tif -l sample_data/training.geojson -m auto -o demo/olinda.rsc --overwrite
 	$(RSCLASS) classify sample_data/olinda.tif --model demo/olinda.rsc -o demo/olinda.tif --quicklook demo/olinda.png --overwrite
 	$(RSCLASS) accuracy demo/olinda.tif -l sample_data/validation.geojson --report demo/olinda.html --overwrite
 	@echo "Open demo/olinda.png or demo/olinda.html, or drag demo/olinda.tif into QGIS."
