@@ -8,9 +8,9 @@ from datetime import date, datetime, timedelta
 _YEAR = r"(?P<year>19[7-9]\d|20\d\d)"
 _MONTH, _DAY, _ORDINAL = r"(?P<month>\d\d)", r"(?P<day>\d\d)", r"(?P<ordinal>[0-3]\d\d)"
 _TIME = r"(?:T?(?P<time>\d{6})Z?|[T ](?P<clock>\d\d:\d\d:\d\d)[\d.]*Z?)?"
-# The surer forms first.
+# The surer forms first. None ends in a pixel size, as cover_2021_250m does.
 _FORMS = tuple(
-    re.compile(rf"(?<!\d){form}(?!\d)")
+    re.compile(rf"(?<!\d){form}(?!\d|k?m(?![a-z]))")
     for form in (
         rf"{_YEAR}(?P<mark>[-_./]?){_MONTH}(?P=mark){_DAY}{_TIME}",
         rf"{_YEAR}[-_.]?{_ORDINAL}{_TIME}",  # MODIS and HLS

@@ -29,7 +29,19 @@ def test_dates_as_providers_write_them(name, expected):
 
 
 @pytest.mark.parametrize(
-    "name", ["dem", "cover_2021", "B04", "2021-02-30", "A2021366", "03-09-2021", "201028", None]
+    "name",
+    [
+        "dem",
+        "cover_2021",
+        "cover_2021_250m",
+        "cover_2021_10m",
+        "B04",
+        "2021-02-30",
+        "A2021366",
+        "03-09-2021",
+        "201028",
+        None,
+    ],
 )
 def test_what_is_no_date(name):
     assert find_date(name) is None

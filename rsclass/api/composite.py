@@ -63,7 +63,8 @@ def _write(series: Series, path: Path, output_format: OutputFormat) -> None:
         # Reflectance hardly shrinks, and compressing it would take most of the time.
         asked = {name.upper(): value for name, value in output_format.creation_options.items()}
         output_format = replace(output_format, creation_options={"COMPRESS": "NONE"} | asked)
-    tiling = plan(series, extra_bytes=len(series.bands) * encode.dtype.itemsize)
+    # Three tiles may wait to be written, beside the two threads' own.
+    tiling = plan(series, extra_bytes=3 * len(series.bands) * encode.dtype.itemsize // 2)
     names = [str(band) for band in series.bands]
     with create_raster(
         path, tiling, output_format, dtype=encode.dtype, nodata=encode.nodata, descriptions=names

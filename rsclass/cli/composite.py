@@ -21,6 +21,7 @@ from rsclass.cli.series_options import SEASON
 )
 @section("The season", SEASON)
 @running
+@options.scheduler_option
 @options.matched_image_options
 @options.format_options
 @options.overwrite_option

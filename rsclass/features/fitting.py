@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rsclass import limits
+from rsclass.dates import split_period
 from rsclass.errors import OptionError, listed
 from rsclass.features.rasters import Overlay, raster_names
 from rsclass.features.recipe import ExtraRaster, Feature, Recipe
@@ -122,19 +124,43 @@ def _indices(
     used: Sequence[StoredBand],
 ) -> Iterator[Feature]:
     for index in request.indices:
-        found = [find_role(role, request.roles, offered, used) for role in INDICES[index]]
-        pair = tuple(position for position in found if position is not None)
-        if len(set(pair)) < 2:
-            first, second = INDICES[index]
-            raise OptionError(
-                f"{index} needs the {first} and {second} bands, and it is not clear which they "
-                f"are among {listed(names)}. Say so: --features {index},{first}=BAND,{second}=BAND."
-            )
-        log.info(f"{index} is the normalised difference of {names[pair[0]]} and {names[pair[1]]}.")
-        yield Feature(index, "index", pair)
+        for suffix, own, choices in _periods(offered, used):
+            bands = [used[at] for at in own]
+            found = [find_role(role, request.roles, choices, bands) for role in INDICES[index]]
+            pair = tuple(own[position] for position in found if position is not None)
+            if len(set(pair)) < 2:
+                first, second = INDICES[index]
+                raise OptionError(
+                    f"{index} needs the {first} and {second} bands, and it is not clear which they "
+                    f"are among {listed(names[at] for at in own)}. "
+                    f"Say so: --features {index},{first}=BAND,{second}=BAND."
+                )
+            if own[0] == 0:
+                both = f"{names[pair[0]]} and {names[pair[1]]}"
+                log.info(f"{index}{suffix} is the normalised difference of {both}.")
+            yield Feature(index + suffix, "index", pair)
     for typed in request.differences:
-        pair = tuple(find_typed(band, offered, used) for band in typed)
-        yield Feature(f"nd({names[pair[0]]}:{names[pair[1]]})", "index", pair)
+        for _, own, choices in _periods(offered, used, whole=any(map(split_period, typed))):
+            pair = tuple(own[find_typed(band, choices, [used[at] for at in own])] for band in typed)
+            yield Feature(f"nd({names[pair[0]]}:{names[pair[1]]})", "index", pair)
+
+
+def _periods(
+    offered: Sequence[StoredBand], used: Sequence[StoredBand], *, whole: bool = False
+) -> Iterator[tuple[str, list[int], Sequence[StoredBand]]]:
+    """A series has an index for each period: its suffix, its places in `used`, and its bands."""
+    if whole or not all(band.date and split_period(band.name) for band in offered):
+        yield "", list(range(len(used))), offered
+        return
+    places = defaultdict(list)
+    for at, band in enumerate(used):
+        places[band.date].append(at)
+    # A period that only repeats its neighbour has lost its bands.
+    most = max(map(len, places.values()))
+    for start, own in places.items():
+        choices = [b for b in offered if b.date == start]
+        if len(own) == most:
+            yield f"_{start}", own, [replace(b, name=str(b).rpartition("_")[0]) for b in choices]
 
 
 def _extra_raster(

@@ -77,7 +77,11 @@ def plan(source: Source, *, extra_bytes: int = 0, halo: int = 0, fixed: bool = F
         return _squares(grid, layout, side, halo)
 
     # A small tile pays more often for the call to each of many files.
-    room = memory.MOST_TILE_BYTES if layout.files > _FEW_FILES else memory.TILE_BYTES
+    room = memory.TILE_BYTES
+    if layout.files > _FEW_FILES:
+        room = memory.MOST_TILE_BYTES + (
+            0 if layout.decoded_bytes else memory.BLOCK_CACHE_BYTES // 2
+        )
     pixels = room // pixel_bytes
     block_height, block_width = layout.block_shape
     if block_width >= grid.width or block_width % _TIFF_STEP:

@@ -9,7 +9,7 @@ from datetime import date, datetime
 from pathlib import PurePath
 
 from rsclass import limits
-from rsclass.dates import split_date
+from rsclass.dates import find_date, split_date
 from rsclass.errors import ImageError, listed
 from rsclass.raster.file import Raster, open_rasters
 from rsclass.raster.grid import Grid
@@ -65,7 +65,9 @@ def find_acquisitions(
     undated = []
     for raster in rasters:
         layers = Layers.of(raster)
-        undated += [raster.path] if not layers else []
+        bare = [index for index, moment in enumerate(layer_dates(raster), 1) if not moment]
+        if bare:
+            undated.append(f"{raster.path}, layer {listed(bare)}" if layers else raster.path)
         for moment, part in layers.items():
             by_moment[moment].append(part)
     for moment in filter(wanted, by_moment):
@@ -73,10 +75,23 @@ def find_acquisitions(
             found.append(Acquisition(moment, Image(dated_bands(parts, moment.date()), own)))
     if not found:
         raise _no_dates(sorted(by_moment), undated, start, end)
+    if len(by_moment) == 1:
+        _refuse_shared_date(found, rasters)
     limits.require_within(len(found), limits.ITEMS, "dated images", "Give --start and --end.")
     found.sort(key=lambda acquisition: acquisition.moment)
     found, general = _with_masks(found, options)
     return Acquisitions(found, undated, general)
+
+
+def _refuse_shared_date(found: Sequence[Acquisition], rasters: Sequence[Raster]) -> None:
+    """Files that all give one date, as of their export, would be mosaicked into one image."""
+    first, *others = (each.image.bands[0].raster.grid for each in found)
+    later = {find_date(split_date(PurePath(raster.path).name)[1]) for raster in rasters}
+    if len(later - {None}) > 2 or sum(_coincide(first, other) for other in others) > 1:
+        raise ImageError(
+            f"All the files, such as {rasters[0].path}, seem to be of {found[0].date}. "
+            "Put the day of acquisition first in each file's name."
+        )
 
 
 def _midnight(image: Image) -> datetime:

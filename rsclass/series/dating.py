@@ -1,6 +1,7 @@
 """When each layer of a file was acquired, from its metadata, its descriptions or its name."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import PurePath
 
@@ -12,8 +13,10 @@ from rsclass.raster.file import Raster
 _DATE_TAGS = (
     "acquisitiondatetime acquisition_datetime acquisition_date acquisition_time acquisitiondate "
     "date_acquired sensing_time sensing_date product_start_time rangebeginningdate "
-    "time_coverage_start nc_global#time_coverage_start start_datetime datetime date"
+    "time_coverage_start nc_global#time_coverage_start start_datetime"
 ).split()
+# These may be the day of processing, so a name comes first.
+_VAGUE_TAGS = ("datetime", "date")
 _CF_UNITS = re.compile(
     r"(?P<unit>[a-z]+?)s? since (\d{1,4})-(\d\d?)-(\d\d?)(?:[ T](\d\d?):(\d\d?)(?::(\d\d?))?)?"
 )
@@ -26,10 +29,13 @@ def layer_dates(raster: Raster) -> list[datetime | None]:
     """The date and time of each layer. The file's own stands in only if no layer has one."""
     tags = {key.lower(): value for key, value in raster.tags.items()}
     own = [
-        _cf_time(band, tags, raster.path) or _tagged(band) or split_date(description or "")[0]
+        _cf_time(band, tags, raster.path)
+        or _tagged(band, (*_DATE_TAGS, *_VAGUE_TAGS))
+        or split_date(description or "")[0]
         for band, description in zip(raster.band_tags, raster.descriptions, strict=True)
     ]
-    return own if any(own) else [_tagged(tags) or named_date(raster.path)] * raster.count
+    whole = _tagged(tags, _DATE_TAGS) or named_date(raster.path) or _tagged(tags, _VAGUE_TAGS)
+    return own if any(own) else [whole] * raster.count
 
 
 def named_date(path: str) -> datetime | None:
@@ -38,8 +44,8 @@ def named_date(path: str) -> datetime | None:
     return split_date(file.name)[0] or split_date(file.parent.name)[0]
 
 
-def _tagged(tags: dict[str, str]) -> datetime | None:
-    found = (split_date(tags[key])[0] for key in _DATE_TAGS if key in tags)
+def _tagged(tags: dict[str, str], keys: Sequence[str]) -> datetime | None:
+    found = (split_date(tags[key])[0] for key in keys if key in tags)
     return next(filter(None, found), None)
 
 

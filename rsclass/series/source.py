@@ -66,6 +66,10 @@ class PeriodBand(StoredBand):
 
     layer: int  # among all that the series computes
 
+    @property
+    def place(self) -> tuple[Raster, int]:
+        return self.raster, self.layer
+
 
 @dataclass(frozen=True, kw_only=True)
 class Series(Scene):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from seasons import BANDS, TRUTH, cloudy_values, days_from, write_dates
 from support import read_raster, refusal, run, run_json, synthetic_scene, write_raster, write_scene
 
 from rsclass import SchedulerError, classify, settings
@@ -94,6 +95,21 @@ def test_tiles_on_a_cluster_give_the_local_outputs(cluster):
         assert classified("far", "--scheduler", cluster.address) == classified("near")
     assert np.array_equal(read_raster("far.tif"), read_raster("near.tif"))
     assert np.array_equal(read_raster("far-p.tif"), read_raster("near-p.tif"), equal_nan=True)
+
+
+def test_a_series_travels(cluster):
+    days = days_from("2024-03-01", 6)
+    values = cloudy_values(days)
+    write_dates(Path("dates"), days[:3], values[:3])
+    names = [f"{band}_{day}" for day in days[3:] for band in BANDS]
+    write_raster("dates/later.tif", values[3:].reshape(6, *TRUTH.shape), names=names, nodata=0)
+    labels = write_raster("crops.tif", TRUTH, nodata=0)
+    run("train", "dates", "--series", "-l", labels, "-o", "model.rsc", "--overwrite")
+    for command in CLASSIFY, ("composite",):
+        with settings.using(tile_size=16):
+            run(*command, "dates", "-o", "far.tif", "--overwrite", "--scheduler", cluster.address)
+        run(*command, "dates", "-o", "near.tif", "--overwrite")
+        assert np.array_equal(read_raster("far.tif"), read_raster("near.tif"))
 
 
 @pytest.mark.parametrize(

@@ -142,6 +142,18 @@ def test_masks_apply_to_their_own_date_or_else_to_all(tmp_path):
         assert_near(values, np.where(lake, np.nan, EXPECTED))
 
 
+def test_a_mask_may_be_among_the_files_or_the_bands(tmp_path):
+    clouds, cloudy = (VALUES[:, :1] == 0).astype("uint16"), np.where(VALUES, VALUES, 7000)
+    write_dates(tmp_path / "a", DAYS, cloudy[:, 1], "S2_{day}_NDVI.tif", nodata=None, names=None)
+    write_dates(tmp_path / "a", DAYS, clouds, "S2_{day}_CLM.tif", nodata=None, names=None)
+    values, names = stack_of(tmp_path, tmp_path / "a", "--exclude", tmp_path / "a" / "*CLM.tif")
+    assert names[0] == f"NDVI_{DAYS[0]}"
+    assert_near(values, EXPECTED[:, 1])
+    write_dates(tmp_path / "b", DAYS, np.hstack([cloudy, clouds]), nodata=None, names=None)
+    flags = "--exclude", tmp_path / "b" / "*.tif", "--exclude-band", 3
+    assert_near(stack_of(tmp_path, tmp_path / "b", *flags)[0])
+
+
 def test_a_shared_type_and_scale_are_kept_and_others_converted(tmp_path):
     def declare(paths, offset):
         for path in paths:
@@ -222,6 +234,8 @@ def test_bad_files(tmp_path):
     files = by_band_and_date(tmp_path)
     assert f"same bands, but {DAYS[0]}" in refused(*files[1:])
     assert "A series needs dates" in refused(write_raster(tmp_path / "a.tif", VALUES[0]))
+    exported = write_dates(tmp_path, DAYS, VALUES, "export_20240101_{day}.tif")
+    assert "seem to be of 2024-01-01" in refused(*exported)
     mask = write_raster(tmp_path / "clouds_2019-01-01.tif", np.zeros(SHAPE, "uint8"))
     assert "is of 2019-01-01" in refused(*files, "--exclude", mask)
     assert "is an input" in refusal("composite", *files, "-o", files[0], "--overwrite")

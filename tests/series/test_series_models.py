@@ -58,6 +58,48 @@ def test_a_series_gives_the_map_of_its_stack(folder, recipe):
     np.testing.assert_array_equal(mapped("series.rsc", "stack.tif"), expected)
 
 
+def test_an_index_is_made_for_each_period(folder):
+    features = "ndvi,nd=red:nir,nd=nir_2020-07-01:nir_2020-01-01"
+    options = rsclass.SeriesOptions(start="2020-01-01", end="2020-12-31", every="6m")
+    result = rsclass.train(
+        folder / "2020", folder / "labels.tif", series=options, features=[features]
+    )
+    column = dict(zip(result.model.variables, result.samples.values.T, strict=True))
+
+    def difference(first, second):
+        return pytest.approx(
+            (column[first] - column[second]) / (column[first] + column[second]), abs=1e-6
+        )
+
+    for start in "2020-01-01", "2020-07-01":
+        assert column[f"ndvi_{start}"] == difference(f"nir_{start}", f"red_{start}")
+    across = "nir_2020-07-01", "nir_2020-01-01"
+    assert column["nd({}:{})".format(*across)] == difference(*across)
+
+
+def test_embeddings_are_many_small_bands(tmp_path):
+    """As AlphaEarth's: 64 signed bytes, with -128 as nodata, in a file for each year."""
+    random = np.random.default_rng(0)
+    centres, names = random.normal(0, 30, (4, 64)), [f"A{number:02}" for number in range(64)]
+    values = (np.moveaxis(centres[TRUTH], -1, 0) + random.normal(0, 40, (2, 64, *SHAPE))).clip(
+        -127, 127
+    )
+    values[..., 0, :] = -128
+    years = [date(2022, 1, 1), date(2023, 1, 1)]
+    first, second = write_dates(
+        tmp_path / "years", years, values.astype("int8"), names=names, nodata=-128
+    )
+    labels = write_raster("labels.tif", TRUTH * (np.indices(SHAPE)[0] < 10), nodata=0)
+    run("train", first, "-l", labels, "-m", "auto", "-p", "budget=1", "-o", "m.rsc")
+    found = mapped("m.rsc", second)
+    assert (found[0] == 255).all() and np.mean(found[1:] == TRUTH[1:]) > 0.97
+    run("composite", "years", "--every", "12m", "-o", "stack.tif")
+    stack = read_raster("stack.tif")
+    assert stack.dtype == "int8" and np.array_equal(
+        stack, values.astype("int8").reshape(stack.shape)
+    )
+
+
 def test_another_year(folder):
     model, both = folder / "m.rsc", [folder / "2020", folder / "2021"]
     found = mapped(model, *both, "--start", "2021-01-01")
