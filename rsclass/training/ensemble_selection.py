@@ -11,7 +11,8 @@ _BAGS = 50
 _ROUNDS = 20
 _MOST_MEMBERS = 8
 _MOST_CLUSTERS = 200  # more groups than this are resampled in clusters
-_PRIOR_GROUPS = 20  # with this many groups for each class, validation has half of the say
+_PRIOR_GROUPS = 20  # with this many groups for each class, validation has half of its say
+_MOST_SELECTED = 0.7  # of the vote: even hundreds of groups overfit a selection
 _LEAST_SHARE = 0.04
 _COST_POWER = 0.03  # twice the cost of applying an ensemble must buy 2% of its Brier score
 
@@ -61,7 +62,8 @@ def select_ensemble(library: Library, say: float, seed: int) -> np.ndarray:
     products = error_products(library)
     overall = products.sum(axis=0)
     chosen = _imitation(_bagged(products, seed), overall, library.burdens)
-    shares = say * _thrifty(chosen, overall, library.costs) + (1 - say) * library.priors
+    selected = say * _MOST_SELECTED
+    shares = selected * _thrifty(chosen, overall, library.costs) + (1 - selected) * library.priors
     shares[shares < _LEAST_SHARE] = 0
     return shares / shares.sum()
 

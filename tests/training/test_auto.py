@@ -22,12 +22,12 @@ from rsclass.training.folds import deal_folds
 TRUTH = np.arange(3000) % 2
 
 
-def library(noise, costs=1, burdens=0):
+def library(noise, costs=1, burdens=0, recipe=0):
     """Two-class candidates, each of which sees the truth through its row of `noise`."""
     second = 1 / (1 + np.exp(-2 * (2 * TRUTH - 1 + np.array(noise))))
     probabilities = np.stack([1 - second, second], axis=1)
     costs, burdens = np.ones(len(noise)) * costs, np.ones(len(noise)) * burdens
-    recipe = np.eye(len(noise))[-1]
+    recipe = np.eye(len(noise))[recipe]
     return Library(probabilities, costs, burdens, recipe, TRUTH, np.arange(3000), np.ones(3000))
 
 
@@ -37,7 +37,7 @@ def noise(count):
 
 def test_independent_errors_are_combined_and_a_poor_member_is_not():
     shares = select_ensemble(library(noise(4) * [[1], [1], [1], [30]]), 1, 0)
-    assert shares[:3] == pytest.approx(1 / 3, abs=0.1)
+    assert shares[:3] == pytest.approx(0.7 / 3 + np.array([0.3, 0, 0]), abs=0.1)
     assert shares[3] <= 0.05
 
 
@@ -54,21 +54,22 @@ def test_the_greedy_pair_has_the_least_brier_score_of_its_two_members():
 def test_a_dear_member_must_earn_its_cost():
     first, second = noise(2)
     nearly_the_same, independent = [first, first + 0.1 * second], [first, second]
-    assert select_ensemble(library(nearly_the_same, [10, 1]), 1, 0).tolist() == [0, 1]
+    assert select_ensemble(library(nearly_the_same, [10, 1], recipe=1), 1, 0).tolist() == [0, 1]
     assert select_ensemble(library(nearly_the_same, [1, 10]), 1, 0).tolist() == [1, 0]
-    assert select_ensemble(library(independent, [10, 1]), 1, 0).min() > 0.4
+    assert select_ensemble(library(independent, [10, 1]), 1, 0).min() > 0.3
 
 
 def test_validation_takes_over_from_the_recipe_as_groups_grow():
-    held = library(noise(2) * [[1], [30]])
+    held = library(noise(2) * [[1], [30]], recipe=1)
     says = [trust(TRUTH, np.arange(3000) % (2 * each)) for each in (1, 5, 20, 200)]
     recipe_shares = [select_ensemble(held, say, 0)[-1] for say in says]
-    assert recipe_shares == pytest.approx([1, 1, 0.5, 0], abs=0.06)
+    assert recipe_shares == pytest.approx([1, 1, 0.65, 0.3], abs=0.06)
 
 
 @pytest.mark.parametrize(("burden", "members"), [(0, 8), (0.3, 3)])
 def test_the_members_are_few_and_can_be_fitted_within_the_budget(burden, members):
-    assert np.count_nonzero(select_ensemble(library(noise(12), burdens=burden), 1, 0)) == members
+    shares = select_ensemble(library(noise(12), burdens=burden), 1, 0)
+    assert members - 1 <= np.count_nonzero(shares[1:]) <= members  # beside the recipe
 
 
 @pytest.mark.parametrize("pixels", [300, 30_000])
