@@ -30,16 +30,17 @@ def pair_bands(wanted: Sequence[Band], offered: Sequence[Band]) -> list[int | No
 
 
 def find_band(bands: Sequence[Band], name: str) -> int | None:
-    """The position of the one band that a user means by `name`."""
-    return pair_bands([Band(name)], bands)[0]
+    """The position of the one band that a user means by `name`. A colour tag is too weak."""
+    return pair_bands([Band(name)], [b if b.name or b.centre else Band(None) for b in bands])[0]
 
 
 def same_band(first: Band, second: Band, reach: float = _REACH) -> bool | None:
     """None where too little is known of either to tell."""
     if not ((first.name and second.name) or (first.centre and second.centre)):
-        # GDAL tags any three bytes red, green and blue, so tags count only against other tags.
-        are_tags = first.colour and second.colour and not (first.name or second.name)
-        return first.colour == second.colour if are_tags else None
+        if first.colour and first.colour == second.colour:
+            return True
+        # GDAL tags any three bytes red, green and blue, so a tag never contradicts a name.
+        return False if first.colour and second.colour and not (first.name or second.name) else None
     suffixes_differ = first.suffix and second.suffix and first.suffix != second.suffix
     if first.measure != second.measure or suffixes_differ:
         return False

@@ -28,6 +28,7 @@ class Conversion(NamedTuple):
         return Conversion(1 / self.scale, -self.offset / self.scale)
 
 
+LEVEL_1 = Conversion(2e-5, -0.1)  # with the sun overhead, so never the exact remedy
 # From stored values to reflectance. Sentinel-2 adds its offset from January 2022 on.
 ENCODINGS = {
     "reflectance of 0 to 1": Conversion(1),
@@ -38,6 +39,7 @@ ENCODINGS = {
     "reflectance x 10,000": Conversion(1e-4),
     "reflectance x 10,000, with Sentinel-2's offset of 1,000": Conversion(1e-4, -0.1),
     "Landsat's Collection 2 counts": Conversion(2.75e-5, -0.2),
+    "Landsat's Level-1 counts": LEVEL_1,
 }
 
 

@@ -15,7 +15,7 @@ Patch = tuple[np.ndarray, np.ndarray]  # values (bands, rows, columns), and whic
 
 _APART = 3  # usual steps
 _LARGE_SHARE = 0.005  # of the sample: a collar is fill even where real shadow is as black
-_FEWEST_PIXELS = 30
+_FEWEST_PIXELS = 150  # a smaller plateau may be a white roof
 _RUN = 4  # equal pixels in a row show a plateau
 # Beyond these lie the stand-ins for nodata, such as -9999 and 65535.
 _LOW_CODE, _HIGH_CODE = -999, 32767
@@ -85,14 +85,17 @@ def find_fill(
     groups = [group for group in dict.fromkeys([everything, *files]) if len(group) > 1]
     flat = [lines.flat_fill(group) for group in groups or [everything]]
     found = [fill for rule in flat for fill in lines.take_flat(rule)]
-    for fill in _plateaus(patches):
+    level = [own[:, 0, 0] for own in corners if (own[:, :2, :2] == own[:, :1, :1]).all()]
+    at_corners = [Fill(everything, tuple(spectrum.tolist())) for spectrum in level]
+    for fill in dict.fromkeys([*at_corners, *_plateaus(patches)]):
+        cornered = [fill.covers(own) for own in corners if fill.covers(own[:, :2, :2]).all()]
         is_code = all(not _LOW_CODE < value < _HIGH_CODE for value in fill.spectrum)
         # In a band or two, 0 may be sea level or no canopy, and the highest value saturation.
         is_known = {*fill.spectrum} <= {value for earlier in found for value in earlier.spectrum}
         is_file = fill.bands in files and all(spectral[band] for band in fill.bands)
         is_image = len(fill.bands) >= min(3, len(everything))
         is_image |= is_file and max(fill.spectrum) <= 0
-        if (is_code or is_known or is_image) and lines.is_fill(fill, corners, rim, is_code):
+        if (is_code or is_known or is_image) and lines.is_fill(fill, cornered, rim, is_code):
             lines.valid &= ~fill.covers(lines.values)
             found.append(fill)
     return [part for fill in found for part in lines.band_by_band(fill)], flat
@@ -156,8 +159,9 @@ class _Lines:
         for value in np.unique(self.values[rule.bands[0], _thinned(np.flatnonzero(covered))])[:8]:
             yield Fill(rule.bands, (value.item(),) * len(rule.bands))
 
-    def is_fill(self, fill: Fill, corners: Sequence[np.ndarray], rim: int, is_code: bool) -> bool:
-        """Each run of the plateau votes with its length, as its ends are abrupt or gradual."""
+    def is_fill(self, fill: Fill, cornered: list[np.ndarray], rim: int, is_code: bool) -> bool:
+        """Each run of the plateau votes with its length, as its ends are abrupt or gradual.
+        `cornered` are its pixels around each corner that it reaches."""
         inside = self.valid & fill.covers(self.values)
         rest, bands = self.valid & ~inside, list(fill.bands)
         # Every pixel lies on two lines.
@@ -168,7 +172,6 @@ class _Lines:
         nearest = np.quantile(distances.mean(axis=0), 0.1)
         lengths, jumps, steps = self._ends(inside, rest, 0)
         if len(bands) == len(self.values):
-            cornered = [fill.covers(corner) for corner in corners]
             if self._is_collar(cornered, lengths, jumps.mean(axis=0) > nearest):
                 return True
             lengths, jumps, steps = self._ends(inside, rest, rim)
@@ -184,11 +187,9 @@ class _Lines:
 
     def _is_collar(self, corners: list[np.ndarray], lengths: np.ndarray, apart: np.ndarray) -> bool:
         """A picture of high contrast has no step to spare, so a plateau at a corner needs none."""
-        corners = [covered for covered in corners if covered[:_RUN, :_RUN].all()]
         votes = np.where(apart, lengths, -2 * lengths).sum()
         votes += 4 * sum(covered.size for covered in corners if covered.all())
-        is_ruled = any(_ends_straight(covered) or _ends_straight(covered.T) for covered in corners)
-        return bool(is_ruled or (corners and votes > _LARGE_SHARE * self._size))
+        return bool(any(map(_is_ruled, corners)) or (corners and votes > _LARGE_SHARE * self._size))
 
     def _ends(self, inside: np.ndarray, rest: np.ndarray, rim: int) -> tuple[np.ndarray, ...]:
         """For each end of a run: its length, and in each band the step off it and the next step.
@@ -233,7 +234,11 @@ class _Lines:
         return low - _APART * self.steps[list(bands)], high + _APART * self.steps[list(bands)]
 
 
-def _ends_straight(covered: np.ndarray, lag: int = 12) -> bool:
+def _is_ruled(covered: np.ndarray) -> bool:
+    return _ends_straight(covered) or _ends_straight(covered.T)
+
+
+def _ends_straight(covered: np.ndarray, lag: int = 10) -> bool:
     """Whether the runs that start each row end on a ruled line, as nothing real does."""
     lengths = covered.argmin(axis=1)
     before, own, after = lengths[: -2 * lag], lengths[lag:-lag], lengths[2 * lag :]

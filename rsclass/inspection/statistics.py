@@ -89,12 +89,9 @@ class Metric:
 
     def misfit(self, pixels: np.ndarray) -> float:
         """The distance of the nearer pixels, which a share of cloud does not move. It is never
-        less than that of the rest of the sample's own scene."""
-        return max(float(np.quantile(self._distances(pixels), 0.4)), self.usual)
-
-    def fits(self, pixels: np.ndarray) -> bool:
-        """About as well as the sample's own scene, so that no other reading can be much better."""
-        return self.misfit(pixels) <= 1.5 * self.usual
+        less than that of the rest of the sample's own scene, but for the sample's very pixels."""
+        distance = float(np.quantile(self._distances(pixels), 0.4))
+        return max(distance, self.usual) if distance > self.usual / 20 else self.usual / 20
 
     def unlike_share(self, pixels: np.ndarray) -> float:
         """Of `pixels`, those twice as far as all but a tenth of the sample's own scene."""

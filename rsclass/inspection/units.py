@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from rsclass.inspection.encodings import ENCODINGS, Conversion, decibel_readings
+from rsclass.inspection.encodings import ENCODINGS, LEVEL_1, Conversion, decibel_readings
 from rsclass.inspection.statistics import SceneStatistics
 
 DECISIVE = 2.0  # times nearer
@@ -51,7 +51,7 @@ def other_units(
     says whether the training's and the image's offsets were declared, and are off already.
     `suspects` are conversions to try besides the known encodings."""
     metric = training.by_level
-    if (given := metric.misfit(seen.pixels)) <= DECISIVE * metric.usual:
+    if (given := metric.misfit(seen.pixels)) < metric.usual:
         return None
     main = np.array(spectral, bool) if any(spectral) else _of_one_image(training)
     readings = [
@@ -60,6 +60,12 @@ def other_units(
         *_decimal_readings(training, seen),
         *_radar_readings(training, seen),
     ]
+    if fits := given <= DECISIVE * metric.usual:
+        # Then only the training scene itself can fit decisively better.
+        gap = training.gaps(seen.quantiles).sum()
+        readings = [
+            replace(r, needs=2 * DECISIVE) for r in readings if _gaps(r, training).sum() < gap
+        ]
     better = []
     for reading in readings:
         own = metric.misfit(reading.pixels)
@@ -67,13 +73,13 @@ def other_units(
         if own < near and own * reading.needs < given:
             better.append((own, reading))
     if not better:
-        return OtherUnits(bands) if (bands := _gross_bands(training, seen, main)) else None
+        bands = _gross_bands(training, seen, main, 300 if fits else 15)
+        return OtherUnits(bands) if bands else None
     (own, best), *others = sorted(better, key=lambda fit: fit[0] * (1 + fit[1].is_tailored))
     rivals = [rival for fit, rival in others if fit < 1.5 * own]
     # One odd band can spoil the right reading's fit, but not that of its usual band.
-    rivals += [
-        rival for rival in readings if 3 * _usual_gap(rival, training) < _usual_gap(best, training)
-    ]
+    usual_gap = np.median(_gaps(best, training))
+    rivals += [rival for rival in readings if 3 * np.median(_gaps(rival, training)) < usual_gap]
     has_rival = any(_differ(rival, best, training) for rival in rivals)
     remedy = best.conversion if best.bands.all() and not has_rival else None
     bands = tuple(np.flatnonzero(best.bands).tolist())
@@ -100,6 +106,8 @@ def _encoded_readings(
         added = nearer & (conversion(seen.low) > 0) if is_shift else nearer
         whole = _converted(what, seen, main | added, conversion)
         is_dark = _has_dark_objects(theirs, seen, main) and _has_dark_objects(ours, training, main)
+        if LEVEL_1 in (ours, theirs):
+            whole = replace(whole, conversion=None)
         if is_shift and is_dark:
             yield _offset_reading(whole, training, seen, main, theirs, ours)
         else:
@@ -113,7 +121,7 @@ def _decimal_readings(training: SceneStatistics, seen: SceneStatistics) -> Itera
     for power in sorted(set(powers[np.abs(powers) >= 2].tolist())):
         what = f"the training's values x {10.0**-power:g}"
         part = _converted(what, seen, powers == power, Conversion(10.0**power))
-        yield replace(part, is_tailored=abs(power) < 3)
+        yield replace(part, conversion=None, is_tailored=abs(power) < 3)
 
 
 def _offset_reading(
@@ -150,38 +158,44 @@ def _can_hold(
 ) -> bool:
     """Whether `bands` would be reflectance."""
     low, dark, *_, bright, _ = encoding(scene.quantiles[:, bands])
-    if encoding.offset and (offset_is_known or low.min() < -0.03 or dark.min() < -0.005):
+    if encoding.offset and (
+        offset_is_known or low.min() < encoding.offset / 2 or dark.min() < encoding.offset / 20
+    ):
         return False
     return bool(0.02 < np.abs(bright).max() < 1.6)
 
 
 def _has_dark_objects(encoding: Conversion, scene: SceneStatistics, bands: np.ndarray) -> bool:
     """Whether the encoding's offset, if it has one, explains the scene's darkest values."""
-    return not encoding.offset or encoding(scene.quantiles[1, bands]).min() < _DARK_OBJECTS
+    dark, bright = encoding(scene.quantiles[[1, -2]][:, bands])
+    return not encoding.offset or dark.min() < _DARK_OBJECTS < bright.max()
 
 
 def _gross_bands(
-    training: SceneStatistics, seen: SceneStatistics, main: np.ndarray
+    training: SceneStatistics, seen: SceneStatistics, main: np.ndarray, times: float
 ) -> tuple[int, ...]:
     """Those further off than cloud or water could make them, though no known reading fits.
 
-    Cloud is at most some ten times as bright as land, and water a tenth in its brightest band.
+    Cloud is at most some ten `times` as bright as land, and water a tenth in its brightest band.
     """
     ours, theirs = training.magnitudes, seen.magnitudes
-    ratios = np.divide(theirs, ours, out=np.ones(len(ours)), where=(ours > 0) & (theirs > 0))
-    brighter = theirs[main].max() / max(ours[main].max(), 1e-30)
-    floors = training.quantiles[1, main].min(), seen.quantiles[1, main].min()
-    tops = training.median[main].max(), seen.median[main].max()
-    one_is_counts = any(
-        floors[a] > 7000 and tops[a] > 12_000 and floors[1 - a] < 5000 for a in (0, 1)
-    )
+    is_brighter = theirs[main].max() > times * ours[main].max() > 0
+    is_darker = (times * theirs < np.abs(training.quantiles[[1, -2]]).max(axis=0))[main].all()
     if (
-        brighter > 20
-        or (15 * theirs < np.abs(training.quantiles[[1, -2]]).max(axis=0))[main].all()
-        or one_is_counts
+        is_brighter
+        or is_darker
+        or _is_counts(training, seen, main)
+        or _is_counts(seen, training, main)
     ):
         return tuple(np.flatnonzero(main).tolist())
+    ratios = np.divide(theirs, ours, out=np.ones(len(ours)), where=(ours > 0) & (theirs > 0))
     return tuple(np.flatnonzero((ratios > 500) | (ratios < 1 / 2000)).tolist())
+
+
+def _is_counts(scene: SceneStatistics, other: SceneStatistics, bands: np.ndarray) -> bool:
+    """Whether only `scene` is above Landsat's zero throughout, and brighter than any cloud."""
+    is_lifted = scene.quantiles[1, bands].min() > 7000 and scene.median[bands].max() > 12_000
+    return bool(is_lifted and other.quantiles[1, bands].min() < 5000)
 
 
 def _converted(
@@ -191,8 +205,8 @@ def _converted(
     return _Reading(what, bands, pixels, conversion)
 
 
-def _usual_gap(reading: _Reading, training: SceneStatistics) -> float:
-    return float(np.median(training.gaps(SceneStatistics(reading.pixels).quantiles)))
+def _gaps(reading: _Reading, training: SceneStatistics) -> np.ndarray:
+    return training.gaps(SceneStatistics(reading.pixels).quantiles)
 
 
 def _differ(first: _Reading, second: _Reading, training: SceneStatistics) -> bool:

@@ -25,6 +25,7 @@ from rsclass.raster.tile import Source
 log = logging.getLogger(__name__)
 
 _TRIED_PIXELS = 160  # that each other reading is tried on
+_MOST_SPARE_BANDS = 16
 _MUCH_UNLIKE = 0.25
 _TRUST = "If the units are the same, pass --trust-units."
 
@@ -144,11 +145,13 @@ def _require_like(
 def _require_same_order(
     training: SceneStatistics, name: str, scene: Scene, seen: SceneStatistics, image: Image
 ) -> None:
-    if training.by_shape.fits(seen.pixels):
+    metric = training.by_shape
+    if (misfit := metric.misfit(seen.pixels)) < metric.usual:
         return
     places, offered = [band.place for band in scene.bands], list(scene.bands)
     spare = [band for band in image.chosen() if band.place not in places and band.number]
-    if spare and len(spare) <= len(places):  # another sensor may count them otherwise
+    # Another sensor may count its bands otherwise.
+    if 0 < len(spare) <= _MOST_SPARE_BANDS and misfit > 1.5 * metric.usual:
         offered = [image.converted(b) for b in image.bands if b.place in places or b in spare]
         wider = inspected(replace(scene, bands=tuple(offered), fill=()), image.options.nodata)
         seen = SceneStatistics.of(wider.sample, _TRIED_PIXELS) if wider.sample.size else seen
@@ -206,22 +209,25 @@ def _span(scene: SceneStatistics, bands: list[int]) -> str:
 
 
 def _from_signatures(model: Model) -> SceneStatistics | None:
-    """For imported signatures and older models: pixels as their classes or ranges would have."""
-    random, count = np.random.default_rng(0), len(model.used_bands)
+    """For imported signatures and older models: pixels as their classes would have."""
+    random, recipe, count = np.random.default_rng(0), model.features, len(model.used_bands)
     ranges = np.array([(band.low, band.high) for band in model.used_bands], float)
-    own = model.features.positions("band") if model.features else list(range(count))
+    axes = recipe.components if recipe else None
+    own = recipe.positions("component" if axes else "band") if recipe else list(range(count))
     # Spectra from a library have any scale, and angles do not depend on it.
-    if not model.has_signatures or (model.method == "sam" and np.isnan(ranges).any()):
+    is_scaleless = np.isnan(ranges).any() and (model.method == "sam" or axes)
+    if not model.has_signatures or is_scaleless or len(own) < (len(axes.biases) if axes else count):
         return None
-    if len(own) < count:
-        shares = random.random(SIZE) * 0.7 + random.random((count, SIZE)) * 0.3
-        pixels = ranges[:, :1] + shares * np.diff(ranges)
-        return None if np.isnan(pixels).any() else SceneStatistics.of(pixels)
-    parts = []
+    parts, size = [], max(SIZE // len(model.signatures), 1)
     for signature in model.signatures:
         mean, covariance = signature.mean[own], signature.covariance
         spread = np.diag((mean / 10) ** 2) if covariance is None else covariance[np.ix_(own, own)]
-        size = max(SIZE // len(model.signatures), 1)
         parts.append(random.multivariate_normal(mean, spread, size, "ignore", method="eigh"))
-    centres, spreads = model.features.take(own).scaling if model.features else (0, 1)
-    return SceneStatistics.of((np.vstack(parts) * spreads + centres).T)
+    centres, spreads = recipe.take(own).scaling if recipe else (0, 1)
+    values = np.vstack(parts) * spreads + centres
+    if axes:  # what they leave out is taken from low in each band's range, as most land is
+        usual = ranges @ [0.75, 0.25]
+        values = (
+            usual + (values - axes.biases - axes.weights @ usual) @ np.linalg.pinv(axes.weights).T
+        )
+    return SceneStatistics.of(values.T)

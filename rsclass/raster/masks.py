@@ -1,6 +1,7 @@
 """Masks that keep or drop pixels: rasters by value or bit, and polygons."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -9,6 +10,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.bands.names import is_quality
+from rsclass.credentials import file_name
 from rsclass.errors import ImageError, OptionError, listed, suggest
 from rsclass.raster.file import Raster
 from rsclass.raster.grid import Grid
@@ -18,6 +20,12 @@ log = logging.getLogger(__name__)
 
 # The highest code of each kind of mask, besides 255 for fill.
 _HIGHEST_CODE = {"scl": 11, "fmask": 4, "python-fmask": 5, "hls": 255}
+_PRESETS_NAMED = {
+    r"(?<![a-z])scl(?![a-z])": ("scl",),
+    r"qa_pixel": ("qa-pixel",),
+    r"fmask": ("fmask", "python-fmask", "hls"),
+    r"qa60|bqa|pixel_qa": (),
+}
 
 
 class Coverage(Protocol):
@@ -51,9 +59,18 @@ class RasterRegion:
     def files(self) -> list[str]:
         return self.raster.files
 
+    @property
+    def name(self) -> str:
+        return self.raster.descriptions[self.index - 1] or file_name(self.raster.path)
+
     def covers(self, grid: Grid, window: Window) -> np.ndarray:
         if not (self.values or self.bits):
             flags, known = self.raster.read_band(grid, window, self.index)
+            if is_quality(self.name) and (flags[known] > _HIGHEST_CODE["python-fmask"]).any():
+                raise ImageError(
+                    f"{self.raster.path} holds quality flags, which are not zero on clear ground. "
+                    "Say which to drop, with --exclude and --exclude-preset or --exclude-values."
+                )
             return known & (flags != 0)
         # A quality band often declares its fill code as nodata, and that code is a flag too.
         is_byte = self.raster.dtypes[self.index - 1] == "uint8" and not self.bits
@@ -100,10 +117,10 @@ def open_excludes(paths: Sequence[str], options: ImageOptions, grid: Grid) -> li
     rasters = [r for r in regions if isinstance(r, RasterRegion) and (values or bits)]
     if paths and (values or bits) and not rasters:
         raise OptionError(f"{listed(paths)} holds polygons, which have no values or bits to read.")
-    # Beside a raster of flags, one of zeros and ones is a plain mask.
+    # Beside a raster of flags, one of zeros and one other value is a plain mask.
     coded = [r for r in rasters if len(rasters) > 1 and not _is_binary(r)] or rasters
     if plain := [region.raster.path for region in rasters if region not in coded]:
-        log.info(f"Only 0 and 1 are in {listed(plain)}, so every 1 there is dropped.")
+        log.info(f"Only two values are in {listed(plain)}, so all but 0 is dropped there.")
     flags = [_with_flags(region, values, bits, preset, grid) for region in coded]
     return [Mask(region, keep=False) for region in [*regions, *flags] if region not in coded]
 
@@ -118,6 +135,9 @@ def _with_flags(
     raster, region = region.raster, replace(region, values=values, bits=bits, preset=preset)
     if preset == "qa-pixel" and raster.dtypes[region.index - 1] == "uint8":
         raise _misfit(region, "it has 8 bits, and QA_PIXEL has 16")
+    named = [words for words in _PRESETS_NAMED if re.search(words, region.name, re.IGNORECASE)]
+    if preset and named and preset not in _PRESETS_NAMED[named[0]]:
+        raise _misfit(region, "its name is that of another kind of mask")
     if raster.grid.footprint_on(grid) != grid.window:
         rest = "left out too" if preset else "kept"
         log.warning(f"{raster.path} covers only part of the image. The rest is {rest}.")
@@ -134,12 +154,12 @@ def _misfit(region: RasterRegion, cause: str) -> ImageError:
 
 def _is_binary(region: RasterRegion) -> bool:
     raster, grid = region.raster, region.raster.grid
-    if is_quality(raster.descriptions[region.index - 1] or raster.path.rpartition("/")[2]):
-        return False
+    codes: set[float] = set()
     for top in range(0, grid.height, 256):
         rows = Window(0, top, grid.width, min(256, grid.height - top))
         flags, known = raster.read_band(grid, rows, region.index)
-        if (flags[known] > 1).any():
+        codes.update(np.unique(flags[known & (flags != 0)]).tolist())
+        if len(codes) > 1 or is_quality(region.name):
             return False
     return True
 

@@ -42,6 +42,16 @@ def test_another_order_is_refused_with_the_options_that_mend_it(tmp_path, traine
     np.testing.assert_array_equal(classify(image, model, *advice)[0], expected)
 
 
+def test_a_stretched_photo_in_reverse_order(tmp_path):
+    photo = np.uint8(
+        [np.interp(band, np.percentile(band, [2, 98]), [1, 254]) for band in IMAGE[:3]]
+    )
+    labels = write_raster(tmp_path / "labels.tif", TRUTH, nodata=0)
+    model = train(tmp_path, write_raster(tmp_path / "rgb.tif", photo[::-1]), labels)
+    arguments = write_raster(tmp_path / "bgr.tif", photo), "--model", model
+    assert "-b 3,2,1" in refusal("classify", *arguments, "-o", tmp_path / "no.tif")
+
+
 @pytest.mark.parametrize("corner", [(0, 0), (300, 300), (150, 40), (20, 310)])
 def test_a_crop_of_the_training_image_runs_and_is_like_it(tmp_path, trained, corner):
     model, expected = trained

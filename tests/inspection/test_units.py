@@ -191,3 +191,12 @@ def test_real_scenes(tmp_path, site, units):
     check_every_other_unit(tmp_path, model, units, first, **profile)
     for other, _ in others:
         assert (classify(stored(tmp_path / "b.tif", other, units), model)[0] != 255).all()
+
+
+@needs_data
+def test_real_landsat_counts_get_the_right_remedy(tmp_path):
+    [counts] = (DATA / "landsat-metadata" / "level2").glob("raw_*.tif")
+    values = read_raster(counts)
+    labels = np.uint8(values[3] > np.median(values[3])) + 1
+    model = train(tmp_path, write_raster(tmp_path / "a.tif", values * 2.75e-5 - 0.2), labels)
+    assert "--scale 2.75e-05 --offset -0.2 " in refused(counts, model)

@@ -229,7 +229,7 @@ def test_an_undeclared_border_is_nodata(tmp_path, model, clean, dtype, fill):
     path = write_raster(tmp_path / "a.tif", np.where(border, fill, IMAGE.astype(int)).astype(dtype))
     pixels, messages = classify(path, model)
     np.testing.assert_array_equal(pixels, np.where(border, NODATA, clean))
-    assert f"Pixels that are {fill} in every band" in messages
+    assert f"are {fill} in every band" in messages
     run("cluster", path, "-o", tmp_path / "clusters.tif")
     np.testing.assert_array_equal(read_raster(tmp_path / "clusters.tif") == NODATA, border)
     assert read_scene(path, nodata=np.nan)[1].all()
@@ -241,9 +241,10 @@ def test_a_white_roof_stays_valid(tmp_path):
     assert read_scene(write_raster(tmp_path / "a.tif", values))[1].all()
 
 
-def test_the_nodata_option_replaces_the_declared_value(tmp_path):
+def test_the_nodata_option_adds_to_the_declared_value(tmp_path):
     path = write_raster(tmp_path / "a.tif", IMAGE, nodata=120)
-    np.testing.assert_array_equal(read_scene(path, nodata=130)[1], (IMAGE != 130).all(axis=0))
+    expected = ~np.isin(IMAGE, (120, 130)).any(axis=0)
+    np.testing.assert_array_equal(read_scene(path, nodata=130)[1], expected)
 
 
 def test_an_image_with_no_valid_pixel_is_refused(tmp_path, model):
@@ -290,10 +291,23 @@ def test_a_preset_that_does_not_fit_the_mask_is_refused(
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("Fmask", ("--exclude-preset", "scl"), "another kind of mask"),
+        ("T33_QA60", ("--exclude-preset", "qa-pixel"), "another kind of mask"),
+        ("HLS.Fmask", (), "holds quality flags"),
+    ],
+)
+def test_a_quality_layer_needs_its_own_preset(tmp_path, image, name, options, cause):
+    path = write_raster(tmp_path / f"{name}.tif", np.indices(TRUTH.shape, "uint16")[1] % 12)
+    assert cause in refusal("info", image, "--exclude", path, *options)
+
+
 def test_several_masks_all_apply(tmp_path, image):
     rows, columns = np.indices(TRUTH.shape, "uint8")
     clouds = write_raster(tmp_path / "clouds.tif", columns % 5)
-    lakes = write_raster(tmp_path / "lakes.tif", np.uint8(rows < 5))
+    lakes = write_raster(tmp_path / "lakes.tif", np.uint8(rows < 5) * 100)
     for side, inside in (("a", rows < 40), ("b", columns < 60)):
         write_raster(tmp_path / f"area_{side}.tif", np.uint8(inside))
     options = {"exclude": [clouds, lakes], "exclude_preset": "fmask", "mask": tmp_path / "area_*"}
