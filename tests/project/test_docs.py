@@ -187,6 +187,7 @@ def test_commands_run(page, request, tmp_path, monkeypatch):
     shutil.copytree(SAMPLE, "sample_data")
     # Keep `qgis install` away from the real QGIS.
     monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr("rsclass.api.qgis._own_program", lambda: "rsclass")  # may not be installed
     for profile in ("default", "fieldwork"):
         Path("QGIS3/profiles", profile, "QGIS").mkdir(parents=True)
     if page not in WALKTHROUGHS:
