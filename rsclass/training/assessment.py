@@ -70,10 +70,6 @@ def _is_quick(samples: Samples, chosen: Selection) -> bool:
     around = context_pixels(samples, spec.origin, context[0].halo) if context else 0
     if spec.scorer.name == "auto":  # whose budget bounds a fit
         return around <= _QUICK_CONTEXT_PIXELS
-    if spec.parameters or (
-        spec.scorer.kind == "learner" and spec.scorer.name not in _QUICK_LEARNERS
-    ):
-        return False
-    return (
-        samples.values.size <= _QUICK_VALUES[spec.scorer.kind] and around <= _QUICK_CONTEXT_PIXELS
-    )
+    is_slow = spec.scorer.kind == "learner" and spec.scorer.name not in _QUICK_LEARNERS
+    is_small = samples.values.size <= _QUICK_VALUES[spec.scorer.kind]
+    return is_small and around <= _QUICK_CONTEXT_PIXELS and not (is_slow or spec.parameters)

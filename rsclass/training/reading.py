@@ -181,7 +181,6 @@ def _from_scenes(
     if request:
         bands, derived = _with_features(request, scenes, bands, offered, seed)
         samples = extract(derived, labels)
-        bands = _with_ranges_in_use(bands, total_moments(samples.moments))
         kept = useful_features(derived[0].recipe, samples.moments)
         recipe = derived[0].recipe.take(kept)
         sources = [replace(source, recipe=recipe) for source in derived]
@@ -228,12 +227,3 @@ def _with_features(
     names = [str(bands[i]) for i in kept]
     sources = fit_features(request, scenes, names, offered, sample[kept])
     return with_ranges(bands, overall, kept), sources
-
-
-def _with_ranges_in_use(bands: Sequence[ModelBand], pixels: Moments) -> tuple[ModelBand, ...]:
-    """`pixels` start with the bands in use."""
-    ends = zip(pixels.minimum.tolist(), pixels.maximum.tolist(), strict=True)
-    ranges = (next(ends) if band.used else (band.low, band.high) for band in bands)
-    return tuple(
-        replace(band, low=low, high=high) for band, (low, high) in zip(bands, ranges, strict=True)
-    )

@@ -25,7 +25,7 @@ def scene(tmp_path, monkeypatch):
     image[2, 20:24, 30:41] = image[0, 0, 0] = 0
     rows = np.indices(SHAPE)[0]
     write_raster("image.tif", image, names=NAMES, nodata=0)
-    write_raster("labels.tif", truth * (rows < 30).astype("uint16"))
+    write_raster("labels.tif", truth * (rows < 30).astype("uint16"), nodata=0)
     write_raster("dem.tif", (100 * truth + rows).astype("float32"))
     write_raster("soil.tif", np.array([0, 7, 300, 9, 2**25 + 1], "int32")[truth])
     return np.where(image.all(axis=0), image, np.nan), truth
