@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from catalogue import COLLECTION
 from image_files import NODATA, classify, grid, read_scene, train
+from rasterio.env import get_gdal_config
 from support import (
     DATA,
     needs_data,
@@ -249,6 +250,7 @@ def bucket(server, monkeypatch):
     }
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
+        assert get_gdal_config(name, normalize=False) == value
     return server
 
 
