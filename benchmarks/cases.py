@@ -166,8 +166,12 @@ CASES = [
     apply("svm", "hyper", INTEL),
     apply("mlp", "hyper", PLAIN, ratio=6),
     apply("mlp", "hyper-deflate", PLAIN, ratio=1.5),
-    # Series: 20 dates in 10 periods, from the dates' own files
-    *(Case(f"forest-{name}", name, "forest", INTEL, 6, training=MONTHLY) for name in SERIES),
+    # Series: 20 dates in 10 periods, from the dates' own files. Their classes are clusters,
+    # whose borders each forest draws its own way.
+    *(
+        Case(f"forest-{name}", name, "forest", INTEL, 6, training=MONTHLY, agreement=0.9)
+        for name in SERIES
+    ),
     job("train-forest-series", "series", f"{TRAIN} -m forest {MONTHLY}", *INTEL, method="forest"),
     *(job(f"composite-{name}", name, f"{COMPOSITE} 30d", NUMPY) for name in SERIES),
     job("composite-all", "series", f"{COMPOSITE} all", NANMEDIAN, ratio=5),

@@ -83,6 +83,7 @@ class _Encoding:
 
     dtype: np.dtype
     nodata: float
+    may_clash: bool = False  # a composite may come out at `nodata`
 
     @classmethod
     def of(cls, series: Series) -> "_Encoding":
@@ -96,14 +97,14 @@ class _Encoding:
         limits = np.iinfo(dtype)
         # A count may well be zero.
         if unlike or nodata is None or not limits.min <= nodata <= limits.max or series.counted:
-            nodata = limits.min or limits.max
-        return cls(dtype, int(nodata))
+            return cls(dtype, limits.min or limits.max, may_clash=True)
+        return cls(dtype, int(nodata), may_clash=limits.min < nodata < limits.max)
 
     def __call__(self, tile: Tile) -> np.ndarray:
         values, gaps = tile.values.astype(self.dtype, copy=False), ~tile.valid
         has_gaps = gaps.any()
         for layer in values:
-            if self.dtype.kind != "f" and (clashes := layer == self.nodata).any():
+            if self.may_clash and (clashes := layer == self.nodata).any():
                 # As GDAL does: halfway between -1 and 1 must not become a nodata of 0.
                 layer[clashes] = self.nodata + (-1 if self.nodata > 0 else 1)
             if has_gaps:

@@ -82,10 +82,11 @@ def add_period(
                 for gap in range(earliest + 1, period):
                     target = out[gap, layer, start:]
                     _bridge(last, before, values, counts, gap, period, stack, units, target)
-                _carry(values, counts, last, scratch.values[1])
-                target = out[period, layer, start:]
+                newest, target = scratch.values[1], out[period, layer, start:]
+                _carry(values, counts, last, newest)
                 for i in range(size):
-                    target[i] = _converted(last[i], stack, units)
+                    last[i] = value = newest[i]
+                    target[i] = _converted(value, stack, units)
         for i in range(size):
             before[i] = np.int32(period) if counts[i] > 0 else before[i]
 
@@ -151,13 +152,11 @@ def _quantile(scratch: Scratch, dates: int, quantile: float, which: int, values:
 
 
 @jit
-def _carry(values: ndarray, counts: ndarray, last: ndarray, spare: ndarray) -> None:
-    """In two steps, since LLVM would make one a masked store, which is slow on AMD."""
+def _carry(values: ndarray, counts: ndarray, last: ndarray, newest: ndarray) -> None:
+    """Not straight into `last`, which LLVM would do by a masked store. That is slow on AMD."""
     for i in range(values.size):
         value, kept = values[i], last[i]
-        spare[i] = value if counts[i] > 0 else kept
-    for i in range(values.size):
-        last[i] = spare[i]
+        newest[i] = value if counts[i] > 0 else kept
 
 
 @jit

@@ -51,19 +51,12 @@ def read_seasons(
     usual = _usual(spans, cube.dates)
     if like:
         main = contents_of(cube, season_among(like.season, cube.dates, usual and usual[0]))
+        require_coverage(main.season, main.clearness)
     elif usual:
-        first = start or usual[0]
-        last = (
-            end
-            or Season.regular(usual[0], _last_day(usual, spans, cube.dates), "all")
-            .moved_to(first)
-            .end
-        )
-        main = contents_of(cube, replace(options, start=first, end=last)).as_trained()
+        own = Season((usual[0],), _last_day(usual, spans, cube.dates)).moved_to(start or usual[0])
+        main = contents_of(cube, replace(options, start=own.start, end=end or own.end)).as_trained()
     else:
         main = contents_of(cube, options).as_trained()
-    if like and not spans:
-        require_coverage(main.season, main.clearness)
     main.explain()
     if not spans:
         return [LabelledSeason(main, sets)]
@@ -120,7 +113,7 @@ def _usual(spans: Sequence[Span | None], dates: Sequence[date]) -> Span | None:
 
 
 def _last_day(usual: Span, spans: Sequence[Span | None], dates: Sequence[date]) -> date:
-    """A year at the most. Labels often end on the day when the next season starts."""
+    """A year, where labels give no end. They often end on the day when the next season starts."""
     start, end = usual
     last = Season((start,), start).in_year(start.year + 1).start - timedelta(1)
     if end:
