@@ -70,7 +70,9 @@ class BlockCache:
         """Fill `out` (layers, rows, columns) with a window of the layers that `name` stands for."""
         sides = zip(window.toranges(), block_shape, (extent.height, extent.width), strict=True)
         is_whole = all(a % step == 0 and (b % step == 0 or b == end) for (a, b), step, end in sides)
-        if is_whole or not self._sweeps:
+        # A few rows of thin strips are a sample, whose neighbours nobody will ask for.
+        is_sample = block_shape[0] < SLAB_ROWS and window.height <= 2 * SLAB_ROWS
+        if is_whole or is_sample or not self._sweeps:
             decode(window, out)
             return
         pixel_bytes = len(out) * out.itemsize
