@@ -28,9 +28,11 @@ def decodings(monkeypatch):
     return times
 
 
-def scene_in(folder, **layout):
+def scene_in(folder, decodings, **layout):
     path = write_raster(folder / "a.tif", VALUES, **layout)
-    return open_scene(path, ImageOptions(nodata=-1))
+    scene = open_scene(path, ImageOptions(nodata=-1))
+    decodings[:] = 0  # those of the inspection
+    return scene
 
 
 def sweep_and_check(scene, tiling, halo, threads=3):
@@ -45,14 +47,14 @@ def sweep_and_check(scene, tiling, halo, threads=3):
 @pytest.mark.parametrize("layout", [STRIPS, TILES])
 @pytest.mark.parametrize("halo", [0, HALO])
 def test_windows_that_cut_blocks_decode_each_once(tmp_path, decodings, layout, halo):
-    scene = scene_in(tmp_path, **layout)
+    scene = scene_in(tmp_path, decodings, **layout)
     sweep_and_check(scene, Tiling(scene.grid, 200, 300), halo)
     assert (decodings == 1).all()
 
 
 def test_windows_are_made_short_enough_for_their_strips_to_stay(tmp_path, decodings, monkeypatch):
     monkeypatch.setattr(memory, "BLOCK_CACHE_BYTES", 1 << 20)
-    scene = scene_in(tmp_path)
+    scene = scene_in(tmp_path, decodings)
     sweep_and_check(scene, plan(scene, halo=HALO), HALO, threads=1)
     assert decodings.mean() < 1.5
 
@@ -60,7 +62,7 @@ def test_windows_are_made_short_enough_for_their_strips_to_stay(tmp_path, decodi
 @pytest.mark.parametrize("layout", [STRIPS, TILES])
 def test_blocks_that_do_not_fit_give_the_same_tiles(tmp_path, decodings, monkeypatch, layout):
     monkeypatch.setattr(memory, "BLOCK_CACHE_BYTES", 1 << 19)
-    scene = scene_in(tmp_path, **layout)
+    scene = scene_in(tmp_path, decodings, **layout)
     sweep_and_check(scene, Tiling(scene.grid, 200, 300), HALO)
     assert decodings.max() > 1
 
@@ -69,7 +71,7 @@ def test_a_large_block_stays_though_it_does_not_fit(tmp_path, decodings, monkeyp
     monkeypatch.setattr(memory, "BLOCK_CACHE_BYTES", 1 << 19)
     monkeypatch.setattr(block_cache, "LARGE_BLOCK_BYTES", 1 << 19)
     layout = TILES | {"blockxsize": 1312, "blockysize": 912}
-    scene = scene_in(tmp_path, **layout)
+    scene = scene_in(tmp_path, decodings, **layout)
     sweep_and_check(scene, Tiling(scene.grid, 200, 300), 0)
     assert (decodings == 1).all()
 
