@@ -4,7 +4,8 @@ RSCLASS := $(BIN)/rsclass
 
 # What each other platform runs: the demo, every command's example, every method, the stored
 # models and the faults.
-PORTABLE := tests/project/test_platform.py tests/test_staging.py tests/raster/test_stac.py \
+PORTABLE := tests/project/test_platform.py tests/test_staging.py \
+	tests/raster/test_stac.py::test_links_are_signed_and_signed_again_when_they_expire \
 	tests/raster/test_products.py::test_a_product_opens_as_it_is_downloaded \
 	tests/model/test_model_file.py::test_format_version_1_keeps_its_labels \
 	'tests/project/test_docs.py::test_commands_run[README.md]' \

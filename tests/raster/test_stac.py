@@ -52,8 +52,8 @@ def assert_reflectance(image):
 @pytest.mark.parametrize("form", ["item", "list", "collection", "url", "api", "relative", "bom"])
 def test_an_item_gives_bands_units_and_a_cloud_mask(server, form):
     item = add(server)
-    if form == "relative":
-        item = json.loads(json.dumps(item).replace(server.url, "."))
+    if form in ("relative", "url"):
+        item = json.loads(json.dumps(item).replace(server.url, "" if form == "url" else "."))
     documents = {"list": [item], "collection": {"type": "FeatureCollection", "features": [item]}}
     path = saved(server, documents.get(form, item))
     if form == "bom":

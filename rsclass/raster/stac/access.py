@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from rasterio.env import get_gdal_config
 
@@ -31,7 +31,9 @@ def asset_link(asset: Mapping[str, Any], item: Mapping[str, Any], document: str)
     """The link to an asset of `item`, which was read from `document`."""
     href = asset["href"].removeprefix("file://")
     href = href[1:] if re.match(r"/[A-Za-z]:", href) else href
-    if not (vsi.is_virtual(href) or Path(href).is_absolute()):
+    if href.startswith("/") and document.startswith("http"):
+        href = urljoin(document, href)
+    elif not (vsi.is_virtual(href) or Path(href).is_absolute()):
         href = beside(document, href)
     on_s3 = asset.get("alternate", {}).get("s3", {}).get("href")
     if on_s3 and get_gdal_config("AWS_REQUEST_PAYER"):
