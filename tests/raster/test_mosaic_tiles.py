@@ -62,10 +62,10 @@ def test_a_tile_may_lie_in_the_next_zone(tmp_path):
     west = write_raster(tmp_path / "west.tif", IMAGE)
     [x], [y] = transform(32633, 32634, [500_000 + 1800], [5_000_000])
     placed = {"crs": 32634, "transform": Affine(30, 0, x, 0, -30, y)}
-    east = write_raster(tmp_path / "east.tif", np.full_like(IMAGE, 999), **placed)
+    east = write_raster(tmp_path / "east.tif", IMAGE + 1000, **placed)
     values, valid = read_scene([west, east])
-    assert ((values[0] == 999) & valid).sum() == pytest.approx(TRUTH.size, rel=0.03)
-    assert ((values[0] != 999) & valid).sum() == TRUTH.size
+    assert ((values[0] > 999) & valid).sum() == pytest.approx(TRUTH.size, rel=0.03)
+    assert ((values[0] < 999) & valid).sum() == TRUTH.size
 
 
 def test_dates_of_one_place_are_still_stacked(tmp_path):
