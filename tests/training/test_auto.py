@@ -114,7 +114,7 @@ def command(tmp_path):
     return ["train", image, "-l", labels, "-m", "auto", "-o", tmp_path / "m.rsc", "--overwrite"]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::rasterio.errors.NotGeoreferencedWarning")
 def test_the_model_is_the_same_on_any_number_of_threads(command, tmp_path):
     first = run(*command, "-p", "budget=3", "-j", 1)
     content = (tmp_path / "m.rsc").read_bytes()
