@@ -10,10 +10,10 @@ from affine import Affine
 from rasterio import warp
 from rasterio.crs import CRS
 
+from rsclass.grid import Grid
 from rsclass.labels.opening import open_labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.training import extract_samples
-from rsclass.raster.grid import Grid
 
 UTM = "EPSG:32633"
 GRID = Grid(40, 50, Affine(30, 0, 500_000, 0, -30, 5_000_000), CRS.from_string(UTM))

@@ -11,7 +11,7 @@ import numpy as np
 from rsclass.assessment.class_map import open_map_file, read_class_map
 from rsclass.assessment.zones import ZoneAreas, measure, open_zones
 from rsclass.errors import ImageError, OptionError
-from rsclass.raster.grid import Grid
+from rsclass.grid import Grid
 from rsclass.raster.maps import ClassAreas
 from rsclass.staging import PathLike, Staging
 from rsclass.tables import write_table

@@ -11,6 +11,7 @@ from rasterio.windows import Window
 
 from rsclass.bands import pair_bands
 from rsclass.errors import ImageError, listed, no_valid_pixels
+from rsclass.grid import grow
 from rsclass.kernels.change import HALO
 from rsclass.legend import Legend
 from rsclass.methods.change_detector import ChangeDetector, fit_detector
@@ -19,7 +20,6 @@ from rsclass.model.matching import describe_bands, match_bands
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.engine import plan, sweep
-from rsclass.raster.grid import grow
 from rsclass.raster.maps import ClassAreas, MapCodes, MapTile, create_map
 from rsclass.raster.opening import Image, open_image
 from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat

@@ -5,11 +5,11 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from rsclass.errors import ImageError
+from rsclass.grid import Grid, crs_name
 from rsclass.model.description import describe_model
 from rsclass.model.file import is_model, read_model
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid, crs_name
 from rsclass.raster.listing import is_one_raster
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.opening import expand_paths, open_image

@@ -11,12 +11,12 @@ from rasterio.windows import Window
 
 from rsclass.credentials import file_name
 from rsclass.errors import no_valid_pixels
+from rsclass.grid import shift
 from rsclass.methods.chain import Chain
 from rsclass.model.model import Model
 from rsclass.model.tile_classifier import NO_PERCENT, PROBABILITIES, REASON_CODES, TileClassifier
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import Tiling, plan, superpixel_tiling, sweep
-from rsclass.raster.grid import shift
 from rsclass.raster.maps import ClassAreas, create_map
 from rsclass.raster.options import OutputFormat
 from rsclass.raster.scene import Scene

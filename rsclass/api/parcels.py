@@ -8,11 +8,11 @@ import numpy as np
 
 from rsclass.api.mapping import Classification
 from rsclass.assessment.zones import Zones, open_zones
+from rsclass.grid import Grid
 from rsclass.legend import LandClass
 from rsclass.methods.chain import Decision
 from rsclass.model.tile_classifier import TileClassifier
 from rsclass.raster.engine import plan, sweep
-from rsclass.raster.grid import Grid
 from rsclass.raster.tile import Tile
 from rsclass.staging import PathLike
 from rsclass.vectors.shapes import Shapes

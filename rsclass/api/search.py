@@ -16,9 +16,9 @@ from rasterio.warp import transform_bounds
 from rsclass import limits, settings
 from rsclass.credentials import redacted
 from rsclass.errors import ImageError, OptionError, suggest
+from rsclass.grid import Bounds
 from rsclass.raster import fetching
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Bounds
 from rsclass.raster.stac.catalogues import CATALOGUES
 from rsclass.raster.stac.documents import AREA_KEY
 from rsclass.staging import PathLike, Staging

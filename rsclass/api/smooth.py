@@ -17,11 +17,11 @@ from rsclass import limits, settings
 from rsclass.assessment.class_map import ClassMap, open_map_file, read_class_map
 from rsclass.credentials import file_name
 from rsclass.errors import ImageError, LimitError, OptionError
+from rsclass.grid import Grid, grow, shift, slices_within
 from rsclass.legend import Legend
 from rsclass.methods import cleaning
 from rsclass.raster.area import PixelAreas, parse_area
 from rsclass.raster.engine import Tiling, sweep
-from rsclass.raster.grid import Grid, grow, shift, slices_within
 from rsclass.raster.maps import ClassAreas, MapCodes, MapTile, create_map
 from rsclass.raster.options import OutputFormat
 from rsclass.raster.tile import Layout, Tile

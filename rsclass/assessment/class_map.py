@@ -9,13 +9,13 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.errors import ImageError, listed
+from rsclass.grid import Grid
 from rsclass.kernels import counting
 from rsclass.labels.values import needs_zero, search_values
 from rsclass.legend import Legend
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import Tiling, sweep
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid
 from rsclass.raster.lookup import Lookup
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap

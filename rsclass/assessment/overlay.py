@@ -9,12 +9,12 @@ from typing import cast
 import numpy as np
 
 from rsclass.assessment.class_map import ClassMap, count_pairs
+from rsclass.grid import grow
 from rsclass.labels.base import Labels
 from rsclass.labels.patches import join_pieces
 from rsclass.labels.raster import RasterLabels
 from rsclass.labels.sparse import LabelledSource, LabelledTile
 from rsclass.raster.engine import Tiling, sweep
-from rsclass.raster.grid import grow
 from rsclass.raster.tile import Tile
 
 # A raster that labels more pixels than this, or most of the map, is a map itself: its patches are

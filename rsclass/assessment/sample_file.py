@@ -15,10 +15,10 @@ from rsclass.assessment.crosstab import UNCLASSIFIED
 from rsclass.assessment.design import Strata
 from rsclass.assessment.drawing import Draw
 from rsclass.errors import OutputError
+from rsclass.grid import Grid
 from rsclass.labels.columns import NOTES, REFERENCE, Column
 from rsclass.legend import Legend, name_key
-from rsclass.raster.grid import Grid
-from rsclass.raster.styles import printable
+from rsclass.markup import printable
 from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, is_number
 from rsclass.vectors.styles import embed_style

@@ -10,11 +10,11 @@ import shapely
 
 from rsclass.assessment.class_map import ClassMap
 from rsclass.errors import LabelError, listed
+from rsclass.grid import Grid
 from rsclass.kernels.zones import Runs, count_classes
 from rsclass.labels.columns import Column, require_column
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import sweep
-from rsclass.raster.grid import Grid
 from rsclass.raster.maps import ClassAreas
 from rsclass.raster.tile import Tile
 from rsclass.staging import PathLike

@@ -13,9 +13,9 @@ from rsclass import limits
 from rsclass.credentials import file_name
 from rsclass.errors import ImageError, OptionError, listed
 from rsclass.features.recipe import ExtraRaster
+from rsclass.grid import Grid
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap
 from rsclass.raster.survey import survey

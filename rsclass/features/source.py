@@ -11,8 +11,8 @@ from rsclass.features.rasters import Overlay, reopen
 from rsclass.features.recipe import RASTER_KINDS, Feature, Recipe
 from rsclass.features.request import PATCH_KINDS, WINDOW_KINDS
 from rsclass.features.windows import fill_patches, fill_squares
+from rsclass.grid import Grid, grow
 from rsclass.kernels.features import normalised_difference
-from rsclass.raster.grid import Grid, grow
 from rsclass.raster.scene import Scene
 from rsclass.raster.tile import Layout, Tile
 from rsclass.staging import PathLike

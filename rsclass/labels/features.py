@@ -11,12 +11,12 @@ import shapely
 from rasterio.windows import Window
 
 from rsclass.errors import LabelError, listed
+from rsclass.grid import Grid
 from rsclass.labels.base import LabelledPixels
 from rsclass.labels.classes import NO_CLASS, read_classes
 from rsclass.labels.columns import Column
 from rsclass.labels.options import LabelOptions
 from rsclass.legend import Legend, name_key
-from rsclass.raster.grid import Grid
 from rsclass.schemes.styles import read_qgis_style
 from rsclass.vectors.layer import FeatureNames, Layer, only
 from rsclass.vectors.placing import place

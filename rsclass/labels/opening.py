@@ -8,11 +8,11 @@ from pathlib import Path
 
 from rsclass.credentials import file_name
 from rsclass.errors import ImageError, LabelError, OptionError
+from rsclass.grid import Grid
 from rsclass.labels.base import Labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.raster import label_raster
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid
 from rsclass.raster.masks import raster_unless_vector
 from rsclass.raster.opening import expand_paths
 from rsclass.staging import PathLike

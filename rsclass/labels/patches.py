@@ -7,9 +7,9 @@ that touch, even at a corner, then meet in some window, and the shared lines joi
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.grid import overlap
 from rsclass.labels.base import LabelledPixels
 from rsclass.labels.raster import RasterLabels
-from rsclass.raster.grid import overlap
 
 _PIECE_BITS = 26  # a window has fewer pixels than this can number
 

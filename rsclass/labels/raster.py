@@ -11,12 +11,12 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.errors import LabelError, listed
+from rsclass.grid import Grid, grow
 from rsclass.labels.base import LabelledPixels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.values import RasterValues, needs_zero, search_values
 from rsclass.legend import Legend
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid, grow
 from rsclass.raster.lookup import Lookup
 from rsclass.raster.maps import MapCodes
 from rsclass.raster.masks import require_overlap

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from rsclass.grid import Grid
 from rsclass.labels.base import Labels
 from rsclass.labels.reservoir import scramble
-from rsclass.raster.grid import Grid
 
 SKETCH = "labels_sketch"  # its key in a model's provenance
 

@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.grid import Grid, shift
 from rsclass.labels.base import LabelledPixels, Labels
 from rsclass.labels.patches import find_pieces
 from rsclass.labels.raster import RasterLabels
-from rsclass.raster.grid import Grid, shift
 from rsclass.raster.tile import Layout, Source, Tile
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from rsclass import settings
 from rsclass.errors import LabelError, listed
+from rsclass.grid import grow
 from rsclass.labels.base import Labels
 from rsclass.labels.joining import join_legends
 from rsclass.labels.patches import join_pieces
@@ -18,7 +19,6 @@ from rsclass.labels.sketch import sketch
 from rsclass.labels.sparse import LabelledSource, LabelledTile
 from rsclass.legend import Legend
 from rsclass.raster.engine import plan, sweep
-from rsclass.raster.grid import grow
 from rsclass.raster.tile import Source, Tile
 from rsclass.samples import Moments, Samples, rows_by_class, total_moments
 

@@ -12,12 +12,12 @@ from rasterio.windows import Window
 
 from rsclass import limits
 from rsclass.errors import LabelError
+from rsclass.grid import Grid, grow, overlap
 from rsclass.kernels.counting import count_pairs
 from rsclass.labels.categories import read_categories
 from rsclass.legend import LARGEST_ID, Legend, name_key
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid, grow, overlap
 from rsclass.raster.lookup import bits, every_value
 from rsclass.raster.tile import Layout, Tile
 from rsclass.schemes.styles import Categories

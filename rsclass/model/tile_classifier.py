@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rsclass.grid import grow
 from rsclass.methods.base import Prediction
 from rsclass.methods.chain import REASONS, Chain, Decision
 from rsclass.methods.context import Context, most_probable
@@ -14,7 +15,6 @@ from rsclass.methods.projection import Projection
 from rsclass.model.context import build_context
 from rsclass.model.model import Model
 from rsclass.raster.area import PixelAreas
-from rsclass.raster.grid import grow
 from rsclass.raster.maps import MapCodes, MapTile
 from rsclass.raster.tile import Tile
 

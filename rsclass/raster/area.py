@@ -8,8 +8,8 @@ from rasterio.crs import CRS
 from rasterio.windows import Window
 
 from rsclass.errors import ImageError, OptionError
+from rsclass.grid import Grid, between_knots, bilinear, reproject_points
 from rsclass.kernels.counting import add_areas
-from rsclass.raster.grid import Grid, between_knots, bilinear, reproject_points
 
 # Within this of the truth (as UTM and national grids are), a pixel has the area that everyone
 # quotes for it: 0.09 ha at 30 m.

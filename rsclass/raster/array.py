@@ -7,7 +7,7 @@ from affine import Affine
 from rasterio.windows import Window
 
 from rsclass import limits
-from rsclass.raster.grid import Grid, overlap, slices_within
+from rsclass.grid import Grid, overlap, slices_within
 from rsclass.raster.scene import kernel_dtype
 from rsclass.raster.tile import Layout, Tile
 

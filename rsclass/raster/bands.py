@@ -14,8 +14,8 @@ from rsclass.bands.band import with_sensor
 from rsclass.bands.names import band_colour, band_number, is_ancillary, numbered_bands
 from rsclass.bands.sensors import sensor_named_in
 from rsclass.errors import ImageError, OptionError, listed
+from rsclass.grid import overlap
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import overlap
 
 _PLACEHOLDER = re.compile(r"(?:band|layer)[ _]?0*(\d+)", re.IGNORECASE)
 _COLOUR_TAGS = ("red", "green", "blue", "coastal", "yellow", "rededge", "nir", "pan")

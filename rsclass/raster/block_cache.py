@@ -12,8 +12,8 @@ import numpy as np
 from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.windows import Window
 
+from rsclass.grid import overlap, slices_within
 from rsclass.raster import memory
-from rsclass.raster.grid import overlap, slices_within
 
 # A block past this size takes so long to decode that each file's latest is kept at any price.
 LARGE_BLOCK_BYTES = 16 << 20

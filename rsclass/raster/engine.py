@@ -13,9 +13,9 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass import settings
+from rsclass.grid import Grid, grow, overlap
 from rsclass.raster import memory
 from rsclass.raster.block_cache import SLAB_ROWS, block_cache
-from rsclass.raster.grid import Grid, grow, overlap
 from rsclass.raster.tile import Layout, Source, Tile
 from rsclass.waiting import result_of
 

@@ -22,11 +22,11 @@ from rasterio.windows import Window
 
 from rsclass import settings
 from rsclass.errors import ImageError
+from rsclass.grid import overlap, slices_within
 from rsclass.raster import fetching, vsi
 from rsclass.raster.block_cache import block_cache
 from rsclass.raster.datasets import damaged, read_layers
 from rsclass.raster.fetching import Link
-from rsclass.raster.grid import overlap, slices_within
 from rsclass.waiting import result_of
 
 _MOST_DISK_BYTES = 8 << 30

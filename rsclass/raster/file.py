@@ -17,6 +17,7 @@ from rasterio.errors import NotGeoreferencedWarning
 from rasterio.windows import Window
 
 from rsclass.credentials import file_name, redacted
+from rsclass.grid import Grid, overlap, shift, slices_within
 from rsclass.raster import vsi
 from rsclass.raster.block_cache import LARGE_BLOCK_BYTES, block_cache
 from rsclass.raster.datasets import (
@@ -35,7 +36,6 @@ from rsclass.raster.fetching import (
     plain_link,
     side_by_side,
 )
-from rsclass.raster.grid import Grid, overlap, shift, slices_within
 from rsclass.raster.large_tiles import SLAB_HEIGHT, LargeTiles
 from rsclass.staging import PathLike, holders
 

@@ -15,8 +15,8 @@ import numpy as np
 from rasterio.windows import Window
 from zlib_ng import zlib_ng
 
+from rsclass.grid import overlap, slices_within
 from rsclass.raster.datasets import damaged
-from rsclass.raster.grid import overlap, slices_within
 
 SLAB_HEIGHT = 32  # rows that are inflated together
 _READ_BYTES = 32 << 10

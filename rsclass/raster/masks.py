@@ -12,8 +12,8 @@ from rasterio.windows import Window
 from rsclass.bands.names import is_quality
 from rsclass.credentials import file_name
 from rsclass.errors import ImageError, OptionError, listed, suggest
+from rsclass.grid import Grid
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid
 from rsclass.raster.options import EXCLUDE_PRESETS, ImageOptions
 
 log = logging.getLogger(__name__)

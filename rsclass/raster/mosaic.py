@@ -13,8 +13,8 @@ from rasterio.windows import Window
 
 from rsclass.bands.names import band_colour, band_number
 from rsclass.errors import ImageError, listed
+from rsclass.grid import Bounds, Grid, grow, overlap
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Bounds, Grid, grow, overlap
 
 log = logging.getLogger(__name__)
 

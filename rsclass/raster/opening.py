@@ -9,9 +9,9 @@ from pathlib import Path
 
 from rsclass import limits
 from rsclass.errors import ImageError, OptionError, listed
+from rsclass.grid import Grid
 from rsclass.raster.bands import StoredBand, choose_bands, list_bands
 from rsclass.raster.file import open_rasters
-from rsclass.raster.grid import Grid
 from rsclass.raster.listing import list_image
 from rsclass.raster.masks import Mask, RasterRegion, open_masks, require_overlap
 from rsclass.raster.mosaic import joined_tiles

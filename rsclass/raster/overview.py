@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from rsclass.grid import Grid
 from rsclass.raster.engine import plan, sweep
-from rsclass.raster.grid import Grid
 from rsclass.raster.tile import Source, Tile
 
 

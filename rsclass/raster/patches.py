@@ -8,11 +8,11 @@ from rasterio.windows import Window
 
 from rsclass import settings
 from rsclass.errors import ImageError, listed
+from rsclass.grid import Grid
 from rsclass.inspection.fill import Fill, find_fill
 from rsclass.inspection.findings import Finding
 from rsclass.inspection.statistics import SIZE
 from rsclass.raster.engine import sweep
-from rsclass.raster.grid import Grid
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
 from rsclass.raster.tile import Source, Tile

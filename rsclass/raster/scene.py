@@ -10,11 +10,11 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.errors import listed
+from rsclass.grid import Grid, overlap, slices_within
 from rsclass.inspection.fill import Fill, FlatFill
 from rsclass.inspection.findings import Finding
 from rsclass.kernels.pixels import rescale, screen
 from rsclass.raster.bands import StoredBand
-from rsclass.raster.grid import Grid, overlap, slices_within
 from rsclass.raster.masks import Mask, RasterRegion
 from rsclass.raster.tile import Layout, Tile
 

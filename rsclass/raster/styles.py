@@ -1,12 +1,12 @@
 """The sidecars that give a map its class names in QGIS and other GDAL programs."""
 
-import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent, parse
 
 import numpy as np
 
 from rsclass.legend import LandClass, Legend
+from rsclass.markup import printable
 from rsclass.staging import STYLE_GENERATOR
 
 # Name, GDAL's field type and GDAL's usage code.
@@ -63,11 +63,6 @@ def _qgis_style(classes: list[LandClass]) -> Element:
         entry = {"value": str(item.id), "label": printable(item.name), "color": item.colour}
         SubElement(palette, "paletteEntry", entry, alpha="255")
     return style
-
-
-def printable(name: str) -> str:
-    """XML has no way to hold control characters."""
-    return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", name)
 
 
 def _save(root: Element, path: Path) -> None:

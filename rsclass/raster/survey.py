@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from rasterio.windows import Window, union
 
+from rsclass.grid import overlap, shift, slices_within
 from rsclass.raster.engine import Tiling, sweep
-from rsclass.raster.grid import overlap, shift, slices_within
 from rsclass.raster.tile import Source, Tile
 
 _PATCH_SIDE = 512

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.grid import Grid
 from rsclass.kernels.pixels import find_runs, pack, unpack
-from rsclass.raster.grid import Grid
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import rasterio
 from rasterio.dtypes import dtype_rev, typename_fwd
 from rasterio.windows import Window
 
-from rsclass.raster.grid import Grid
+from rsclass.grid import Grid
 
 
 def write_vrt(path: Path, grid: Grid, parts: Mapping[Path, Window]) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rsclass.assessment.result import Assessment
-from rsclass.raster.grid import crs_name
+from rsclass.grid import crs_name
 from rsclass.report import accuracy_tables as words
 from rsclass.report.accuracy_plots import area_plot, class_accuracy_plot, map_plots
 from rsclass.report.accuracy_tables import Document, percent

@@ -16,9 +16,9 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from rsclass.assessment.class_map import ClassMap
 from rsclass.assessment.crosstab import UNCLASSIFIED, CrossTab
 from rsclass.assessment.inputs import Geography
+from rsclass.grid import Grid
 from rsclass.labels.raster import RasterLabels
 from rsclass.raster.area import PixelAreas
-from rsclass.raster.grid import Grid
 from rsclass.report.page import ACCENT, INK, MUTED, Plot
 
 Document = Mapping[str, Any]

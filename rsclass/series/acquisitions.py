@@ -11,8 +11,8 @@ from pathlib import PurePath
 from rsclass import limits
 from rsclass.dates import find_date, split_date
 from rsclass.errors import ImageError, listed
+from rsclass.grid import Grid
 from rsclass.raster.file import Raster, open_rasters
-from rsclass.raster.grid import Grid
 from rsclass.raster.masks import Mask, open_excludes
 from rsclass.raster.opening import Image, open_dates
 from rsclass.raster.options import ImageOptions, ImagePaths

@@ -9,9 +9,9 @@ from datetime import date, timedelta
 import numpy as np
 
 from rsclass.errors import ImageError, LabelError, listed
+from rsclass.grid import Grid
 from rsclass.labels.base import Labels
 from rsclass.labels.features import VectorLabels
-from rsclass.raster.grid import Grid
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.season import Season
 from rsclass.series.acquisitions import find_acquisitions

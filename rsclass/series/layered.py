@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.grid import Grid
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid
 
 
 class LayeredRaster(Raster):

@@ -10,11 +10,11 @@ from itertools import groupby
 from rsclass import limits
 from rsclass.dates import period_name
 from rsclass.errors import ImageError, listed
+from rsclass.grid import Grid
 from rsclass.model.matching import describe_bands, match_bands
 from rsclass.model.model import ModelBand
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid
 from rsclass.raster.masks import open_masks
 from rsclass.raster.mosaic import common_grid
 from rsclass.raster.opening import cropped

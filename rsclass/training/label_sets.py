@@ -8,12 +8,12 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.errors import LabelError
+from rsclass.grid import Grid, grow, overlap, shift
 from rsclass.labels.base import Labels
 from rsclass.labels.columns import FORM_COLUMNS
 from rsclass.labels.opening import LabelPaths, open_labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.training import extract_samples
-from rsclass.raster.grid import Grid, grow, overlap, shift
 from rsclass.raster.opening import expand_paths
 from rsclass.raster.tile import Layout, Source, Tile
 from rsclass.samples import Samples

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.grid import Grid
 from rsclass.methods.base import Prediction
 from rsclass.model.model import Model
 from rsclass.model.planning import build_chain
 from rsclass.model.tile_classifier import TileClassifier
 from rsclass.raster.engine import sweep
-from rsclass.raster.grid import Grid
 from rsclass.raster.tile import Tile
 from rsclass.samples import Samples, rows_by_class
 from rsclass.training.reading import Origin

@@ -13,11 +13,11 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from rsclass.errors import LabelError
+from rsclass.grid import grow
 from rsclass.labels.base import Labels
 from rsclass.labels.reservoir import Batch, PrioritySampler, Reservoir
 from rsclass.methods.chain import Chain
 from rsclass.raster.engine import plan, sweep
-from rsclass.raster.grid import grow
 from rsclass.raster.tile import Source, Tile
 
 _NEIGHBOURS = np.array(np.meshgrid([-1, 0, 1], [-1, 0, 1], indexing="ij")).reshape(2, 9)

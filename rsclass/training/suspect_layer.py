@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from rasterio.warp import transform
 
-from rsclass.raster.grid import Grid
+from rsclass.grid import Grid
 from rsclass.vectors.layer import FeatureNames, Layer
 from rsclass.vectors.writing import write_layer
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rsclass.grid import Grid
 from rsclass.kernels import polygons as kernels
-from rsclass.raster.grid import Grid
 
 _VERTICES_AT_A_CORNER = 4
 # In WKB. A ring has four vertices or more, and adds a count and its first vertex again.

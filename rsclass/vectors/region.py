@@ -6,7 +6,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.errors import LabelError
-from rsclass.raster.grid import Grid, shift
+from rsclass.grid import Grid, shift
 from rsclass.staging import PathLike
 from rsclass.vectors.placing import place
 from rsclass.vectors.reading import read_layers

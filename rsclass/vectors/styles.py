@@ -10,7 +10,7 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from rsclass.legend import LandClass
-from rsclass.raster.styles import printable
+from rsclass.markup import printable
 from rsclass.staging import STYLE_GENERATOR, PathLike
 
 

@@ -25,8 +25,8 @@ from label_files import (
 from rasterio.crs import CRS
 
 from rsclass.errors import LabelError
+from rsclass.grid import Grid
 from rsclass.labels.sample_table import read_sample_table
-from rsclass.raster.grid import Grid
 
 NAMES = ["água", "林地", "água", "林地"]
 DEGREES = [point(2 * i, 0, "EPSG:4326") for i in range(4)]

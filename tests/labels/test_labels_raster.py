@@ -11,12 +11,12 @@ from rasterio.windows import Window
 from skimage.measure import label
 
 from rsclass.errors import ImageError, LabelError, LimitError
+from rsclass.grid import Grid
 from rsclass.labels.patches import find_pieces, join_pieces
 from rsclass.labels.raster import label_raster
 from rsclass.legend import Legend
 from rsclass.raster.engine import Tiling
 from rsclass.raster.file import Raster
-from rsclass.raster.grid import Grid
 from rsclass.raster.maps import MapCodes, create_map
 from rsclass.raster.options import OutputFormat
 

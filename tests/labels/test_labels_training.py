@@ -20,9 +20,9 @@ from support import DATA, needs_data
 
 from rsclass import settings
 from rsclass.errors import LabelError
+from rsclass.grid import Grid
 from rsclass.labels.training import extract_samples
 from rsclass.raster import engine
-from rsclass.raster.grid import Grid
 from rsclass.raster.opening import open_scene
 
 LARGE = Grid(150, 170, GRID.transform, GRID.crs)

@@ -14,8 +14,8 @@ from support import UTM, write_raster
 
 from rsclass import settings
 from rsclass.errors import OptionError
+from rsclass.grid import Grid
 from rsclass.raster.engine import Tiling, in_threads, plan, sweep
-from rsclass.raster.grid import Grid
 from rsclass.raster.memory import MOST_TILE_BYTES, TILE_BYTES
 from rsclass.raster.opening import open_scene
 from rsclass.raster.tile import Layout

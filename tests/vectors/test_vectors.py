@@ -28,8 +28,8 @@ from support import SAMPLE, refusal
 
 from rsclass import limits
 from rsclass.errors import LabelError, LimitError, RsclassError
+from rsclass.grid import Grid
 from rsclass.raster.engine import Tiling
-from rsclass.raster.grid import Grid
 from rsclass.raster.opening import open_scene
 from rsclass.raster.options import ImageOptions
 from rsclass.vectors import is_vector, open_region, shapes

@@ -15,9 +15,9 @@ from rsclass import limits
 from rsclass.bands import Band
 from rsclass.bands.sensors import SENSORS
 from rsclass.errors import ImageError
+from rsclass.grid import Bounds
 from rsclass.raster import vsi
 from rsclass.raster.fetching import NO_SIDECARS, Link, Unavailable, fetch
-from rsclass.raster.grid import Bounds
 
 Conversion = tuple[float, float]  # scale and offset
 

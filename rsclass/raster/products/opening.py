@@ -11,9 +11,9 @@ import numpy as np
 from rsclass.bands import Band
 from rsclass.credentials import file_name, redacted
 from rsclass.errors import ImageError, listed
+from rsclass.grid import Grid
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.file import Raster, open_rasters
-from rsclass.raster.grid import Grid
 from rsclass.raster.masks import Mask, RasterRegion
 from rsclass.raster.mosaic import Mosaic, common_grid, warn_of_gaps
 from rsclass.raster.options import EXCLUDE_PRESETS, ImageOptions

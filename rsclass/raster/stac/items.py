@@ -12,7 +12,7 @@ from rsclass.bands import Band
 from rsclass.bands.names import band_colour, band_number, is_ancillary
 from rsclass.bands.sensors import SENSORS, sensor_named_in
 from rsclass.credentials import file_name
-from rsclass.raster.grid import Bounds
+from rsclass.grid import Bounds
 from rsclass.raster.products.base import BandFile, Flags, Product, conversion, sensor_band
 from rsclass.raster.stac.access import asset_link
 
