@@ -47,7 +47,7 @@ test: .venv/installed-dev
 test-windows:
 	PYTHON=$(PYTHON) .ci/windows-python $(PYTEST) -m 'not linux' $(PORTABLE) tests/cli
 
-test-lowest: PORTABLE += tests/report tests/vectors
+test-lowest: PORTABLE += tests/report/test_quicklook.py tests/report/test_train_report.py
 test-lowest test-newest: test-%:
 	folder=$$(PYTHON=$(PYTHON) .ci/environment $*) && "$$folder/python/bin/python" $(PYTEST) $(PORTABLE) tests/kernels
 

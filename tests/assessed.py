@@ -61,7 +61,7 @@ def read_sample(path, raster):
     with rasterio.open(raster) as dataset:
         rows, cols = rasterio.transform.rowcol(dataset.transform, xs, ys)
     found = dict(zip(header["fields"], columns, strict=True))
-    return {**found, "row": np.array(rows), "column": np.array(cols)}
+    return {**found, "row": np.array(rows, int), "column": np.array(cols, int)}
 
 
 def label_sample(path, raster, truth, output, *, edit=lambda sample: sample):
