@@ -151,7 +151,9 @@ class _Lines:
             return usual
         low, high = self._ranges(bands, rest)
         dark = -1 if self._is_clipped_at(0, bands, rest) else low.max()
-        return FlatFill(bands, min(usual.dark, dark), max(usual.bright, high.min()))
+        # In an image that uses all 16 bits, only the very highest value is a code.
+        bright = usual.bright if high.max() < usual.bright else max(0xFFFF, high.min())
+        return FlatFill(bands, min(usual.dark, dark), bright)
 
     def take_flat(self, rule: FlatFill) -> Iterator[Fill]:
         covered = self.valid & rule.covers(self.values)

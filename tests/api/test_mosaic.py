@@ -53,7 +53,7 @@ def test_a_mosaic_is_the_single_file_in_parts():
 )
 def test_neighbours_are_seen_across_the_seams(options, monkeypatch):
     # Superpixels have a cut of their own, whatever the tile size.
-    monkeypatch.setattr("rsclass.raster.halo._LARGEST_SIDE", 16)
+    monkeypatch.setattr("rsclass.raster.engine._TILE_SIDE", 16)
     run(
         "train", "image.tif", "-l", "labels.tif", "-o", "model.rsc", "--overwrite", *options.split()
     )

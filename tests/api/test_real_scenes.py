@@ -13,7 +13,12 @@ SCENES = {
     "nc-landsat7": ("lsat7_*", "landsat96_polygons.shp", "landsat96_points.shp", 0.4),
     "para-sentinel2": ("sen2.tif", "training_polygons.geojson", None, 0.95),
     "rondonia-landsat8": ("LC08*", "endmembers.shp --field class", None, 0.95),
-    "slovenia-sentinel2": ("scene_3.tif", "LULC.gpkg --field LULC_ID", "lulc.tif", 0.75),
+    "slovenia-sentinel2": (
+        "scene_3.tif",
+        "LULC.gpkg --field LULC_ID",
+        "lulc.tif --zero unlabelled",
+        0.75,
+    ),
     "statlog-landsat": ("pixels.tif", "labels_train.tif", "labels_test.tif", 0.85),
 }
 

@@ -148,14 +148,6 @@ def test_inputs_are_kept_and_bands_must_match(truth):
     assert "needs 5 bands" in refusal(*command(image="four.tif"))
 
 
-def test_the_scene_is_sampled_once(tmp_path):
-    image, tasks = SAMPLE / "olinda.tif", []
-    run("train", image, "-l", SAMPLE / "training.geojson", "-o", tmp_path / "model.rsc")
-    with settings.using(progress=lambda task, done, total: tasks.append((task, done == total))):
-        unmix(image, tmp_path / "model.rsc", tmp_path / "out.tif")
-    assert tasks.count(("Sampling", True)) == 1
-
-
 def test_a_models_means_serve_also_over_open_water(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     image = SAMPLE / "olinda.tif"

@@ -11,6 +11,7 @@ from rsclass.methods.learners import Examples, fit_learner, load_learner
 from rsclass.methods.parametric import maxlike
 from rsclass.methods.signatures import Signature, regularised
 from rsclass.methods.table import METHODS
+from rsclass.model.migration import migrate
 from rsclass.samples import Moments
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -71,6 +72,11 @@ def test_a_stored_vote_keeps_the_shrinkage_that_it_was_trained_with():
     pooled, share = (20 * first.covariance + 42 * second.covariance) / 62, 40 / 59
     first = replace(first, shrunk=(1 - share) * first.covariance + share * pooled)
     arrays = {name: stored.arrays[name] for name in ("means", "covariances", "counts")}
+    entries = {name: name for name in arrays}
+    learner = {"family": "gaussians", "members": [], "arrays": entries}
+    manifest = {"provenance": {}, "legend": {}, "rules": {}, "bands": [], "image_band_count": 40}
+    migrate(manifest | {"learner": learner}, arrays)
+    arrays = {name: arrays[entry] for name, entry in entries.items()}
     old = load_learner(replace(stored, arrays=arrays), 40, 2)
     np.testing.assert_allclose(old.rule.weights, maxlike([first, second]).weights, atol=1e-8)
 

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from support import SAMPLE, read_raster, refusal, run, run_json, write_raster, w
 from rsclass import settings
 from rsclass.api.signatures import band_subsets, separability
 from rsclass.api.train import train
+from rsclass.bands.band import Band, with_sensor
 from rsclass.errors import ModelError
 from rsclass.legend import Legend
 from rsclass.methods.signatures import Signature
@@ -172,7 +174,11 @@ def test_the_feature_space_shows_the_signatures(tmp_path):
 
 def test_sentinel_2_is_shown_in_natural_colour_beside_its_coastal_band():
     names = "B01 B02 B03 B04 B05 B06 B07 B08 B8A B09 B10 B11 B12".split()
-    assert _composites(names) == [["B04", "B03", "B02"], ["B11", "B08", "B04"]]
+    bands = with_sensor([Band(name) for name in names])
+    assert _composites(SimpleNamespace(used_bands=bands, season=None)) == [
+        ["B04", "B03", "B02"],
+        ["B11", "B08", "B04"],
+    ]
 
 
 def test_plots_are_written_and_not_overwritten(tmp_path):

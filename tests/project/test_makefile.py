@@ -32,7 +32,7 @@ def make(folder, *words, status=0):
 
 def steps(done):
     """Each command that Make ran or would run, with the first file that it names."""
-    return sorted(re.findall(r"rsclass ((?:train|classify|accuracy) \S+)", done.stdout))
+    return sorted(re.findall(r"-m rsclass ((?:train|classify|accuracy) \S+)", done.stdout))
 
 
 def lay_out(folder):

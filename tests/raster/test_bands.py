@@ -168,7 +168,7 @@ def test_singular_classes_are_shrunk_and_the_others_untouched(tmp_path):
     truth[1:, truth[0] == 2] = 0
     truth[0, np.flatnonzero(truth[0] == 2)[3:]] = 0
     image = write_raster(tmp_path / "a.tif", values, names=NAMES)
-    labels, model = write_raster(tmp_path / "labels.tif", truth), tmp_path / "model.rsc"
+    labels, model = write_raster(tmp_path / "labels.tif", truth, nodata=0), tmp_path / "model.rsc"
     messages = run("train", image, "-l", labels, "-o", model).stderr
     assert "Class 1 (864 pixels)" in messages and "does not vary in B8A" in messages
     assert "Class 2 (3 pixels)" in messages and "need at least 6 pixels" in messages

@@ -31,7 +31,10 @@ VALUES = np.random.default_rng(0).integers(1, 127, (1, 600, 600), "uint8")
     ],
 )
 def test_a_whole_file_is_read_and_a_cut_one_refused(tmp_path, driver, name, options):
-    source = write_raster(tmp_path / "source.tif", VALUES)
+    # PCRaster takes bytes for booleans.
+    source = write_raster(
+        tmp_path / "source.tif", np.int32(VALUES) if driver == "PCRaster" else VALUES
+    )
     for folder in ("whole", "cut"):
         (tmp_path / folder).mkdir()
         rasterio.shutil.copy(source, tmp_path / folder / name, driver=driver, **options)
