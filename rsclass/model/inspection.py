@@ -76,7 +76,8 @@ def inspect_against(model: Model, scene: BandSource, image: Image | None = None)
             "labels from this scene to the training (train --scenes)."
         )
     else:
-        log.info(f"About {share:.0%} of {scene} is unlike the {known}.")
+        amount = f"About {share:.0%}" if share >= 0.01 else "Under 1%"
+        log.info(f"{amount} of {scene} is unlike the {known}.")
     return share
 
 
