@@ -16,6 +16,7 @@ Patch = tuple[np.ndarray, np.ndarray]  # values (bands, rows, columns), and whic
 _APART = 3  # usual steps
 _LARGE_SHARE = 0.005  # of the sample: a collar is fill even where real shadow is as black
 _FEWEST_PIXELS = 150  # a smaller plateau may be a white roof
+_RIM = 2  # pixels beside a wide collar, which resampling may have blurred
 _RUN = 4  # equal pixels in a row show a plateau
 # Beyond these lie the stand-ins for nodata, such as -9999 and 65535.
 _LOW_CODE, _HIGH_CODE = -999, 32767
@@ -72,13 +73,12 @@ def find_fill(
     *,
     spectral: Sequence[bool],
     corners: Sequence[np.ndarray] = (),
-    rim: int = 2,
+    is_lossy: bool = False,
 ) -> tuple[list[Fill], list[FlatFill]]:
     """The fill that `patches` show, and the flat spectra that would be fill wherever they lie.
 
     `files` holds the positions of each file's bands, and `spectral` says which are known to
     measure light. `corners` are the values around each corner of the scene, flipped to start there.
-    Resampling or compression may have blurred a `rim` of pixels around a wide collar.
     """
     lines = _Lines(patches)
     everything = tuple(range(len(lines.values)))
@@ -95,7 +95,13 @@ def find_fill(
         is_file = fill.bands in files and all(spectral[band] for band in fill.bands)
         is_image = len(fill.bands) >= min(3, len(everything))
         is_image |= is_file and max(fill.spectrum) <= 0
-        if (is_code or is_known or is_image) and lines.is_fill(fill, cornered, rim, is_code):
+        # Lossy compression blurs every edge, so then only its place tells a collar.
+        is_collar = (
+            is_lossy and cornered and fill.bands == everything and {*fill.spectrum} <= {0, 255}
+        )
+        if is_collar or (
+            (is_code or is_known or is_image) and lines.is_fill(fill, cornered, is_code)
+        ):
             lines.valid &= ~fill.covers(lines.values)
             found.append(fill)
     return [part for fill in found for part in lines.band_by_band(fill)], flat
@@ -161,7 +167,7 @@ class _Lines:
         for value in np.unique(self.values[rule.bands[0], _thinned(np.flatnonzero(covered))])[:8]:
             yield Fill(rule.bands, (value.item(),) * len(rule.bands))
 
-    def is_fill(self, fill: Fill, cornered: list[np.ndarray], rim: int, is_code: bool) -> bool:
+    def is_fill(self, fill: Fill, cornered: list[np.ndarray], is_code: bool) -> bool:
         """Each run of the plateau votes with its length, as its ends are abrupt or gradual.
         `cornered` are its pixels around each corner that it reaches."""
         inside = self.valid & fill.covers(self.values)
@@ -176,7 +182,7 @@ class _Lines:
         if len(bands) == len(self.values):
             if self._is_collar(cornered, lengths, jumps.mean(axis=0) > nearest):
                 return True
-            lengths, jumps, steps = self._ends(inside, rest, rim)
+            lengths, jumps, steps = self._ends(inside, rest, _RIM)
         elif not is_code and _shows_elsewhere(bands, jumps, steps):
             return False
         jump, step = jumps[bands].mean(axis=0), np.fmax(steps[bands].mean(axis=0), 1)

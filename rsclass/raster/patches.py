@@ -19,7 +19,6 @@ from rsclass.raster.tile import Source, Tile
 
 _WHOLE_VALUES = 1 << 21  # a scene up to this size is read whole
 _BLOCK = 512  # no patch crosses a multiple of this, so each costs one block of a file
-_JPEG_RIM = 16
 
 
 def inspected(scene: Scene, nodata: float | None, *, may_drop_bands: bool = False) -> Scene:
@@ -102,7 +101,7 @@ def with_fill(
         [tuple(at for at, band in enumerate(scene.bands) if band.raster is r) for r in rasters],
         spectral=[bool(band.centre or band.number) for band in scene.bands],
         corners=[t.values[:, ::d, ::a] for t, (d, a) in zip(corners, flips, strict=False)],
-        rim=_JPEG_RIM if lossy else 2,
+        is_lossy=bool(lossy),
     )
     findings, said = [], set[tuple[int, float]]()
     for each in fill:

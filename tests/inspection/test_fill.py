@@ -134,10 +134,10 @@ def test_a_worker_reads_one_pixel_by_the_same_verdict(tmp_path):
 
 
 def test_the_rim_of_a_jpeg_collar_is_warned_of(tmp_path):
-    photo = (IMAGE[:3] * (ROWS + COLUMNS > 80)).astype("uint8")
+    photo = (IMAGE[:3] * (np.hypot(ROWS - 60, COLUMNS - 75) < 50)).astype("uint8")
     path = write_raster(tmp_path / "photo.tif", photo, compress="jpeg", tiled=True)
     assert "Lossy compression" in run("info", path).stderr
-    assert not read_scene(path)[1][ROWS + COLUMNS < 40].any()
+    assert not read_scene(path)[1][ROWS + COLUMNS < 15].any()
 
 
 def test_empty_bands_are_left_out_by_name(tmp_path):
