@@ -58,6 +58,11 @@ class Band:
         """The wavelength, or that which the band's named colour stands for."""
         return self.wavelength or (COLOURS.get(self.colour or "") if self.name else None)
 
+    @property
+    def measures_light(self) -> bool:
+        """Whether it is known to be a sensor's band, and no added layer such as elevation."""
+        return bool(self.centre or self.number)
+
     @cached_property
     def measure(self) -> str | None:
         return names.band_measure(self.name or "")

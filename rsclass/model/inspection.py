@@ -121,7 +121,7 @@ def _require_like(
     found = other_units(
         training,
         seen,
-        spectral=[bool(band.centre or band.number) for band in trained],
+        spectral=[band.measures_light for band in trained],
         offsets_known=(any(b.offset for b in trained), any(b.offset for b in scene.bands)),
         suspects=suspects,
     )

@@ -99,7 +99,7 @@ def with_fill(
     fill, flat = find_fill(
         [(tile.values, tile.valid) for tile in tiles],
         [tuple(at for at, band in enumerate(scene.bands) if band.raster is r) for r in rasters],
-        spectral=[bool(band.centre or band.number) for band in scene.bands],
+        spectral=[band.measures_light for band in scene.bands],
         corners=[t.values[:, ::d, ::a] for t, (d, a) in zip(corners, flips, strict=False)],
         is_lossy=bool(lossy),
     )
