@@ -7,9 +7,9 @@ free again, the file even looks whole.
 import ctypes
 import errno
 import os
-from pathlib import Path
+from contextlib import suppress
 
-import rasterio._io
+from rsclass.raster.linked import linked_library
 
 
 class WriteWatch:
@@ -33,8 +33,5 @@ def _on_error(function: bytes | None, template: int, arguments: int) -> None:
         WriteWatch.count += 1
 
 
-# A library's handle also finds the symbols of those that it links, though not on Windows.
-_module = Path(rasterio._io.__file__)
-for _library in (_module, *_module.parent.with_name("rasterio.libs").glob("tiff*.dll")):
-    if _set_handler := getattr(ctypes.CDLL(str(_library)), "TIFFSetErrorHandler", None):
-        _set_handler(_on_error)
+with suppress(OSError, AttributeError):  # a GDAL may have its libtiff built in
+    linked_library("tiff", {}).TIFFSetErrorHandler(_on_error)
