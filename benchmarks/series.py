@@ -41,7 +41,7 @@ def write_series(folder: Path, recipe: SeriesRecipe) -> np.ndarray:
     from sklearn.cluster import KMeans
 
     folder.mkdir(exist_ok=True)
-    real = _dates()[:, [sources.SENTINEL_BANDS.index(band) for band in recipe.bands]]
+    real = cloudy_dates()[:, [sources.SENTINEL_BANDS.index(band) for band in recipe.bands]]
     layout = {"tiled": True, "blockxsize": 512, "blockysize": 512, "compress": recipe.compress}
     profile = {"count": len(recipe.bands), "dtype": "uint16", "nodata": 0, **layout, **GRID}
     growth = [(0, 0), *((0, SIDE - length) for length in real.shape[2:])]
@@ -62,7 +62,7 @@ def write_series(folder: Path, recipe: SeriesRecipe) -> np.ndarray:
     return labels
 
 
-def _dates() -> np.ndarray:
+def cloudy_dates() -> np.ndarray:
     """(dates, bands, rows, columns), with 0 under clouds."""
     if sources.DATA.is_dir():
         paths = sorted((sources.DATA / "tanzania-s2-gaps").glob("*.tif"))

@@ -157,15 +157,15 @@ def _grid(recipe: Recipe, step: int = 1) -> dict[str, Any]:
     return {"width": width, "height": height, "crs": "EPSG:32617", "transform": transform}
 
 
-def _mirrored(length: int, wanted: int) -> np.ndarray:
+def mirrored(length: int, wanted: int) -> np.ndarray:
     """Indexes that run to and fro along an axis."""
     return np.pad(np.arange(length), (0, max(0, wanted - length)), "symmetric")[:wanted]
 
 
-def _strip(recipe: Recipe, source: Source, top: int) -> np.ndarray:
+def grown_strip(recipe: Recipe, source: Source, top: int) -> np.ndarray:
     bands, height, width = source.counts.shape
-    rows = _mirrored(height, recipe.side)[top : top + TILE]
-    columns = _mirrored(width, recipe.shape[1])
+    rows = mirrored(height, recipe.side)[top : top + TILE]
+    columns = mirrored(width, recipe.shape[1])
     strip = np.empty((bands, len(rows), len(columns)), recipe.dtype)
     random = np.random.default_rng(top)
     for counts, band in zip(source.counts, strip, strict=True):
@@ -217,7 +217,7 @@ def _write_images(name: str, recipe: Recipe, source: Source) -> None:
             for path, bands, step in files
         ]
         for top in range(0, recipe.side, TILE):
-            strip = _strip(recipe, source, top)
+            strip = grown_strip(recipe, source, top)
             for raster, bands, step in outputs:
                 part = strip[bands, ::step, ::step]
                 raster.write(part, window=Window(0, top // step, raster.width, part.shape[1]))
@@ -230,7 +230,7 @@ def _grow_labels(recipe: Recipe, source: Source) -> np.ndarray:
     if recipe.training_pixels is None:
         return source.labels
     copies = math.ceil(math.sqrt(recipe.training_pixels / np.count_nonzero(source.labels)))
-    rows, columns = (_mirrored(length, length * copies) for length in source.labels.shape)
+    rows, columns = (mirrored(length, length * copies) for length in source.labels.shape)
     labels = source.labels[np.ix_(rows, columns)]
     places = np.random.default_rng(0).permutation(np.flatnonzero(labels))
     labels.flat[places[recipe.training_pixels :]] = 0
