@@ -2,16 +2,17 @@
 
 import itertools
 import sys
-from collections.abc import Iterator
 from functools import cache
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, cast
 
 import numba
 import numpy as np
 from llvmlite import binding as llvm
+from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from rsclass.kernels.intrinsics import WORD, contiguous_array
 from rsclass.kernels.loader import (
@@ -23,50 +24,74 @@ from rsclass.kernels.loader import (
     target_machine,
 )
 
+
+class _PlainLibrary(JITCodeLibrary):
+    """Only collects LLVM's code. numba's own would optimise each helper and make machine code of
+    it, and then again within each caller, which is half the time of compiling."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _PlainCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *more: Any) -> None:
+        super().__init__(typing, target, _PlainLibrary(target.codegen(), "kernel"), *more)
+
+
 # Without numba's runtime there is no allocation and no reference counting to link against.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "boundscheck": CHECK_BOUNDS}
-_INLINED: dict[str, Any] = dict.fromkeys(
-    ("forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"), True
-)
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "boundscheck": CHECK_BOUNDS,
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
+    "pipeline_class": _PlainCompiler,
+}
 _SCALARS = {"int": types.int64, "float": types.float64, "none": types.none}
 _C_LIBRARY = {"exp", "expm1", "log", "log1p", "pow", "sqrt", "tanh", "asin", "acos", "fabs"}
 
 
 def compile_kernel(kernel: Jitted, arguments: Kind) -> bytes:
-    function, unpack = _for_numba(kernel), _unpacker(_numba_type(arguments))
-
-    def call(words: Any) -> int:
-        try:
-            function(*unpack(words))
-        except Exception:
-            return 1
-        return 0
-
-    # These loops are short and already wide: unrolling them only adds remainders and compile time.
-    llvm.set_option("", "-unroll-runtime=false")
-    try:
-        entry = numba.cfunc(types.int64(types.CPointer(types.int64)), **_OPTIONS)(call)
-    finally:
-        llvm.set_option("", "-unroll-runtime=true")
-
-    module = llvm.parse_assembly(entry.inspect_llvm())
-    for definition in [*module.functions, *module.global_variables]:
-        if definition.name == entry.native_name:
-            definition.name = ENTRY_SYMBOL
-        elif not definition.is_declaration:
-            definition.linkage = "internal"
-
+    function, kinds = _for_numba(kernel), tuple(_numba_type(arguments))
+    function.compile(kinds)
+    module = llvm.parse_assembly(str(_entry(function.overloads[kinds])))
+    module.link_in(function.overloads[kinds].library._get_module_for_linking(), preserve=True)
     # With one entry point, LLVM can see that the code which reports errors to Python is dead.
+    for definition in [*module.functions, *module.global_variables]:
+        if definition.name != ENTRY_SYMBOL and not definition.is_declaration:
+            definition.linkage = "internal"
     machine = target_machine()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_ipsccp_pass()
-    passes.add_simplify_cfg_pass()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    _optimise(module, machine)
     needed = {f.name for f in module.functions if f.is_declaration and "llvm." not in f.name}
     if needed - _C_LIBRARY:
         raise TypeError(f"it would allocate or call Python ({', '.join(sorted(needed))})")
     return machine.emit_object(module)
+
+
+def _optimise(module: Any, machine: Any) -> None:
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization, tuning.slp_vectorization = True, False
+    # These loops are short and already wide: unrolling them only adds remainders and compile time.
+    llvm.set_option("", "-unroll-runtime=false")
+    try:
+        for _ in range(2):  # after one round, some kernels take twice as long
+            builder = llvm.create_pass_builder(machine, tuning)
+            builder.getModulePassManager().run(module, builder)
+    finally:
+        llvm.set_option("", "-unroll-runtime=true")
 
 
 @cache
@@ -83,7 +108,7 @@ def _for_numba(marked: Jitted | Intrinsic) -> Any:
     code = function.__code__
     code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
     copy = FunctionType(code, names, argdefs=function.__defaults__)
-    return numba.njit(**_OPTIONS, **_INLINED)(copy)
+    return numba.njit(**_OPTIONS)(copy)
 
 
 def _numba_type(kind: Any) -> Any:
@@ -94,23 +119,26 @@ def _numba_type(kind: Any) -> Any:
     return types.BaseTuple.from_types([_numba_type(member) for member in kind[1]], kind[0])
 
 
-def _unpacker(arguments: Any) -> Any:
-    """The inverse of the loader's packing: from a pointer to words, a tuple of arguments."""
+def _entry(compiled: Any) -> ir.Module:
+    """A C function that undoes the loader's packing, calls a kernel, and says if it raised."""
+    context, signature = compiled.target_context, compiled.signature
+    module = context.create_module("entry")
+    entry = ir.Function(module, ir.FunctionType(WORD, [WORD.as_pointer()]), ENTRY_SYMBOL)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    words = (builder.load(builder.gep(entry.args[0], [WORD(i)])) for i in itertools.count())
 
-    def value(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
+    def value(kind: Any) -> Any:
         if kind == types.none:
             return context.get_dummy_value()
         if isinstance(kind, types.BaseTuple):
-            members = [value(context, builder, member, words) for member in cast(Any, kind)]
-            return context.make_tuple(builder, kind, members)
+            return context.make_tuple(builder, kind, list(map(value, cast(Any, kind))))
         if isinstance(kind, types.Array):
             data = builder.inttoptr(next(words), context.get_data_type(kind.dtype).as_pointer())
             shape = [next(words) for _ in range(kind.ndim)]
             return contiguous_array(context, builder, kind, data, shape)
         return builder.bitcast(next(words), context.get_value_type(kind))
 
-    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        words = (builder.load(builder.gep(given[0], [WORD(i)])) for i in itertools.count())
-        return value(context, builder, arguments, words)
-
-    return intrinsic(lambda _, words: (arguments(words), generate))
+    values = list(map(value, signature.args))
+    status, _ = context.call_internal_no_propagate(builder, compiled.fndesc, signature, values)
+    builder.ret(builder.zext(status.is_error, WORD))
+    return module
