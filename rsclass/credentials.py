@@ -21,10 +21,18 @@ _SECRET_SETTING = re.compile(
     r"(AWS|AZURE|GS|OSS|SWIFT|PC_SDK|GDAL_HTTP)_\w*"
     r"(KEY|KEY_ID|TOKEN|SECRET|USERPWD|BEARER|HEADERS|COOKIE|CONNECTION_STRING)"
 )
+_PATH = re.compile(r"""(?:https?|ftp)://[^/\s]*/[^\s"'\\<>}]*""")
+_LETTERS_AND_DIGITS = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[A-Za-z0-9]{15,}")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _PUNCTUATION = ".,:;)]"
 
 
 def redacted(text: str) -> str:
+    """`text` with no credential, and with only the end of any token in an address's path."""
+    return _PATH.sub(_without_tokens, unsigned(text))
+
+
+def unsigned(text: str) -> str:
     """`text` with each address cut down to its host and path, and with no configured key."""
     text = _CURL_OPTIONS.sub(_curl_address, text)
     text = _PASSWORD.sub("=***", _QUERY.sub(_without_query, _USER.sub("://", text)))
@@ -44,6 +52,20 @@ def _curl_address(match: re.Match[str]) -> str:
     options = match[1].rstrip(_PUNCTUATION)
     address = next((part[4:] for part in options.split("&") if part.startswith("url=")), "")
     return "/vsicurl/" + unquote(address).partition("?")[0] + match[1][len(options) :]
+
+
+def _without_tokens(address: re.Match[str]) -> str:
+    def hidden(part: re.Match[str]) -> str:
+        is_token = any(map(_is_random, _LETTERS_AND_DIGITS.findall(part[0])))
+        return "***" + part[0][-4:] if is_token else part[0]
+
+    *host, path = address[0].split("/", 3)
+    return "/".join([*host, re.sub(r"[\w-]+", hidden, path)])
+
+
+def _is_random(text: str) -> bool:
+    """Names, such as LC82320662019208LGN00 or LandCoverAnnual2020, come in longer words."""
+    return "-" in text or len(text) < 3.5 * len(_WORD.findall(text))
 
 
 def _without_query(match: re.Match[str]) -> str:

@@ -36,6 +36,9 @@ TOKEN = f"{SECRET}a/b{SECRET}%3D"
         ),
         (f"PG:dbname=a password='{SECRET} b' table=c", "PG:dbname=a password=*** table=c"),
         (f"<AWSAccessKeyId>AKIA{SECRET}</AWSAccessKeyId>", "<AWSAccessKeyId>***</AWSAccessKeyId>"),
+        ("https://h/s/q8Xw3LkT0bZr5Nd/a.tif is gone", "https://h/s/***r5Nd/a.tif is gone"),
+        (f"https://h/v1/{'3fa9c01d' * 4}-{'b7e2' * 8}:getPixels", "https://h/v1/***b7e2:getPixels"),
+        ("/vsicurl/http://h/123e4567-e89b-42d3-a456-426614174000/a", "/vsicurl/http://h/***4000/a"),
         (json.dumps([f"http://h/a?sig={TOKEN}", "b@c"]), '["http://h/a", "b@c"]'),
     ],
 )
@@ -44,7 +47,15 @@ def test_credentials_are_cut_out(monkeypatch, text, expected):
     assert redacted(text) == expected
 
 
-@pytest.mark.parametrize("text", ["B?.tif", "Forest?x=1", "Is it a.tif? Yes", "https://h/a@2x.tif"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("B?.tif", "Forest?x=1", "Is it a.tif? Yes", "https://h/a@2x.tif"),
+        "https://d1x2y3z4a5b6c7d8.example.org/LandCoverAnnual2020v2/LC82320662019208LGN00_B4.TIF",
+        "https://h/S2A_MSIL2A_20220601T100031_N0400_R122_T33TVM_20220601T171902.SAFE",
+        "data/q8Xw3LkT0bZr5Nd/a.tif",
+    ],
+)
 def test_other_text_stays(text):
     assert redacted(text) == text
 

@@ -6,8 +6,10 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
+import pyogrio.raw
 import pytest
 import rasterio.shutil
+import shapely
 from image_files import train
 from support import refusal, run, synthetic_scene, write_raster
 
@@ -85,6 +87,24 @@ def test_an_input_is_found_through_a_link(link):
     for output, name in [("link.x", "link.vrt"), ("data/a & b.x", "link.x")]:
         with pytest.raises(OutputError, match="is an input"):
             Staging([output], inputs=[name], overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("index", "name"),
+    [("a.gti.gpkg", "data/a.gti.gpkg"), ("a.gpkg", "a.gti")],
+)
+def test_a_tile_of_a_tile_index_is_not_replaced(index, name):
+    with rasterio.open(write_raster("data/tile.tif", IMAGE)) as tile:
+        outline, crs = shapely.to_wkb([shapely.box(*tile.bounds)]), tile.crs.to_wkt()
+    tiles = [np.array(["tile.tif" if "gti" in index else "data/tile.tif"], object)]
+    pyogrio.raw.write(
+        f"data/{index}", outline, tiles, ["location"], geometry_type="Polygon", crs=crs
+    )
+    inner = f"<IndexDataset>data/{index}</IndexDataset>"
+    Path("a.gti").write_text(f"<GDALTileIndexDataset>{inner}</GDALTileIndexDataset>")
+    for _ in range(2):
+        run("cluster", name, "-k", 2, "-o", "map.tif", "--overwrite")
+    assert "is an input" in refusal("cluster", name, "-o", "data/tile.tif", "--overwrite")
 
 
 def test_a_scene_under_two_vrts_is_not_replaced_by_its_map():

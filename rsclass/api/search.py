@@ -14,7 +14,7 @@ import shapely
 from rasterio.warp import transform_bounds
 
 from rsclass import limits, settings
-from rsclass.credentials import redacted
+from rsclass.credentials import redacted, unsigned
 from rsclass.errors import ImageError, OptionError, suggest
 from rsclass.grid import Bounds
 from rsclass.raster import fetching
@@ -76,7 +76,7 @@ def search(
                 "Check the collection's name, or widen the search."
             )
         items = sorted(kept.values(), key=lambda item: (_moment(item), item["id"]))
-        text = redacted(
+        text = unsigned(
             json.dumps({"type": "FeatureCollection", AREA_KEY: area, "features": items})
         )
         staging.path(output).write_text(text, encoding="utf-8")

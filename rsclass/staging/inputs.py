@@ -12,22 +12,28 @@ from urllib.parse import unquote
 _PATH_START = re.compile(r"""vsi\w+[/\\]|:/{0,3}|["{,=>]""")
 _PATH_END = re.compile(r"""[/\\!:"},|?&<]|$""")
 _LONGEST_PATH = 4096
-_VRT_ROOT = re.compile(rb"<(OGR)?VRTData")
-_VRT_SOURCE = re.compile(r"<(?:SourceFilename|SourceDataset|SrcDataSource)\b([^>]*)>([^<]+)", re.I)
+_VRT_ROOT = re.compile(rb"<((OGR)?VRTData|GDALTileIndexDataset)")
+_VRT_SOURCE = re.compile(
+    r"<(SourceFilename|SourceDataset|SrcDataSource|IndexDataset)\b([^>]*)>([^<]+)", re.I
+)
+_TILE_INDEX = re.compile(r"^GTI:|\.gti\.(gpkg|fgb|parquet)$", re.I)
 _RELATIVE_TO_VRT = re.compile(r"""relativeToVRT\s*=\s*["'](?!0|no|false|off)""", re.I)
 
 
 def files_behind(names: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Each named file, the archive or container around it, and VRTs' sources at any depth."""
-    found: dict[tuple[str, str], Path] = {}
+    """Each named file, the archive or container around it, and at any depth the sources of VRTs
+    and of GDAL's tile indexes."""
+    found: dict[tuple[str, str, bool], Path] = {}
     waiting = [(os.fspath(name), Path()) for name in names]
     asked = set(waiting)
     while waiting:
-        for path in _files_in_name(*waiting.pop()):
+        name, folder = waiting.pop()
+        is_index = bool(_TILE_INDEX.search(name))
+        for path in _files_in_name(name, folder):
             # A VRT that is linked into two folders may have sources in both.
-            key = os.path.realpath(path.parent), path.name
+            key = os.path.realpath(path.parent), path.name, is_index
             if found.setdefault(key, path) is path:
-                sources = set(_vrt_sources(path)) - asked
+                sources = set(_indexed_tiles(path) if is_index else _vrt_sources(path)) - asked
                 asked |= sources
                 waiting += sources
     return list(found.values())
@@ -53,7 +59,22 @@ def _vrt_sources(path: Path) -> Iterator[tuple[str, Path]]:
     with suppress(OSError), path.open("rb") as file:
         if _VRT_ROOT.search(head := file.read(1024)):
             text = (head + file.read()).decode(errors="surrogateescape")
-            for attributes, name in _VRT_SOURCE.findall(text):
+            for tag, attributes, name in _VRT_SOURCE.findall(text):
+                source = html.unescape(name).strip()
+                if tag == "IndexDataset":
+                    yield from ((f"GTI:{source}", folder) for folder in (path.parent, Path()))
                 is_relative = _RELATIVE_TO_VRT.search(attributes)
                 for folder in (path.parent, path.resolve().parent) if is_relative else (Path(),):
-                    yield html.unescape(name).strip(), folder
+                    yield source, folder
+
+
+def _indexed_tiles(path: Path) -> Iterator[tuple[str, Path]]:
+    """Any column of text may be the one that names them."""
+    import pyogrio.errors
+    import pyogrio.raw
+
+    with suppress(pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
+        for layer, _ in pyogrio.list_layers(path):
+            for column in pyogrio.raw.read(path, layer, read_geometry=False)[3]:
+                for name in {cell for cell in column if isinstance(cell, str)}:
+                    yield from ((name, folder) for folder in (path.parent, Path()))
