@@ -20,6 +20,9 @@ _RIM = 2  # pixels beside a wide collar, which resampling may have blurred
 _RUN = 4  # equal pixels in a row show a plateau
 # Beyond these lie the stand-ins for nodata, such as -9999 and 65535.
 _LOW_CODE, _HIGH_CODE = -999, 32767
+# Where sensors and products clip: a white roof may reach one of these in a single step.
+_CEILINGS = 1, 100, 255, 1023, 2047, 4095, 10_000, 16_000, 16_383, 20_000
+_NEVER_EQUAL = 4  # bands: real ground is not exactly as bright in this many
 
 
 @dataclass(frozen=True)
@@ -54,17 +57,21 @@ class FlatFill:
 
     def covers(self, values: np.ndarray) -> np.ndarray:
         first = values[self.bands[0]]
-        if first.min() > self.dark and first.max() < self.bright:
-            return np.zeros(first.shape, bool)
         covered: np.ndarray = (first <= self.dark) | (first >= self.bright)
         for band in self.bands[1:]:
+            if not covered.any():
+                return covered
             covered &= values[band] == first
+        covered[covered] = (first[covered] <= self.dark) | ~np.isin(first[covered], _CEILINGS)
         return covered
 
     def take(self, bands: Sequence[int]) -> "FlatFill | None":
         """For a scene of only these bands."""
         kept = tuple(at for at, band in enumerate(bands) if band in self.bands)
-        return replace(self, bands=kept) if len(kept) >= min(len(self.bands), 2) else None
+        if len(kept) >= _NEVER_EQUAL:
+            return replace(self, bands=kept)
+        certain = FlatFill(kept, min(self.dark, 0), max(self.bright, _HIGH_CODE))
+        return certain if len(kept) >= min(len(self.bands), 2) else None
 
 
 def find_fill(
@@ -92,9 +99,10 @@ def find_fill(
         is_code = all(not _LOW_CODE < value < _HIGH_CODE for value in fill.spectrum)
         # In a band or two, 0 may be sea level or no canopy, and the highest value saturation.
         is_known = {*fill.spectrum} <= {value for earlier in found for value in earlier.spectrum}
-        is_file = fill.bands in files and all(spectral[band] for band in fill.bands)
-        is_image = len(fill.bands) >= min(3, len(everything))
-        is_image |= is_file and max(fill.spectrum) <= 0
+        is_image = len(fill.bands) >= min(3, len(everything)) or (
+            max(fill.spectrum) <= 0
+            and (all(spectral[band] for band in fill.bands) or lines.is_gap_in_image(fill))
+        )
         # Lossy compression blurs every edge, so then only its place tells a collar.
         is_collar = (
             is_lossy and cornered and fill.bands == everything and {*fill.spectrum} <= {0, 255}
@@ -151,15 +159,34 @@ class _Lines:
         return np.asarray(np.where((usual := changes[range(len(changes)), middles]) > 0, usual, 1))
 
     def flat_fill(self, bands: tuple[int, ...]) -> FlatFill:
-        """In one band alone only a code is beyond doubt."""
+        """In one band alone only a code is beyond doubt; in many, whatever one never reaches."""
         usual = FlatFill(bands, 0 if len(bands) > 1 else _LOW_CODE)
         if not (rest := self.valid & ~usual.covers(self.values)).any():
             return usual
-        low, high = self._ranges(bands, rest)
+        varied = rest & ~FlatFill(bands, np.inf).covers(self.values)
+        is_many = len(bands) >= _NEVER_EQUAL and varied.any()
+        low, high = self._ranges(bands, varied if is_many else rest)
         dark = -1 if self._is_clipped_at(0, bands, rest) else low.max()
+        if is_many:
+            return FlatFill(bands, dark, high.min())
         # In an image that uses all 16 bits, only the very highest value is a code.
         bright = usual.bright if high.max() < usual.bright else max(0xFFFF, high.min())
         return FlatFill(bands, min(usual.dark, dark), bright)
+
+    def is_gap_in_image(self, fill: Fill) -> bool:
+        """Whether its bands have the image's texture, as no added layer has, and the others show
+        usual ground there, as they do not where an index was cut off."""
+        inside = self.valid & fill.covers(self.values)
+        rest, bands = self.valid & ~inside, list(fill.bands)
+        at = _thinned(np.flatnonzero(rest[1:] & rest[:-1]), 2000)
+        if not (len(at) and inside.any()):
+            return False
+        signs = np.sign(self.values[:, at].astype(float) - self.values[:, at + 1])
+        agreement = np.abs(np.delete(signs, bands, 0) @ signs[bands].T).max(axis=0) / len(at)
+        there = np.median(self.values[:, _thinned(np.flatnonzero(inside), 2000)], axis=1)
+        low, high = np.quantile(self.values[:, at], [0.05, 0.95], axis=1)
+        is_usual = np.delete((low <= there) & (there <= high), bands).all()
+        return bool(agreement.min() > 0.15 and is_usual)
 
     def take_flat(self, rule: FlatFill) -> Iterator[Fill]:
         covered = self.valid & rule.covers(self.values)
@@ -186,11 +213,13 @@ class _Lines:
         elif not is_code and _shows_elsewhere(bands, jumps, steps):
             return False
         jump, step = jumps[bands].mean(axis=0), np.fmax(steps[bands].mean(axis=0), 1)
-        is_abrupt = (jump > nearest) & (jump > _APART * step)
-        if (votes := lengths[is_abrupt].sum()) <= lengths[~is_abrupt].sum():
-            return False
         is_apart = distances.max(axis=0).min() > _APART
         is_apart &= not self._is_clipped_at(fill.spectrum[0], bands, rest)
+        # Saturation may stand apart, but real black does not.
+        is_abrupt = (jump > nearest) | (is_apart and max(fill.spectrum) <= 0)
+        is_abrupt &= jump > _APART * step
+        if (votes := lengths[is_abrupt].sum()) <= lengths[~is_abrupt].sum():
+            return False
         return bool(is_apart or votes > 2 * _LARGE_SHARE * self._size)
 
     def _is_collar(self, corners: list[np.ndarray], lengths: np.ndarray, apart: np.ndarray) -> bool:
@@ -246,12 +275,19 @@ def _is_ruled(covered: np.ndarray) -> bool:
     return _ends_straight(covered) or _ends_straight(covered.T)
 
 
-def _ends_straight(covered: np.ndarray, lag: int = 10) -> bool:
-    """Whether the runs that start each row end on a ruled line, as nothing real does."""
+def _ends_straight(covered: np.ndarray) -> bool:
+    """Whether the runs that start each row end on a ruled line, as nothing real does. Ground of
+    the collar's colour lengthens some of them, but none is shorter."""
     lengths = covered.argmin(axis=1)
-    before, own, after = lengths[: -2 * lag], lengths[lag:-lag], lengths[2 * lag :]
-    bends = np.abs(before - 2 * own + after)[(before > 0) & (own > 0) & (after > 0)]
-    return len(bends) >= lag and bool(np.mean(bends <= 1) > 0.6)
+    if len(rows := np.flatnonzero(lengths > 2 * _RIM)) < 30:
+        return False
+    own, lag = lengths[rows], len(rows) // 3
+    for first in range(0, len(rows) - lag, lag // 8):
+        slope = (own[first + lag] - own[first]) / (rows[first + lag] - rows[first])
+        beyond = own - slope * rows
+        if np.mean(beyond <= beyond.min() + 1) > 0.6:
+            return True
+    return False
 
 
 def _shows_elsewhere(bands: list[int], jumps: np.ndarray, steps: np.ndarray) -> bool:

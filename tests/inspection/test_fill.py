@@ -65,14 +65,32 @@ def test_a_collar_inside_a_rim_of_nodata(tmp_path):
     np.testing.assert_array_equal(valid, ~PLACES["frame"] & (COLUMNS >= 20))
 
 
-def test_a_hole_that_the_sample_misses(tmp_path):
+@pytest.mark.parametrize("value", [0, 1, 9999])
+def test_a_hole_that_the_sample_misses(tmp_path, value):
     image = np.tile(IMAGE, (1, 9, 9))
-    image[:, 70:75, 900:905] = 0
+    image[:, 70:75, 900:905] = value
     path = write_raster(tmp_path / "large.tif", image)
     assert not open_scene(path).findings
     said = run("cluster", path, "-k", 3, "-o", tmp_path / "map.tif").stderr
-    np.testing.assert_array_equal(read_raster(tmp_path / "map.tif") == NODATA, image[0] == 0)
+    np.testing.assert_array_equal(read_raster(tmp_path / "map.tif") == NODATA, image[0] == value)
     assert said.count("taken as nodata") == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "is_fill"), [(1, True), (9999, True), (4095, False), (10_000, False)]
+)
+def test_a_small_plateau_is_fill_unless_it_may_be_saturated(tmp_path, value, is_fill):
+    spot = np.hypot(ROWS - 60, COLUMNS - 40) < 3
+    valid = valid_in(tmp_path, np.where(spot, value, IMAGE * 10))
+    np.testing.assert_array_equal(valid, ~(spot & is_fill))
+
+
+@pytest.mark.parametrize("place", ["corner", "hole"])
+@pytest.mark.parametrize("names", [None, ["B1", "B2", "B3", "B4", "B5", "B7"]])
+def test_zeros_in_one_band_of_a_file(tmp_path, place, names):
+    image = IMAGE.copy()
+    image[1, PLACES[place]] = 0
+    np.testing.assert_array_equal(valid_in(tmp_path, image, names=names), ~PLACES[place])
 
 
 def stretched(image, darkest, brightest):
@@ -81,9 +99,10 @@ def stretched(image, darkest, brightest):
 
 
 @pytest.mark.parametrize("value", [0, 255])
-def test_a_ruled_collar_around_a_picture_that_is_as_black_and_white(tmp_path, value):
+@pytest.mark.parametrize("clipped", [0.1, 0.3])
+def test_a_ruled_collar_around_a_picture_that_is_as_black_and_white(tmp_path, value, clipped):
     collar = ROWS + 2 * COLUMNS < 90
-    photo = np.where(collar, value, stretched(IMAGE[:3], 0.1, 0.9))
+    photo = np.where(collar, value, stretched(IMAGE[:3], clipped, 1 - clipped))
     assert not valid_in(tmp_path, photo, dtype="uint8")[collar].any()
 
 
@@ -98,6 +117,7 @@ REAL = {
     ],
     "sea level": [IMAGE, (ROWS + COLUMNS - 39).clip(0) * np.int16([[[3]], [[1]], [[2]]])],
     "no canopy": [IMAGE, np.where(IMAGE[3:4] > 60, IMAGE[3:4] // 4, 0)],
+    "an added layer, 0 in patches": [IMAGE, np.where(CLOUD > 0, 20 + 30 * CLOUD, 0)[None]],
     "one-hot": [ONE_HOT, IMAGE[:2]],
     "blank bands": [IMAGE[:3] * 0, IMAGE],
 }
