@@ -2,8 +2,10 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +15,7 @@ from rsclass.bands.names import is_quality
 from rsclass.credentials import file_name
 from rsclass.errors import ImageError, OptionError, listed, suggest
 from rsclass.grid import Grid
+from rsclass.raster.engine import Tiling
 from rsclass.raster.file import Raster
 from rsclass.raster.options import EXCLUDE_PRESETS, ImageOptions
 
@@ -26,6 +29,8 @@ _PRESETS_NAMED = {
     r"fmask": ("fmask", "python-fmask", "hls"),
     r"qa60|bqa|pixel_qa": (),
 }
+
+_SAMPLED_BLOCKS = 12
 
 
 class Coverage(Protocol):
@@ -63,13 +68,17 @@ class RasterRegion:
     def name(self) -> str:
         return self.raster.descriptions[self.index - 1] or file_name(self.raster.path)
 
+    @property
+    def nodata(self) -> float | None:
+        return self.raster.nodata[self.index - 1]
+
     def covers(self, grid: Grid, window: Window) -> np.ndarray:
         if not (self.values or self.bits):
             flags, known = self.raster.read_band(grid, window, self.index)
             if is_quality(self.name) and (flags[known] > _HIGHEST_CODE["python-fmask"]).any():
                 raise ImageError(
                     f"{self.raster.path} holds quality flags, which are not zero on clear ground. "
-                    "Say which to drop, with --exclude and --exclude-preset or --exclude-values."
+                    "Give it as --exclude, and say which flags to drop with --exclude-preset."
                 )
             return known & (flags != 0)
         # A quality band often declares its fill code as nodata, and that code is a flag too.
@@ -86,19 +95,37 @@ class RasterRegion:
         # Where a cloud mask does not reach, nobody knows the sky.
         return flagged if inside is None else np.where(inside, flagged, bool(self.preset))
 
+    def counts(self) -> Iterator[Counter[float]]:
+        """The pixels of each value, nodata too, in one block after another from all over."""
+        grid = self.raster.grid
+        windows = Tiling(grid, 512, 512).windows
+        for at in np.argsort(np.arange(len(windows)) * 0.618034 % 1):
+            values, _ = self.raster.read_band(grid, windows[at], self.index)
+            found = np.unique(values[np.isfinite(values)], return_counts=True)
+            yield Counter(dict(zip(*(part.tolist() for part in found), strict=True)))
+
+    def few_values(self, most: int) -> set[float] | None:
+        """Every value in the file, unless more than `most` of them are neither 0 nor nodata."""
+        values: set[float] = set()
+        for counts in self.counts():
+            values.update(counts)
+            if len(values - {0, self.nodata}) > most:
+                return None
+        return values
+
     def _fill_among(self, flags: np.ndarray) -> np.ndarray:
         """Any other code that the preset does not know shows another kind of mask."""
         unknown = (flags > _HIGHEST_CODE.get(self.preset or "", 0xFFFF)) | (flags < 0)
         codes = set(np.unique(flags[unknown]).tolist())
-        if odd := sorted(codes - {255, self.raster.nodata[self.index - 1], *self.values}):
+        if odd := sorted(codes - {255, self.nodata, *self.values}):
             raise _misfit(self, f"it holds {listed(odd, 4)}")
         return unknown
 
 
 def open_masks(options: ImageOptions, grid: Grid) -> list[Mask]:
     """Every --mask and --exclude. They all apply."""
-    keep = [_open_region(path, grid) for path in options.masks]
-    drop = open_excludes(options.excludes, options, grid)
+    keep = [_plain(_open_region(path, grid)) for path in options.masks]
+    require_flags(drop := open_excludes(options.excludes, options, grid))
     return [*(Mask(region, keep=True) for region in keep), *drop]
 
 
@@ -116,13 +143,42 @@ def open_excludes(paths: Sequence[str], options: ImageOptions, grid: Grid) -> li
     regions = [_open_region(path, grid, options.exclude_band) for path in paths]
     rasters = [r for r in regions if isinstance(r, RasterRegion) and (values or bits)]
     if paths and (values or bits) and not rasters:
-        raise OptionError(f"{listed(paths)} holds polygons, which have no values or bits to read.")
+        raise OptionError(
+            f"{listed(paths)} holds polygons, which have no flags. "
+            "Leave out the --exclude-... options."
+        )
     # Beside a raster of flags, one of zeros and one other value is a plain mask.
     coded = [r for r in rasters if len(rasters) > 1 and not _is_binary(r)] or rasters
     if plain := [region.raster.path for region in rasters if region not in coded]:
         log.info(f"Only two values are in {listed(plain)}, so all but 0 is dropped there.")
     flags = [_with_flags(region, values, bits, preset, grid) for region in coded]
-    return [Mask(region, keep=False) for region in [*regions, *flags] if region not in coded]
+    others = [_plain(region) for region in regions if region not in coded]
+    return [Mask(region, keep=False) for region in [*others, *flags]]
+
+
+def require_flags(masks: Sequence[Mask]) -> None:
+    """Refuse a preset if all its files are plain masks, in which it would not drop the 1."""
+    regions = [mask.region for mask in masks]
+    coded = [region for region in regions if isinstance(region, RasterRegion) and region.preset]
+    seen: set[float] = set()
+    for region in coded:
+        if is_quality(region.name) or (values := region.few_values(1)) is None:
+            return
+        if (seen := seen | (values - ({region.nodata} - {0}))) - {0, 1}:
+            return
+    if seen == {0, 1}:
+        raise ImageError(
+            f"{coded[0].raster.path} holds only 0 and 1, and none of the cloud flags of "
+            f"--exclude-preset {coded[0].preset}. To drop its 1s, leave out the preset."
+        )
+
+
+def _plain(region: Coverage) -> Coverage:
+    """In a raster of only 0 and nodata, nodata is the flag."""
+    if not (isinstance(region, RasterRegion) and region.nodata and abs(region.nodata) < 2**31):
+        return region
+    is_flag = region.few_values(0) == {0, region.nodata}
+    return replace(region, values=(int(region.nodata),)) if is_flag else region
 
 
 def _with_flags(
@@ -138,30 +194,41 @@ def _with_flags(
     named = [words for words in _PRESETS_NAMED if re.search(words, region.name, re.IGNORECASE)]
     if preset and named and preset not in _PRESETS_NAMED[named[0]]:
         raise _misfit(region, "its name is that of another kind of mask")
+    shown = _which_fmask(region) if preset in ("fmask", "python-fmask") else None
+    if shown not in (None, preset):
+        raise ImageError(
+            f"{raster.path} does not fit --exclude-preset {preset}: its codes are those of the "
+            f"other Fmask. Pass --exclude-preset {shown}."
+        )
     if raster.grid.footprint_on(grid) != grid.window:
         rest = "left out too" if preset else "kept"
         log.warning(f"{raster.path} covers only part of the image. The rest is {rest}.")
     return region
 
 
+def _which_fmask(region: RasterRegion) -> str | None:
+    """The two share their codes, but one's land and cloud are the other's water, snow or fill.
+
+    Fmask:        0 land, 1 water, 2 shadow, 3 snow,   4 cloud
+    python-fmask: 0 fill, 1 land,  2 cloud,  3 shadow, 4 snow, 5 water
+    """
+    count = sum(islice(region.counts(), _SAMPLED_BLOCKS), Counter[float]())
+    zeros = 0 if region.nodata == 0 else count[0]
+    if zeros > count[1] and count[4] > count[2]:
+        return "fmask"
+    return "python-fmask" if count[1] > zeros and min(count[2], count[3]) > count[4] else None
+
+
 def _misfit(region: RasterRegion, cause: str) -> ImageError:
     others = listed(name for name in EXCLUDE_PRESETS if name != region.preset)
     return ImageError(
         f"{region.raster.path} does not fit --exclude-preset {region.preset}: {cause}. "
-        f"Choose another ({others}), or give --exclude-values or --exclude-bits."
+        f"Choose the preset of its product: {others}."
     )
 
 
 def _is_binary(region: RasterRegion) -> bool:
-    raster, grid = region.raster, region.raster.grid
-    codes: set[float] = set()
-    for top in range(0, grid.height, 256):
-        rows = Window(0, top, grid.width, min(256, grid.height - top))
-        flags, known = raster.read_band(grid, rows, region.index)
-        codes.update(np.unique(flags[known & (flags != 0)]).tolist())
-        if len(codes) > 1 or is_quality(region.name):
-            return False
-    return True
+    return not is_quality(region.name) and region.few_values(1) is not None
 
 
 def raster_unless_vector(path: str) -> Raster | None:
@@ -191,12 +258,12 @@ def _open_region(path: str, grid: Grid, index: int | None = None) -> Coverage:
     flags = [i for i, name in enumerate(raster.descriptions, 1) if is_quality(name)]
     if index is None and raster.count > 1 and len(flags) != 1:
         raise ImageError(
-            f"The mask {path} has {raster.count} bands. Give a mask of one band or, with "
-            "--exclude, say which holds the flags with --exclude-band."
+            f"The mask {path} has {raster.count} bands. Give it as --exclude, and say "
+            "which holds the flags with --exclude-band."
         )
     index = 1 if raster.count == 1 else index or flags[0]
     if not 1 <= index <= raster.count:
-        raise OptionError(f"There is no band {index} in {path}, which has {raster.count}.")
+        raise OptionError(f"{path} has no band {index}. Give --exclude-band 1 to {raster.count}.")
     return RasterRegion(raster, index)
 
 
@@ -207,11 +274,11 @@ def require_overlap(raster: Raster, grid: Grid) -> None:
         if ours != theirs:
             raise ImageError(
                 f"{raster.path} is {theirs} pixels and the image is {ours}. Without "
-                "georeferencing on both they cannot be aligned."
+                "georeferencing they cannot be aligned. Georeference both."
             )
         raster.grid = grid  # the same size is all there is to go by
     elif raster.grid.footprint_on(grid) is None:
         raise ImageError(
             f"{raster.path} does not overlap the image. It covers {raster.grid}; "
-            f"the image covers {grid}."
+            f"the image covers {grid}. Give a file of the same place."
         )

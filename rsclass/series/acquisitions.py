@@ -13,7 +13,7 @@ from rsclass.dates import find_date, split_date
 from rsclass.errors import ImageError, listed
 from rsclass.grid import Grid
 from rsclass.raster.file import Raster, open_rasters
-from rsclass.raster.masks import Mask, open_excludes
+from rsclass.raster.masks import Mask, open_excludes, require_flags
 from rsclass.raster.opening import Image, open_dates
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.series.dating import layer_dates, named_date
@@ -172,6 +172,7 @@ def _with_masks(
         image = acquisition.image
         own = _own_masks(acquisition, by_day.get(acquisition.date, []), options)
         masked.append(replace(acquisition, image=replace(image, masks=(*image.masks, *own))))
+    require_flags([mask for acquisition in masked for mask in acquisition.image.masks])
     # Values and bits describe the dates' masks, if there are any.
     rest = _without_flags(options) if by_day else options
     return masked, replace(rest, exclude=general or None)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+import shapely
 from affine import Affine
 from image_files import NODATA, classify, grid, read_scene, train, write_bands
 from rasterio import warp
@@ -302,6 +303,44 @@ def test_a_preset_that_does_not_fit_the_mask_is_refused(
 def test_a_quality_layer_needs_its_own_preset(tmp_path, image, name, options, cause):
     path = write_raster(tmp_path / f"{name}.tif", np.indices(TRUTH.shape, "uint16")[1] % 12)
     assert cause in refusal("info", image, "--exclude", path, *options)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "codes"),  # land, water, snow, shadow and cloud
+    [("fmask", "python-fmask", [0, 1, 3, 2, 4]), ("python-fmask", "fmask", [1, 1, 4, 3, 2])],
+)
+def test_the_two_fmasks_are_told_apart(tmp_path, image, right, wrong, codes):
+    kinds = np.digitize(np.indices(TRUTH.shape)[1], [35, 45, 47, 55])
+    path = write_raster(tmp_path / "Fmask.tif", np.uint8(codes)[kinds])
+    message = refusal("info", image, "--exclude", path, "--exclude-preset", wrong)
+    assert f"Pass --exclude-preset {right}." in message
+    valid = read_scene(image, exclude=path, exclude_preset=right)[1]
+    np.testing.assert_array_equal(valid, kinds < 3)
+
+
+@pytest.mark.parametrize("preset", ["fmask", "python-fmask", "hls"])
+def test_a_preset_is_refused_for_a_plain_mask(tmp_path, image, preset):
+    path = write_raster(tmp_path / "clouds.tif", np.uint8(TRUTH == 1))
+    pond = tmp_path / "pond.geojson"
+    pond.write_text(shapely.to_geojson(shapely.box(15, 45.15, 15.002, 45.152)))
+    for others in (), ("--exclude", pond):
+        options = "--exclude", path, *others, "--exclude-preset", preset
+        assert "only 0 and 1" in refusal("info", image, *options)
+
+
+def test_a_cloudless_fmask_drops_nothing(tmp_path, image):
+    path = write_raster(tmp_path / "Fmask.tif", np.uint8(TRUTH == 1))
+    assert read_scene(image, exclude=path, exclude_preset="fmask")[1].all()
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside", "nodata"), [(0, 255, 255), (0, 1, 1), (255, 1, 255), (0, 1, 0)]
+)
+def test_a_mask_with_either_value_declared_as_nodata(tmp_path, image, outside, inside, nodata):
+    flags = np.where(TRUTH == 1, inside, outside).astype("uint8")
+    path = write_raster(tmp_path / "clouds.tif", flags, nodata=nodata)
+    np.testing.assert_array_equal(read_scene(image, exclude=path)[1], TRUTH != 1)
+    np.testing.assert_array_equal(read_scene(image, mask=path)[1], TRUTH == 1)
 
 
 def test_several_masks_all_apply(tmp_path, image):

@@ -140,6 +140,8 @@ def test_masks_apply_to_their_own_date_or_else_to_all(tmp_path):
     for masks in [tmp_path / "sky" / "*.tif"], [layered, "--exclude-preset", "scl"]:
         values, _ = stack_of(tmp_path, *files, "--exclude", *masks, *always)
         assert_near(values, np.where(lake, np.nan, EXPECTED))
+    options = "--exclude", tmp_path / "sky" / "*.tif", "--exclude-preset", "fmask"
+    assert "only 0 and 1" in refusal("info", "--series", *files, *options)
 
 
 def test_a_mask_may_be_among_the_files_or_the_bands(tmp_path):
