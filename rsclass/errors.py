@@ -1,6 +1,6 @@
 """The failures that a user can mend. Each message names the file, the cause and the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from rsclass.credentials import redacted
@@ -50,6 +50,16 @@ def no_valid_pixels(source: object) -> ImageError:
         f"{source} has no pixel that is valid in every band in use. "
         "Check its nodata value, the masks, and whether a band is empty."
     )
+
+
+def only_nodata(class_map: object) -> ImageError:
+    return ImageError(f"{class_map} has only nodata. Check its nodata value.")
+
+
+def require_choice(option: str, value: object, choices: Collection[str]) -> None:
+    """None is no choice, and passes."""
+    if value not in (None, *choices):
+        raise OptionError(f"{option} cannot be '{value}'. {suggest(str(value), choices)}")
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

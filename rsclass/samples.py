@@ -86,6 +86,7 @@ class Samples:
     fingerprint: str = ""  # of the labels, to notice when they come back as the reference
     sketch: str = ""  # of the features that gave a pixel, to notice them in another file
     full_moments: list[Moments] | None = None  # of every labelled pixel, if they are known
+    unit: str = "groups"  # what a user calls the groups, such as "polygons"
 
     def __len__(self) -> int:
         return len(self.classes)

@@ -10,7 +10,7 @@ import numpy as np
 
 from rsclass.assessment.class_map import open_map_file, read_class_map
 from rsclass.assessment.zones import ZoneAreas, measure, open_zones
-from rsclass.errors import ImageError, OptionError
+from rsclass.errors import OptionError, only_nodata
 from rsclass.grid import Grid
 from rsclass.raster.maps import ClassAreas
 from rsclass.staging import PathLike, Staging
@@ -83,7 +83,7 @@ def areas(
     with Staging([output], inputs=inputs, overwrite=overwrite) as staging:
         whole, by_zone = measure(read_class_map(raster, raster.grid), opened)
         if not whole.pixels[:-1].any():
-            raise ImageError(f"{map} has only nodata. Check its nodata value.")
+            raise only_nodata(map)
         if by_zone is not None:
             _warn_of_gaps(by_zone, raster.grid)
         if output is not None:
@@ -91,8 +91,12 @@ def areas(
             if is_csv:
                 rows = zip(*(_cells(values) for values in columns.values()), strict=True)
                 write_table(staging.path(output), list(columns), rows)
+            elif opened:
+                write_layer(
+                    staging.path(output), columns, opened.layer.geometries, opened.layer.crs
+                )
             else:
-                write_layer(staging.path(output), columns, opened.layer if opened else None)
+                write_layer(staging.path(output), columns)
     return AreasResult(whole, by_zone)
 
 

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rsclass.api.change_maps import MapPair
+from rsclass.assessment.options import MATCHES
 from rsclass.assessment.transitions import MapChange
 from rsclass.credentials import file_name
-from rsclass.errors import ImageError, OptionError
+from rsclass.errors import ImageError, OptionError, require_choice
 from rsclass.labels.categories import read_categories
 from rsclass.raster.file import Raster
 from rsclass.raster.maps import MapCodes
@@ -76,7 +77,7 @@ def change(
     from rsclass.api.change_images import ImagePair
 
     if match is not None:
-        raise OptionError("--match pairs the classes of two maps, but these are images.")
+        raise OptionError("--match is for two class maps, but these are images. Leave it out.")
     images = ImagePair.open(before, after, reading)
     with Staging(outputs, inputs=images.files, overwrite=overwrite) as staging:
         paths = {name: staging.path(path) for name, path in rasters.items() if path is not None}
@@ -92,10 +93,8 @@ def change(
 def _check(
     kind: str | None, match: str | None, threshold: float | None, report: PathLike | None
 ) -> None:
-    if kind not in (None, "maps", "images"):
-        raise OptionError(f"--kind is maps or images, not '{kind}'.")
-    if match not in (None, "id", "name"):
-        raise OptionError(f"--match is id or name, not '{match}'.")
+    require_choice("--kind", kind, ("maps", "images"))
+    require_choice("--match", match, MATCHES)
     if threshold is not None and not 0 < threshold < math.inf:
         raise OptionError(f"--threshold is a magnitude above 0, not {threshold}.")
     if report is not None:
@@ -149,5 +148,5 @@ def _refuse_image_options(reading: ImageOptions, **others: object) -> None:
 def _one_file(paths: ImagePaths) -> str:
     first, *others = expand_paths(paths)
     if others:
-        raise ImageError(f"A class map is one file, but {others[0]} comes with {first}.")
+        raise ImageError(f"A class map is one file. Name {first} or {others[0]}, not both.")
     return os.fspath(first)

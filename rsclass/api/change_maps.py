@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rsclass.assessment.class_map import open_map_file, read_class_map
+from rsclass.assessment.class_map import open_map_file, read_class_maps
 from rsclass.assessment.transitions import MapChange, Transitions
-from rsclass.errors import ImageError, LabelError
+from rsclass.errors import ImageError
 from rsclass.raster.area import PixelAreas
-from rsclass.raster.engine import Tiling, sweep
+from rsclass.raster.engine import sweep
 from rsclass.raster.maps import MapCodes, MapTile, create_map
 from rsclass.raster.options import OutputFormat
 from rsclass.raster.tile import Tile
 from rsclass.staging import PathLike
 
 log = logging.getLogger(__name__)
-
-_SIDE = 512  # fixed, since areas that vary are added up tile by tile
 
 
 @dataclass(frozen=True)
@@ -30,13 +28,9 @@ class MapPair:
     ) -> "MapPair":
         rasters = [open_map_file(path, nodata) for path in (before, after)]
         grid = rasters[0].grid
-        first, second = (read_class_map(raster, grid) for raster in rasters)
-        for own in (first, second):
-            if own.legend.clusters:
-                raise LabelError(
-                    f"{own} holds spectral clusters, whose numbers mean nothing at another date. "
-                    "Name them, or give the two images."
-                )
+        first, second = read_class_maps(rasters, grid)
+        for class_map in (first, second):
+            class_map.legend.refuse_clusters(class_map)
         if grid.offset_on(rasters[1].grid) is None:
             log.info(f"{after} is resampled to the grid of {before}, by nearest neighbour.")
         return cls(Transitions.between(first, second, match))
@@ -50,7 +44,7 @@ class MapPair:
     ) -> MapChange:
         both = self.transitions
         codes, areas = MapCodes.of(both.legend), PixelAreas.of(both.before.grid)
-        tiling = Tiling(both.before.grid, _SIDE, _SIDE)
+        tiling = both.before.tiling
 
         def encode(tile: Tile) -> MapTile:
             return codes.encode(both.positions(tile.window, tile.values[0]), tile.window, areas)

@@ -80,7 +80,7 @@ def from_sklearn(
 def _legend(classes: np.ndarray, names: Mapping[int, str]) -> Legend:
     """A legend in the order of `classes`, which are whole numbers or text."""
     values = classes.tolist()
-    if all(isinstance(value, str) for value in values):
+    if is_text := all(isinstance(value, str) for value in values):
         given = dict(enumerate(values, 1))
     elif all(isinstance(value, int | float) and value % 1 == 0 for value in values):
         given = dict.fromkeys(map(int, values), "")
@@ -88,7 +88,8 @@ def _legend(classes: np.ndarray, names: Mapping[int, str]) -> Legend:
         raise LabelError(f"A class is a whole number or a name, but these are {listed(values)}.")
     if unknown := [key for key in names if key not in given]:
         raise LabelError(f"class_names has {listed(unknown)}, but the ids are {listed(given)}.")
-    return Legend.build((number, names.get(number, own), None) for number, own in given.items())
+    entries = ((number, names.get(number, name), None) for number, name in given.items())
+    return Legend.build(entries, ids_given=not is_text)
 
 
 def _moments(
@@ -112,14 +113,14 @@ def _moments(
 def _with_gamma(estimator: Any, pixels: Any) -> Any:
     """An SVC keeps the number behind gamma="scale" in private, but its training pixels give it."""
     is_pipeline = hasattr(estimator, "steps")
-    machine = estimator[-1] if is_pipeline else estimator
-    if getattr(machine, "gamma", None) != "scale" or not hasattr(machine, "support_"):
+    svc = estimator[-1] if is_pipeline else estimator
+    if getattr(svc, "gamma", None) != "scale" or not hasattr(svc, "support_"):
         return estimator
-    if np.shape(pixels) == machine.shape_fit_:
+    if np.shape(pixels) == svc.shape_fit_:
         scaled = is_pipeline and len(estimator) > 1
         seen = np.asarray(estimator[:-1].transform(pixels) if scaled else pixels, np.float64)
-        if np.allclose(seen[machine.support_], machine.support_vectors_):
-            twin = copy.deepcopy(estimator)
-            (twin[-1] if is_pipeline else twin).gamma = float(1 / (seen.shape[1] * seen.var()))
-            return twin
-    raise LabelError("These are not the pixels that the SVC was fitted to, in the same order.")
+        if np.allclose(seen[svc.support_], svc.support_vectors_):
+            result = copy.deepcopy(estimator)
+            (result[-1] if is_pipeline else result).gamma = float(1 / (seen.shape[1] * seen.var()))
+            return result
+    raise LabelError("These are not the pixels that the SVC was fitted to. Give those, in order.")

@@ -40,13 +40,13 @@ class ParcelClassifier(TileClassifier):
 
     def decide_tile(self, tile: Tile) -> tuple[Tile, Decision]:
         tile, decision = super().decide_tile(tile)
-        owners = np.full(tile.valid.size, -1)
+        parcel = np.full(tile.valid.size, -1)
         for pixels, features in self.parcels.shapes.polygon_pixels(tile.window):
-            np.maximum.at(owners, pixels, features)  # the later of two that overlap
-        owners = owners[tile.valid.ravel()]
-        inside = np.flatnonzero(owners >= 0)
+            np.maximum.at(parcel, pixels, features)  # the later of two that overlap
+        parcel = parcel[tile.valid.ravel()]
+        inside = np.flatnonzero(parcel >= 0)
         for name in ("classes", *self.wanted & {"probabilities", "confidence"}):
-            getattr(decision, name)[..., inside] = getattr(self.parcels, name)[..., owners[inside]]
+            getattr(decision, name)[..., inside] = getattr(self.parcels, name)[..., parcel[inside]]
         return tile, decision
 
 
@@ -108,6 +108,7 @@ def write_parcels(
         "confidence": found.confidence.round(6),
     }
     columns = {name: np.ma.array(values, mask=is_empty) for name, values in added.items()}
-    write_layer(staged, parcels.with_columns(columns | {"pixels": found.pixels}), parcels.layer)
+    fields = parcels.with_columns(columns | {"pixels": found.pixels})
+    write_layer(staged, fields, parcels.layer.geometries, parcels.layer.crs)
     drawn = [classes[position] for position in np.unique(found.classes[~is_empty])]
     style_by_class(staged, output, unused_name("class_id", parcels.layer.attributes), drawn)

@@ -11,7 +11,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.assessment.class_map import ClassMap, open_map_file, read_class_map
-from rsclass.errors import ImageError, OptionError
+from rsclass.errors import OptionError, only_nodata
 from rsclass.legend import LandClass
 from rsclass.raster.area import PixelAreas, parse_area
 from rsclass.raster.engine import Tiling, sweep
@@ -69,7 +69,7 @@ def polygons(
         if not result.counts.any():
             if result.left_out:
                 raise OptionError(f"Every region of {map} is under {min_area}. Lower --min-area.")
-            raise ImageError(f"{map} has only nodata. Check its nodata value.")
+            raise only_nodata(map)
         drawn = [item for item, count in zip(classes, result.counts, strict=True) if count]
         style_by_class(staging.path(output), output, "class_id", drawn)
     if result.left_out:

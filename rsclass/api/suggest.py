@@ -59,7 +59,7 @@ def suggest(
     column `reference` is filled in. `start` is the first day of a series' season.
     """
     if size < 1:
-        raise OptionError(f"Ask for one point or more, not {size}.")
+        raise OptionError(f"-n must be one point or more, not {size}.")
     limits.require_within(size, MOST_SUGGESTIONS, "points", "Label in rounds, training between.")
     require_unlabelled_form(output)
     classifier = Classifier.prepare(model, None, None, None)
@@ -70,7 +70,7 @@ def suggest(
     inputs = [*source.files, *classifier.files, *(path for each in sets for path in each.files)]
     with Staging([output], inputs=inputs, overwrite=overwrite) as staging:
         if sets:
-            with hushed("rsclass"):  # train has said it
+            with hushed:  # train has said it
                 known = extract_sets([source], [sets], _KNOWN, seed).values
         else:
             model.require_signatures("suggest without -l")

@@ -164,7 +164,7 @@ def _write_samples(
     """The fit holds a capped sample; the export reads again for the rest."""
     samples, labelled = result.samples, sum(part.count for part in result.samples.moments)
     if len(samples) < labelled:
-        with hushed("rsclass"):  # it has all been said once
+        with hushed:  # it has all been said once
             samples, _ = read(cap=MOST_SAVED_SAMPLES)
     if len(samples) < labelled:
         log.warning(
@@ -178,7 +178,9 @@ def _write_suspects(result: TrainResult, path: Path) -> None:
     from rsclass.training.suspect_layer import write_suspects
 
     if "suspects" not in result.assessment:
-        raise OutputError(f"{path.name} is not written: the labels are too few to hold any out.")
+        raise OutputError(
+            f"{path.name} is not written: the labels are too few to hold any out. Label more."
+        )
     write_suspects(path, result.assessment["suspects"], [s.grid for s in result.origin.scenes])
 
 

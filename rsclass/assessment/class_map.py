@@ -1,6 +1,7 @@
 """A finished map, ours or another program's, as positions in its legend."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,10 +12,10 @@ from rasterio.windows import Window
 from rsclass.errors import ImageError, listed
 from rsclass.grid import Grid
 from rsclass.kernels import counting
-from rsclass.labels.values import needs_zero, search_values
+from rsclass.labels.values import RasterValues, needs_zero, search_values
 from rsclass.legend import Legend
 from rsclass.raster.area import PixelAreas
-from rsclass.raster.engine import Tiling, sweep
+from rsclass.raster.engine import Tiling, plan, sweep
 from rsclass.raster.file import Raster
 from rsclass.raster.lookup import Lookup
 from rsclass.raster.maps import MapCodes
@@ -43,12 +44,16 @@ class ClassMap:
 
     @property
     def layout(self) -> Layout:
+        """Not the file's own blocks, which would change a seeded draw."""
         return Layout((_SIDE, _SIDE), pixel_bytes=16)
 
     @property
+    def tiling(self) -> Tiling:
+        return plan(self, fixed=True)
+
+    @property
     def windows(self) -> list[Window]:
-        """A cut that no setting and no file layout changes, so neither changes a seeded draw."""
-        return Tiling(self.grid, _SIDE, _SIDE).windows
+        return self.tiling.windows
 
     @property
     def codes(self) -> MapCodes:
@@ -104,27 +109,58 @@ def open_map_file(path: PathLike, nodata: float | None = None) -> Raster:
     return raster
 
 
-def read_class_map(raster: Raster, grid: Grid, *, zero_is_class: bool = False) -> ClassMap:
-    """The map's classes, on `grid`.
+def read_class_map(raster: Raster, grid: Grid) -> ClassMap:
+    return read_class_maps([raster], grid)[0]
 
-    In another program's map, 0 is a class if it has a name, if the only other value is 1, or if
-    `zero_is_class`. Otherwise it is nodata where it surrounds the rest, or else unclassified.
+
+def read_class_maps(
+    rasters: Sequence[Raster], grid: Grid, *, zero_is_class: bool = False
+) -> list[ClassMap]:
+    """The classes of maps that are used together, on `grid`.
+
+    In another program's map, 0 is a class if `zero_is_class`, or if any of the maps names it or
+    has only 0 and 1. Otherwise it is nodata where it surrounds the rest, or else unclassified.
     """
-    require_overlap(raster, grid)
-    if codes := MapCodes.tagged_in(raster):
-        position_of = {code: position for position, code in enumerate(codes.table.tolist())}
-        return ClassMap(raster, grid, codes.legend, position_of, codes.unclassified)
-    values, guessing = search_values(raster, grid), not isinstance(raster, _NodataGiven)
-    fill, unclassified = values.fill(doubtful_too=guessing), values.unclassified
-    classes = values.counts.keys() - fill - unclassified - values.masked
-    if 0 in classes and not (zero_is_class or values.zero_is_named or needs_zero(classes)):
+    for raster in rasters:
+        require_overlap(raster, grid)
+    contents = [MapCodes.tagged_in(raster) or search_values(raster, grid) for raster in rasters]
+    zero_is_class = zero_is_class or any(map(_has_class_zero, rasters, contents))
+    return [
+        _own_map(raster, grid, found)
+        if isinstance(found, MapCodes)
+        else _foreign_map(raster, grid, found, zero_is_class)
+        for raster, found in zip(rasters, contents, strict=True)
+    ]
+
+
+def _has_class_zero(raster: Raster, found: MapCodes | RasterValues) -> bool:
+    if isinstance(found, MapCodes):
+        return 0 in found.legend.ids
+    classes = found.classes(_fill(raster, found))
+    return 0 in classes and (found.zero_is_named or needs_zero(classes))
+
+
+def _fill(raster: Raster, values: RasterValues) -> set[float]:
+    return values.fill(doubtful_too=not isinstance(raster, _NodataGiven))
+
+
+def _own_map(raster: Raster, grid: Grid, codes: MapCodes) -> ClassMap:
+    position_of = {code: position for position, code in enumerate(codes.table.tolist())}
+    return ClassMap(raster, grid, codes.legend, position_of, codes.unclassified)
+
+
+def _foreign_map(raster: Raster, grid: Grid, values: RasterValues, zero_is_class: bool) -> ClassMap:
+    fill, unclassified = _fill(raster, values), values.unclassified
+    classes = values.classes(fill)
+    if 0 in classes and not zero_is_class:
         classes.remove(0)
-        if guessing and values.surrounds(0):
+        if values.surrounds(0) and not isinstance(raster, _NodataGiven):
             fill.add(0)
         else:
             unclassified.add(0)
             log.info(
-                f"0 in {raster.path} is taken as unclassified. If it is fill, pass --nodata 0."
+                f"0 in {raster.path} is taken as unclassified. If it is fill, pass --nodata 0; if "
+                "it is a class, name it in the map's QGIS style, and save that as the default."
             )
     if fill:
         log.warning(

@@ -10,7 +10,7 @@ from rsclass.assessment.class_map import (
     Census,
     ClassMap,
     open_map_file,
-    read_class_map,
+    read_class_maps,
     take_census,
 )
 from rsclass.assessment.crosstab import UNCLASSIFIED, CrossTab
@@ -18,7 +18,7 @@ from rsclass.assessment.design import Design, Strata
 from rsclass.assessment.inputs import AssessmentInput, Geography, is_training_data
 from rsclass.assessment.options import DESIGNS, AssessmentOptions
 from rsclass.assessment.overlay import Overlay, overlay_labels
-from rsclass.assessment.pairing import Pairing, pair_classes
+from rsclass.assessment.pairing import pair_classes
 from rsclass.assessment.recorded_design import (
     STRATUM,
     RecordedDesign,
@@ -26,7 +26,7 @@ from rsclass.assessment.recorded_design import (
     unsized_strata,
 )
 from rsclass.credentials import file_name
-from rsclass.errors import ImageError, LabelError, OptionError, listed
+from rsclass.errors import LabelError, OptionError, listed
 from rsclass.labels.base import Labels
 from rsclass.labels.opening import LabelPaths, open_labels
 from rsclass.labels.options import LabelOptions
@@ -72,11 +72,13 @@ def map_inputs(
     rasters = [open_map_file(path, options.nodata) for path in paths]
     grid = min(rasters, key=lambda r: round(r.grid.pixel_size_on(rasters[0].grid), 3)).grid
     labels = open_labels(reference, grid, labelling)
-    zero = 0 in labels.legend.ids
-    maps = [read_class_map(raster, grid, zero_is_class=zero) for raster in rasters]
+    maps = read_class_maps(rasters, grid, zero_is_class=0 in labels.legend.ids)
     for class_map in maps:
         _require_no_lost_class(class_map, labels, labelling, options)
-    pairings = [_pair(class_map, labels, options, labelling.legend) for class_map in maps]
+    pairings = [
+        pair_classes(m.legend, labels.legend, options, (str(m), labels.files[0]), labelling.legend)
+        for m in maps
+    ]
     sample = _sample(maps, labels, options.design, need_groups)
     overlay = sample.overlay
     groups = overlay.groups if overlay.unit != "points" else np.arange(len(overlay.counts))
@@ -165,18 +167,6 @@ def _require_no_lost_class(
         )
 
 
-def _pair(
-    class_map: ClassMap, labels: Labels, options: AssessmentOptions, scheme: PathLike | None
-) -> Pairing:
-    if class_map.legend.clusters:
-        raise ImageError(
-            f"{class_map} holds spectral clusters, whose numbers mean nothing in the reference. "
-            "Name them with rsclass signatures name, classify with that model, and assess its map."
-        )
-    names = str(class_map), labels.files[0]
-    return pair_classes(class_map.legend, labels.legend, options, names, scheme)
-
-
 def _doubt_invented_ids(class_map: ClassMap, labels: Labels, crosstab: CrossTab) -> None:
     """Text labels got their ids from us, which a reference's own numbers need not share."""
     if class_map.legend.ids_given or not labels.legend.ids_given or labels.legend.names_given:
@@ -218,14 +208,16 @@ def _sample(maps: list[ClassMap], labels: Labels, asked: str | None, need_groups
     nodata = np.array([[len(class_map.legend) + 1] for class_map in maps])
     uncovered = (overlay.mapped == nodata).any(axis=0)
     overlay = replace(overlay, mapped=np.where(uncovered, nodata, overlay.mapped))
-    if uncovered.all():
-        raise LabelError(
-            f"No label of {source} lies on a pixel with data in {' and '.join(map(str, maps))}. "
-            "Check the map's nodata, and that polygons hold a pixel's centre."
-        )
     missed = np.setdiff1d(
         labels.labelled_features, [] if overlay.groups is None else overlay.groups
     )
+    cautions = labels.explain_idle(np.setdiff1d(labels.labelled_features, missed), np.empty(0))
+    if uncovered.all():
+        cause = cautions[0] if cautions and not uncovered.size else "Check the map's nodata value."
+        raise LabelError(
+            f"No label of {source} lies on a pixel with data in {' and '.join(map(str, maps))}. "
+            + cause
+        )
     only_on_nodata = np.setdiff1d(overlay.reference, overlay.reference[~uncovered])
     left_out = {
         "unlabelled": len(getattr(labels, "feature_classes", ())) - len(labels.labelled_features),
@@ -241,7 +233,6 @@ def _sample(maps: list[ClassMap], labels: Labels, asked: str | None, need_groups
         assert overlay.groups is not None
         kept = recorded.members[overlay.groups] >= 0
         left_out |= {"deleted": recorded.deleted, "added": int(np.count_nonzero(~kept))}
-    cautions = labels.explain_idle(np.setdiff1d(labels.labelled_features, missed), np.empty(0))
     if lost := [labels.legend[position] for position in only_on_nodata]:
         cautions.append(
             f"Every sample of class {listed(lost)} lies where the map has no data, so the figures "

@@ -13,7 +13,7 @@ from rsclass.assessment.options import AssessmentOptions
 from rsclass.assessment.pairing import pair_classes
 from rsclass.credentials import file_name
 from rsclass.dates import Period, profiles
-from rsclass.errors import LabelError, ModelError, listed
+from rsclass.errors import LabelError, listed
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.sample_table import read_sample_table
 from rsclass.legend import Legend, name_key
@@ -32,11 +32,7 @@ def model_input(
 ) -> AssessmentInput:
     """The table's columns are matched with the model's bands by name."""
     model = read_model(path)
-    if model.legend.clusters:
-        raise ModelError(
-            f"{path} holds spectral clusters, whose numbers mean nothing in the reference. "
-            "Name them first, with rsclass signatures name."
-        )
+    model.legend.refuse_clusters(path)
     if not is_table(table):
         raise LabelError(
             f"A model is assessed on a CSV table of samples, which {table} is not. "

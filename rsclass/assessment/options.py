@@ -1,9 +1,8 @@
 """How to assess and to sample. This module stays light: the command line's help imports it."""
 
-import math
 from dataclasses import dataclass
 
-from rsclass.errors import OptionError, suggest
+from rsclass.errors import OptionError, require_choice
 from rsclass.staging import PathLike
 
 DESIGNS = ("stratified", "random")
@@ -25,15 +24,16 @@ class AssessmentOptions:
     pixel_size: float | None = None  # in metres, beside a table
 
     def __post_init__(self) -> None:
-        _require_choice("design", self.design, (*DESIGNS, "none"))
-        _require_choice("match", self.match, MATCHES)
+        require_choice("--design", self.design, (*DESIGNS, "none"))
+        require_choice("--match", self.match, MATCHES)
         if self.pixel_size is not None and not 0 < self.pixel_size < 1e7:
             raise OptionError(f"--pixel-size is a length in metres, not {self.pixel_size:g}.")
 
     def allow_only(self, subject: str, *names: str) -> None:
         for name, value in vars(self).items():
             if value is not None and name not in names:
-                raise OptionError(f"--{name.replace('_', '-')} does not apply to {subject}.")
+                option = "--" + name.replace("_", "-")
+                raise OptionError(f"{option} does not apply to {subject}. Leave it out.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,19 +48,18 @@ class SamplingOptions:
     expected_accuracy: tuple[str, ...] = ()  # "0.8" for every class, "forest=0.9" for one
 
     def __post_init__(self) -> None:
-        _require_choice("design", self.design, DESIGNS)
-        _require_choice("allocation", self.allocation, ALLOCATIONS)
+        require_choice("--design", self.design, DESIGNS)
+        require_choice("--allocation", self.allocation, ALLOCATIONS)
         if self.size is not None and self.standard_error is not None:
             raise OptionError("--standard-error sets the size. Give it or -n, not both.")
         error = self.standard_error
-        if error is not None and not (math.isfinite(error) and 0 < error < 0.5):
+        if error is not None and not 0 < error < 0.5:
             raise OptionError(f"--standard-error is a fraction such as 0.01, not {error:g}.")
         if self.design == "random" and (self.allocation or self.minimum):
-            raise OptionError("A random sample has no strata, so no --allocation or --minimum.")
+            raise OptionError(
+                "A random sample has no strata. Leave --allocation and --minimum out."
+            )
         if self.minimum is not None and self.allocation not in (None, "minimum"):
-            raise OptionError(f"--minimum does not apply to --allocation {self.allocation}.")
-
-
-def _require_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:
-    if value is not None and value not in choices:
-        raise OptionError(f"--{name} cannot be '{value}'. {suggest(value, choices)}")
+            raise OptionError(
+                f"--minimum does not apply to --allocation {self.allocation}. Leave it out."
+            )

@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from rsclass.assessment.options import AssessmentOptions
-from rsclass.errors import LabelError, OptionError, listed
+from rsclass.errors import OptionError
 from rsclass.legend import Legend
-from rsclass.legend.matching import completed, match, merge
+from rsclass.legend.matching import MATCH_REMEDY, completed, match, merge, no_common_class
 from rsclass.schemes import read_scheme
 from rsclass.staging import PathLike
-
-_REMEDY = "Correct one of them, or say which to trust with --match id or --match name."
 
 
 @dataclass(frozen=True)
@@ -57,23 +55,20 @@ def pair_classes(
 
     `names` are those of the two files. `scheme` gives the names and parents that the map lacks.
     """
+    mapped.refuse_clusters(names[0])
     if scheme is not None:
         described = match(read_scheme(scheme).legend, mapped, "name").partners
         mapped = replace(mapped, classes=tuple(map(completed, mapped, described)))
     if options.match == "id" and not reference.ids_given:
-        raise OptionError(f"The classes of {names[1]} are text, so they cannot be matched by id.")
+        raise OptionError(f"The classes of {names[1]} are text, and have no id. Leave --match out.")
     offered = list(mapped)
     if options.level:  # the reference may be labelled at a coarser level already
         offered += dict.fromkeys(above for item in mapped for above in item.lineage[-2::-1])
-    found = match(offered, reference, options.match).require_agreement(*names, _REMEDY)
+    found = match(offered, reference, options.match).require_agreement(*names, MATCH_REMEDY)
     if not any(found.partners):
         unnamed = found.by == "name" and not mapped.names_given
         remedy = "Name the map's with --legend FILE." if unnamed else "Check --field."
-        raise LabelError(
-            f"{names[0]} and {names[1]} have no class in common by {found.by}. The first has "
-            f"{listed(mapped)}; the second has "
-            f"{listed(reference if reference.ids_given else reference.names)}. {remedy}"
-        )
+        raise no_common_class(names, mapped, reference, found.by, remedy)
     legend, of_map, of_reference = merge(mapped, reference, found)
     moves = list(range(len(legend)))
     if options.level:

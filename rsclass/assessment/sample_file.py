@@ -1,6 +1,5 @@
 """Write points as a GeoPackage that is ready to label in QGIS."""
 
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -22,6 +21,7 @@ from rsclass.markup import printable
 from rsclass.staging import PathLike
 from rsclass.tables import BLANKS, is_number
 from rsclass.vectors.styles import embed_style
+from rsclass.vectors.writing import write_layer
 
 _LAYER = "sample"
 _QGIS_NULL = "{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"  # a value map's way to offer no value
@@ -66,22 +66,7 @@ def write_form(
     xs, ys = grid.coordinates(rows + 0.5, pixel_columns + 0.5)
     if not grid.is_georeferenced:
         ys = -ys  # where QGIS draws such a raster
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "'crs' was not provided")
-            pyogrio.raw.write(
-                str(path),
-                shapely.to_wkb(shapely.points(xs, ys)),
-                list(columns.values()),
-                list(columns),
-                layer=_LAYER,
-                driver="GPKG",
-                geometry_type="Point",
-                crs=grid.crs.to_wkt() if grid.crs else None,
-                dataset_options={"VERSION": "1.2"},  # older QGIS complains of later ones
-            )
-    except (DataSourceError, DataLayerError) as error:
-        raise OSError(str(error)) from error
+    write_layer(path, columns, shapely.points(xs, ys), grid.crs, _LAYER)
     embed_style(path, _LAYER, _labelling_style(legend, list(columns)))
 
 

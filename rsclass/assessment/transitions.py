@@ -8,17 +8,15 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass import limits
-from rsclass.assessment.class_map import ClassMap
+from rsclass.assessment.class_map import ClassMap, count_pairs
 from rsclass.errors import LabelError, listed
-from rsclass.kernels.counting import count_pairs
 from rsclass.legend import LARGEST_ID, LandClass, Legend
 from rsclass.legend.colours import hex_colour
-from rsclass.legend.matching import match, merge
+from rsclass.legend.matching import MATCH_REMEDY, match, merge, no_common_class
 from rsclass.raster.engine import sweep
 from rsclass.raster.maps import ClassAreas
 from rsclass.raster.tile import Tile
 
-_REMEDY = "Correct one of them, or say which to trust with --match id or --match name."
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
 
 
@@ -29,23 +27,28 @@ class Transitions:
     before: ClassMap
     after: ClassMap
     classes: Legend  # of both maps
-    places: tuple[list[int], list[int]]  # there, of each map's own classes
+    class_indexes: tuple[list[int], list[int]]  # there, of each map's own classes
     matched_by: str
     pairs: np.ndarray  # (from-to classes, 2): positions in `classes`
     table: np.ndarray  # the from-to position, by the two maps' own positions
 
     @classmethod
     def between(cls, before: ClassMap, after: ClassMap, by: str | None) -> "Transitions":
+        for from_text, other in ((before, after), (after, before)):
+            if by != "id" and not (from_text.legend.ids_given or other.legend.names_given):
+                raise LabelError(
+                    f"{from_text} was trained on text labels, numbered in sorted order as "
+                    f"{listed(from_text.legend)}, and {other} has only numbers. If they mean the "
+                    "same, pass --match id; if not, name them with smooth --recode."
+                )
         if by is None and not before.legend.ids_given:
             by = "name"
-        found = match(before.legend, after.legend, by).require_agreement(before, after, _REMEDY)
+        legends = before.legend, after.legend
+        found = match(*legends, by).require_agreement(before, after, MATCH_REMEDY)
         if not any(found.partners):
-            raise LabelError(
-                f"{before} and {after} have no class in common by {found.by}. The first has "
-                f"{listed(before.legend)}; the second has {listed(after.legend)}. "
-                "Give them one legend, with smooth --recode."
-            )
-        classes, first, second = merge(before.legend, after.legend, found)
+            remedy = "Give them one legend, with smooth --recode."
+            raise no_common_class((before, after), *legends, found.by, remedy)
+        classes, first, second = merge(*legends, found)
         # The pairs that the maps do not show are classes too, since a reference point may be one.
         offered = np.ones((len(classes), len(classes)), bool)
         if offered.size > limits.CLASSES:
@@ -139,15 +142,13 @@ def _balance(matrix: np.ndarray) -> dict[str, Any]:
 
 
 def _cross_tabulate(before: ClassMap, after: ClassMap) -> np.ndarray:
-    shape = 1, len(before.legend) + 2, len(after.legend) + 2
+    shape = len(before.legend) + 2, len(after.legend) + 2
 
     def count(tile: Tile) -> np.ndarray:
-        counts = np.zeros(shape, np.int64)
-        count_pairs(tile.values.ravel(), after.positions(tile.window).ravel(), counts)
-        return counts[0]
+        return count_pairs(tile.values, after.positions(tile.window), shape)
 
     parts = sweep(before, count, before.windows, task="Comparing")
-    return sum((counts for _, counts in parts), np.zeros(shape[1:], np.int64))
+    return sum((counts for _, counts in parts), np.zeros(shape, np.int64))
 
 
 def _base(numbers: list[int]) -> int:

@@ -14,6 +14,7 @@ import click
 
 from rsclass import __version__
 from rsclass.cli.repeats import refuse_repeats
+from rsclass.cli.sections import Group
 
 # Each is the module of that name here, whose `command` is the click command.
 COMMANDS = {
@@ -37,7 +38,7 @@ COMMANDS = {
 }
 
 
-class _Commands(click.Group):
+class _Commands(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

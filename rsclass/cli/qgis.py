@@ -4,10 +4,10 @@ import click
 
 from rsclass.cli import options
 from rsclass.cli.running import echo
-from rsclass.errors import RsclassError
+from rsclass.cli.sections import Group
 
 
-@click.group("qgis")
+@click.group("qgis", cls=Group)
 def command() -> None:
     """Put rsclass in the Processing Toolbox of QGIS.
 
@@ -32,10 +32,7 @@ def install(profile: str | None) -> None:
     """
     from rsclass.api.qgis import install_plugin
 
-    try:
-        installations = install_plugin(profile)
-    except RsclassError as error:
-        raise click.ClickException(str(error)) from error
+    installations = install_plugin(profile)
     for installation in installations:
         echo(f"Installed in {installation.folder}")
     echo("Restart QGIS, and look for rsclass in the Processing Toolbox.")
@@ -55,10 +52,7 @@ def build_zip(output: str, overwrite: bool) -> None:
     """
     from rsclass.api.qgis import zip_plugin
 
-    try:
-        zip_plugin(output, overwrite=overwrite)
-    except RsclassError as error:
-        raise click.ClickException(str(error)) from error
+    zip_plugin(output, overwrite=overwrite)
 
 
 @command.command()

@@ -1,12 +1,12 @@
 """What the commands that write an HTML report share."""
 
-import shlex
 import sys
 
 import click
 
 from rsclass.cli import options
 from rsclass.credentials import redacted
+from rsclass.markup import command_line
 
 report_option = click.option(
     "--report",
@@ -19,4 +19,4 @@ report_option = click.option(
 def typed_command() -> str | None:
     """The command line, for the foot of a report. None inside another program."""
     own_process = click.get_current_context().obj == "process"
-    return shlex.join(["rsclass", *map(redacted, sys.argv[1:])]) if own_process else None
+    return command_line(["rsclass", *map(redacted, sys.argv[1:])]) if own_process else None

@@ -1,4 +1,4 @@
-"""What every command does around its work: messages, progress, signals, errors and output."""
+"""What every command does around its work: messages, progress, signals and output."""
 
 import json
 import logging
@@ -16,9 +16,8 @@ from typing import Any
 import click
 
 from rsclass import settings
-from rsclass.cli.sections import section
+from rsclass.cli.sections import printing, section
 from rsclass.credentials import redacted
-from rsclass.errors import RsclassError
 
 _BAR_AFTER_SECONDS = 0.7
 _STATUS_CONTROL_C_EXIT = 0xC000013A - 2**32
@@ -45,7 +44,7 @@ _SHARED = (
 
 
 def running(work: Callable[..., None]) -> Callable[..., None]:
-    """Add the shared options to a command, and turn its failures into one message."""
+    """Add the shared options to a command, and apply them."""
 
     @wraps(work)
     def run(
@@ -53,19 +52,13 @@ def running(work: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         context = click.get_current_context()
         context.meta["json"] = as_json
-        try:
-            with (
-                _prompt_exit(own_process=context.obj == "process"),
-                _messages(logging.INFO + 10 * (quiet - verbose)),
-                _progress("none" if quiet and progress == "auto" else progress) as report,
-                settings.using(threads=threads, progress=report),
-            ):
-                work(**options)
-        except RsclassError as error:
-            raise click.ClickException(str(error)) from error
-        except MemoryError as error:
-            message = "There is not enough memory. Use fewer threads (-j), or a smaller model."
-            raise click.ClickException(message) from error
+        with (
+            _prompt_exit(own_process=context.obj == "process"),
+            _messages(logging.INFO + 10 * (quiet - verbose)),
+            _progress("none" if quiet and progress == "auto" else progress) as report,
+            settings.using(threads=threads, progress=report),
+        ):
+            work(**options)
 
     return section("Running", _SHARED)(run)
 
@@ -74,7 +67,7 @@ def show(document: Any, parts: Callable[[Any], Iterable[Any]]) -> None:
     """Print a result: `document` as JSON, or the rich renderables that `parts` makes of it."""
     if click.get_current_context().meta["json"]:
         pieces = json.JSONEncoder(indent=2, allow_nan=False).iterencode(document)
-        with _printing():
+        with printing():
             while text := "".join(islice(pieces, 100_000)):  # the whole could take gigabytes
                 click.echo(redacted(text), nl=False)
             click.echo()
@@ -83,7 +76,7 @@ def show(document: Any, parts: Callable[[Any], Iterable[Any]]) -> None:
 
     # In a pipe or a log, a table takes the width that it needs.
     console = Console(width=None if sys.stdout and sys.stdout.isatty() else 4000, highlight=False)
-    with _printing():
+    with printing():
         for index, part in enumerate(parts(document)):
             with console.capture() as capture:
                 console.print(part)
@@ -92,20 +85,8 @@ def show(document: Any, parts: Callable[[Any], Iterable[Any]]) -> None:
 
 
 def echo(text: str) -> None:
-    with _printing():
+    with printing():
         click.echo(text)
-
-
-@contextmanager
-def _printing() -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise  # as after `| head`, on which click ends quietly
-    except OSError as error:
-        sys.stdout = None  # or the flush at exit would fail on the same text
-        message = f"Cannot print the result: {error.strerror}. Any output files are complete."
-        raise click.ClickException(message) from error
 
 
 class _Messages(logging.Handler):
@@ -141,7 +122,7 @@ def _progress(style: str) -> Iterator[settings.ProgressCallback | None]:
             json.dumps({"task": task, "done": done, "total": total}), file=sys.stderr, flush=True
         )
     elif style == "auto" and sys.stderr.isatty():
-        bar = _Bar()
+        bar = _ProgressBar()
         try:
             yield bar.report
         finally:
@@ -150,7 +131,7 @@ def _progress(style: str) -> Iterator[settings.ProgressCallback | None]:
         yield None
 
 
-class _Bar:
+class _ProgressBar:
     """Appears only once the work has lasted a while, and goes when each task ends."""
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ import click
 
 from rsclass.cli import options
 from rsclass.cli.running import running, show
-from rsclass.cli.sections import Decorator, Sectioned
+from rsclass.cli.sections import Decorator, Group
 
 _WRITTEN = ("json", "grass", "saga", "arcgis", "csv")
 
@@ -36,14 +36,7 @@ def _show(result: Any, tables: str) -> None:
     show(result.to_json(), getattr(signature_tables, tables))
 
 
-class _InOrder(click.Group):
-    command_class = Sectioned
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
-
-
-@click.group("signatures", cls=_InOrder)
+@click.group("signatures", cls=Group)
 def command() -> None:
     """Inspect, edit and exchange a model's signatures.
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rsclass.errors import OptionError, suggest
+from rsclass.errors import require_choice
 from rsclass.staging import PathLike
 
 ZERO_CHOICES = ("class", "unlabelled")
@@ -20,7 +20,4 @@ class LabelOptions:
     zero: str | None = None  # what 0 means in a label raster; by default, what its pixels show
 
     def __post_init__(self) -> None:
-        if self.zero not in (None, *ZERO_CHOICES):
-            raise OptionError(
-                f"--zero cannot be '{self.zero}'. {suggest(str(self.zero), ZERO_CHOICES)}"
-            )
+        require_choice("--zero", self.zero, ZERO_CHOICES)

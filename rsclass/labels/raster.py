@@ -98,12 +98,8 @@ def label_raster(raster: Raster, grid: Grid, options: LabelOptions | None = None
     scheme = read_scheme(options.legend) if options.legend else None
     if (codes := MapCodes.tagged_in(raster)) is None:
         labels = _foreign_labels(raster, grid, options.zero, scheme)
-    elif codes.legend.clusters:
-        raise LabelError(
-            f"{raster.path} holds spectral clusters, which are not classes until they are "
-            "named. Name them, and use the map of the named classes."
-        )
     else:
+        codes.legend.refuse_clusters(raster.path)
         # Whoever chose them, a raster's values are its ids.
         legend = replace(codes.legend.take(np.argsort(codes.legend.ids)), ids_given=True)
         labels = RasterLabels(
@@ -125,7 +121,7 @@ def _foreign_labels(
             f"{listed(f'{value:g}' for value in sorted(fill))} in {raster.path} is taken as fill, "
             "and left unlabelled. If it is a class, name it with --legend FILE."
         )
-    classes = values.counts.keys() - fill - values.unclassified - values.masked
+    classes = values.classes(fill)
     guessed = False
     if 0 in classes and zero is None:
         if scheme and 0 not in scheme.legend.ids:
@@ -140,7 +136,10 @@ def _foreign_labels(
     if zero is not None:
         classes = classes | values.counts.keys() & {0} if zero == "class" else classes - {0}
     if not classes:
-        raise LabelError(f"{raster.path} has no labels on the image: it is all nodata there.")
+        raise LabelError(
+            f"{raster.path} has no labels on the image: it is all nodata there. "
+            "Check its nodata value."
+        )
     occupied = [window.toranges() for window, held in values.windows if classes.intersection(held)]
     return RasterLabels(
         raster,

@@ -8,7 +8,6 @@ from typing import cast
 
 import numpy as np
 
-from rsclass import settings
 from rsclass.errors import LabelError, listed
 from rsclass.grid import grow
 from rsclass.labels.base import Labels
@@ -53,18 +52,20 @@ def extract_samples(
     sampler = PrioritySampler(cap, seed)
     reservoirs = [Reservoir(sampler) for _ in legend]
     moments: dict[int, Moments] = {}
-    seams, used = [], []
+    seams, used, causes = [], [], []
     for number, ((image, labels), positions) in enumerate(zip(scenes, all_positions, strict=True)):
-        scene_seams, features = _gather_scene(
+        scene_seams, features, idle = _gather_scene(
             image, labels, number, positions, sampler, reservoirs, moments
         )
         seams.append(scene_seams)
         used.append((labels, image.grid, features))
+        causes += idle
     if not moments:
         raise LabelError(
             f"No label in {listed(labels.files[0] for _, labels in scenes)} lies on a valid pixel "
-            "of the image. Check the masks and nodata, and that polygons hold a pixel's centre."
+            f"of the image. {causes[0] if causes else 'Check its masks.'}"
         )
+    unit, *others = {labels.kind.replace("raster", "patches") for _, labels in scenes}
     present = sorted(moments)
     batches = [reservoirs[position].select() for position in present]
     classes, values, groups, names, coordinates, numbers = _as_rows(batches, scenes, seams)
@@ -82,6 +83,7 @@ def extract_samples(
         " ".join(labels.fingerprint for _, labels in scenes),
         sketch(used),
         full_moments,
+        "places" if others else unit,
     )
 
 
@@ -104,13 +106,12 @@ def _gather_scene(
     sampler: PrioritySampler,
     reservoirs: list[Reservoir],
     moments: dict[int, Moments],
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Add a scene's pixels to `reservoirs` and `moments`. Return its patches' seams, and the
-    features that gave a pixel."""
+) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
+    """Add a scene's pixels to `reservoirs` and `moments`. Return its patches' seams, the features
+    that gave a pixel, and why the others gave none."""
     source = LabelledSource(image, labels)
-    # Rounding in the moments follows the cut, so no setting may move it.
-    with settings.using(tile_size=None):
-        tiling = plan(source, extra_bytes=_WORKING_BYTES + image.layout.pixel_bytes)
+    # Fixed, since rounding in the moments follows the cut.
+    tiling = plan(source, extra_bytes=_WORKING_BYTES + image.layout.pixel_bytes, fixed=True)
     windows = [window for window in tiling.windows if labels.touches(grow(window, 1))]
     thresholds = [reservoirs[position].threshold for position in positions]
     extract = partial(_window_samples, image.grid.width, number, sampler, thresholds)
@@ -128,10 +129,10 @@ def _gather_scene(
         contested += found.contested
         on_nodata += found.on_nodata
     features = np.concatenate(used)
-    for sentence in labels.explain_idle(features, np.concatenate(masked)):
+    for sentence in (causes := labels.explain_idle(features, np.concatenate(masked))):
         log.warning(sentence)
     _report_losses(labels.files[0], contested, on_nodata)
-    return seams, features
+    return seams, features, causes
 
 
 def _window_samples(

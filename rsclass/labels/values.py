@@ -81,6 +81,9 @@ class RasterValues:
                 found.add(value)
         return found
 
+    def classes(self, fill: set[float]) -> set[float]:
+        return self.counts.keys() - fill - self.unclassified - self.masked
+
     def legend(self, ids: Iterable[float]) -> Legend:
         entries = [(int(i), *self.categories.get(int(i), ("", None))) for i in sorted(ids)]
         # A palette that cannot tell the classes apart was not made for them.
@@ -161,9 +164,13 @@ def _count_tile(
         found, which = np.unique(known[starts], return_inverse=True)
         counts = np.bincount(which, np.diff(starts, append=len(known))).astype(np.int64)
     if len(fractions := found[np.floor(found) != found]):
+        remedy = (
+            "Give a raster of class ids, resampled only by nearest neighbour."
+            if fractions[1:].size
+            else "If it marks nodata, declare it as the file's nodata value."
+        )
         raise LabelError(
-            f"{path} holds the value {fractions[0]!s}, which is not a class id. If it means no "
-            "data, declare it so; if the classes were resampled, do that by nearest neighbour."
+            f"{path} holds the value {fractions[0]!s}, which is not a class id. {remedy}"
         )
     sides: tuple[Any, ...] = np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]
     on_edge = top == 0, bottom == grid.height, left == 0, right == grid.width

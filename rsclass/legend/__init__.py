@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -70,8 +71,8 @@ class Legend:
         limits.require_within(
             len(self), limits.CLASSES, "classes", "Check that the right field holds the class."
         )
-        if len(set(self.ids)) < len(self):
-            raise LabelError(f"Class ids must differ, but they are {listed(self.ids)}.")
+        if shared := [class_id for class_id, times in Counter(self.ids).items() if times > 1]:
+            raise LabelError(f"Two classes have the id {shared[0]}. Give each its own.")
         for item in (ancestor for leaf in self for ancestor in leaf.lineage):
             if type(item.id) is not int or abs(item.id) > LARGEST_ID:
                 raise LabelError(f"Class id {item.id} is not a whole number within ±{LARGEST_ID}.")
@@ -131,6 +132,13 @@ class Legend:
     def names_given(self) -> bool:
         return not self.clusters and any(item.is_named for item in self)
 
+    def refuse_clusters(self, source: object) -> None:
+        if self.clusters:
+            raise LabelError(
+                f"{source} holds spectral clusters, which are not classes until they are named. "
+                "Name them with rsclass signatures name, and use that model or its map."
+            )
+
     def take(self, positions: Iterable[int]) -> "Legend":
         return replace(self, classes=tuple(self[position] for position in positions))
 
@@ -161,7 +169,9 @@ class Legend:
         keys = [name_key(name) for name in self.names]
         if keys.count(name_key(text)) == 1:
             return keys.index(name_key(text))
-        raise LabelError(f"'{text}' does not name one class. The classes are {listed(self)}.")
+        if name_key(text) in keys:
+            raise LabelError(f"Several classes are named '{text}'. Give an id: {listed(self)}.")
+        raise LabelError(f"There is no class '{text}'. The classes are {listed(self)}.")
 
 
 def name_key(name: str) -> str:

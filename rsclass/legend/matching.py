@@ -8,6 +8,8 @@ from itertools import count
 from rsclass.errors import LabelError, listed
 from rsclass.legend import LandClass, Legend, name_key, parse_id
 
+MATCH_REMEDY = "Correct one of them, or say which to trust with --match id or --match name."
+
 
 @dataclass(frozen=True)
 class Match:
@@ -61,6 +63,16 @@ def match(known: Iterable[LandClass], other: Legend, by: str | None = None) -> M
         elif checked and namesakes and not same_id:
             conflicts.append(f"'{item.name}' is {namesakes[0].id} and {item.id}")
     return Match(by, candidates, conflicts)
+
+
+def no_common_class(
+    files: tuple[object, object], first: Legend, second: Legend, by: str, remedy: str
+) -> LabelError:
+    held = [listed(legend if legend.ids_given else legend.names) for legend in (first, second)]
+    return LabelError(
+        f"{files[0]} and {files[1]} have no class in common by {by}. The first has {held[0]}; "
+        f"the second has {held[1]}. {remedy}"
+    )
 
 
 def merge(first: Legend, second: Legend, found: Match) -> tuple[Legend, list[int], list[int]]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rsclass.errors import OptionError, suggest
+from rsclass.errors import OptionError, require_choice
 from rsclass.methods.table import method_names
 from rsclass.staging import PathLike
 
@@ -34,15 +34,10 @@ class Rules:
     feature_rasters: Mapping[str, PathLike] | None = None  # by the names that the model has
 
     def __post_init__(self) -> None:
-        for name, choices in (
-            ("overlap", OVERLAP_CHOICES),
-            ("unclassified", UNCLASSIFIED_CHOICES),
-            ("parametric", method_names("rule", "learner")),
-            ("context_method", tuple(CONTEXT_SIZES)),
-        ):
-            if (value := getattr(self, name)) not in (None, *choices):
-                option = "--" + name.replace("_", "-")
-                raise OptionError(f"{option} cannot be '{value}'. {suggest(str(value), choices)}")
+        require_choice("--overlap", self.overlap, OVERLAP_CHOICES)
+        require_choice("--unclassified", self.unclassified, UNCLASSIFIED_CHOICES)
+        require_choice("--parametric", self.parametric, method_names("rule", "learner"))
+        require_choice("--context-method", self.context_method, CONTEXT_SIZES)
         if self.reject is not None and not 0 < self.reject < 1:
             raise OptionError(f"--reject takes a probability such as 0.01, not {self.reject}.")
         if self.max_distance is not None and not 0 < self.max_distance < math.inf:

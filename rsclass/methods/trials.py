@@ -3,9 +3,9 @@
 import logging
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -18,32 +18,40 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-class _Fitting:
-    """While any fit runs, the libraries' warnings are hidden and BLAS has one thread.
+class _Shared:
+    """A change to the whole process, which lasts until the last thread inside it has left."""
 
-    A limit on epochs is a setting here, and BLAS threads only spin on matrices this small. Both
-    belong to the process, so fits side by side share one change of them.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._fits, self._undo = threading.Lock(), 0, ExitStack()
+    def __init__(self, change: Callable[[ExitStack], None]) -> None:
+        self._change, self._lock, self._users, self._undo = change, threading.Lock(), 0, ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._fits:
-                # Recorded, because the library's own threads reset the filters.
-                self._undo.enter_context(warnings.catch_warnings(record=True, action="ignore"))
-                self._undo.enter_context(threadpool_limits(1, "blas"))
-            self._fits += 1
+            if not self._users:
+                self._change(self._undo)
+            self._users += 1
 
     def __exit__(self, *failure: object) -> None:
         with self._lock:
-            self._fits -= 1
-            if not self._fits:
+            self._users -= 1
+            if not self._users:
                 self._undo.close()
 
 
-fitting = _Fitting()
+@_Shared
+def fitting(undo: ExitStack) -> None:
+    """Hide the libraries' warnings, since a limit on epochs is a setting here, and give BLAS one
+    thread, since more only spin on matrices this small."""
+    # Recorded, because the library's own threads reset the filters.
+    undo.enter_context(warnings.catch_warnings(record=True, action="ignore"))
+    undo.enter_context(threadpool_limits(1, "blas"))
+
+
+@_Shared
+def hushed(undo: ExitStack) -> None:
+    """Drop our notes and warnings, for work that is not the user's final model."""
+    logger = logging.getLogger("rsclass")
+    undo.callback(logger.setLevel, logger.level)
+    logger.setLevel(logging.ERROR)
 
 
 def run_trials(work: Callable[[Job], Result], jobs: Sequence[Job], task: str) -> list[Result]:
@@ -56,7 +64,7 @@ def run_trials(work: Callable[[Job], Result], jobs: Sequence[Job], task: str) ->
 
     results: list[Result] = []
     pool = ThreadPoolExecutor(outer.workers)
-    with fitting, hushed("rsclass"):
+    with fitting, hushed:
         try:
             outer.report(task, 0, len(jobs))
             for future in [pool.submit(copy_context().run, alone, job) for job in jobs]:
@@ -65,15 +73,3 @@ def run_trials(work: Callable[[Job], Result], jobs: Sequence[Job], task: str) ->
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
     return results
-
-
-@contextmanager
-def hushed(name: str) -> Iterator[None]:
-    """Drop a logger's notes and warnings, for work that is not the user's final model."""
-    logger = logging.getLogger(name)
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)

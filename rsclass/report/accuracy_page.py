@@ -6,7 +6,7 @@ from rsclass.assessment.result import Assessment
 from rsclass.grid import crs_name
 from rsclass.report import accuracy_tables as words
 from rsclass.report.accuracy_plots import area_plot, class_accuracy_plot, map_plots
-from rsclass.report.accuracy_tables import Document, percent
+from rsclass.report.accuracy_tables import percent
 from rsclass.report.page import (
     Block,
     Caution,
@@ -18,7 +18,7 @@ from rsclass.report.page import (
     plot_style,
     write_page,
 )
-from rsclass.report.tables import figure
+from rsclass.report.tables import Document, figure, largest_off_diagonal
 
 _MOST_PLOTTED = 60  # classes
 _MOST_IN_MATRIX = 100
@@ -70,14 +70,8 @@ def _findings(document: Document) -> str:
     best, worst = (pick(scored, key=lambda item: item["f1"]) for pick in (max, min))
     if best["f1"] > worst["f1"]:
         text += f" It does best on “{best['name']}” and worst on “{worst['name']}”."
-    errors = [
-        (share, row, column)
-        for row, shares in enumerate(document["matrix_shares"])
-        for column, share in enumerate(shares)
-        if share and row != column
-    ]
-    if errors:
-        (share, row, column), names = max(errors), words.row_names(document)
+    if errors := largest_off_diagonal(document["matrix_shares"]):
+        (share, row, column), names = errors[0], words.row_names(document)
         text += (
             f" Its largest error is to show “{names[row]}” where the reference has "
             f"“{names[column]}” ({percent(share)} {scope})."

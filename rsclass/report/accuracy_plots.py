@@ -1,6 +1,6 @@
 """The pictures in the reports of accuracy and compare."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,8 +20,7 @@ from rsclass.grid import Grid
 from rsclass.labels.raster import RasterLabels
 from rsclass.raster.area import PixelAreas
 from rsclass.report.page import ACCENT, INK, MUTED, Plot
-
-Document = Mapping[str, Any]
+from rsclass.report.tables import Document
 
 _LONGEST_SIDE = 1000
 _MOST_MARKS = 5000

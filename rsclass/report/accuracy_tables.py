@@ -1,20 +1,23 @@
 """The words and cells that describe an assessment, for the terminal and the page alike."""
 
-import heapq
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from textwrap import fill
 from typing import Any
 
 from rsclass.assessment.crosstab import UNCLASSIFIED
-from rsclass.report.tables import facts, figure, plain, table
-
-Document = Mapping[str, Any]
-Cells = tuple[list[str], list[list[str]]]  # headers and rows
+from rsclass.report.tables import (
+    MOST_MATRIX_CLASSES,
+    Document,
+    Rows,
+    facts,
+    figure,
+    largest_off_diagonal,
+    plain,
+    table,
+)
 
 _MOST_NAMED_COLUMNS = 8
-MOST_MATRIX_CLASSES = 30  # a wider matrix fits no screen
-
 _ESTIMATORS = {
     "olofsson": "weighted by the mapped area of each class (Olofsson and others 2014)",
     "stehman": "weighted by the area of strata that differ from the map's classes (Stehman 2014)",
@@ -38,7 +41,7 @@ def describe_accuracy(document: Document) -> Iterator[Any]:
     yield plain(fill(method_text(document), 100))
 
 
-def _matrix_cells(document: Document) -> Cells:
+def _matrix_cells(document: Document) -> Rows:
     names, matrix = row_names(document), document["matrix"]
     headers = names[: len(document["column_ids"])]
     if len(headers) > _MOST_NAMED_COLUMNS:
@@ -52,15 +55,8 @@ def _matrix_cells(document: Document) -> Cells:
     return ["Id", "Map \\ reference", *headers, "Total"], rows
 
 
-def confusion_cells(document: Document) -> Cells:
-    names = row_names(document)
-    errors = (
-        (count, mapped, truth)
-        for mapped, row in enumerate(document["matrix"])
-        for truth, count in enumerate(row)
-        if count and mapped != truth
-    )
-    largest = heapq.nlargest(MOST_MATRIX_CLASSES, errors, key=lambda error: error[0])
+def confusion_cells(document: Document) -> Rows:
+    names, largest = row_names(document), largest_off_diagonal(document["matrix"])
     rows = [[names[mapped], names[truth], figure(count)] for count, mapped, truth in largest]
     return ["Mapped as", "Reference", "Samples"], rows
 
@@ -120,7 +116,7 @@ def with_doubt(source: Document, key: str, pattern: str = ".1%") -> str:
     return f"{value} ({spread})" if " to " in spread else f"{value} {spread}".strip()
 
 
-def class_cells(document: Document) -> Cells:
+def class_cells(document: Document) -> Rows:
     shown = 2 if document["intervals"] else 1
     rows = [
         [
@@ -142,7 +138,7 @@ def area_key(document: Document) -> str:
     return "area_pixels" if "area_pixels" in document["classes"][0] else "area_ha"
 
 
-def area_cells(document: Document) -> Cells:
+def area_cells(document: Document) -> Rows:
     key, classes = area_key(document), document["classes"]
     # Hundredths of a hectare mean something only on a small map.
     pattern = ",.0f" if key == "area_pixels" or sum(c[key] for c in classes) > 2000 else ",.2f"
@@ -173,7 +169,7 @@ def pairing_needs_table(document: Document) -> bool:
     return any(ours != theirs or len(ours) != 1 for ours, theirs in sides)
 
 
-def pairing_cells(document: Document) -> Cells:
+def pairing_cells(document: Document) -> Rows:
     def members(items: list[Document], with_ids: bool) -> str:
         return ", ".join(
             f"{item['id']} {item['name']}"

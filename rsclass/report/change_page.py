@@ -14,7 +14,8 @@ from rsclass.raster.scene import Scene
 from rsclass.report import change_tables as tables
 from rsclass.report import page
 from rsclass.report.area_tables import unit_of
-from rsclass.report.quicklook import map_picture
+from rsclass.report.quicklook import map_picture, palette
+from rsclass.report.tables import MOST_MATRIX_CLASSES, Document
 
 _LONGEST_SIDE = 900
 _MOST_KEYS = 24
@@ -29,17 +30,11 @@ class Change(Protocol):
 
 def map_pictures(transitions: Transitions) -> list[np.ndarray]:
     """Both maps as RGBA, with a class in one colour."""
-    pictures = []
-    for own, places in zip(
-        (transitions.before, transitions.after), transitions.places, strict=True
-    ):
-        colours = [
-            *((*transitions.classes[at].rgb, 255) for at in places),
-            (0, 0, 0, 255),
-            (0,) * 4,
-        ]
-        [positions] = read_overview(own, [0], _LONGEST_SIDE).values
-        pictures.append(np.array(colours, np.uint8)[np.nan_to_num(positions, nan=-1).astype(int)])
+    pictures, maps = [], (transitions.before, transitions.after)
+    for class_map, indexes in zip(maps, transitions.class_indexes, strict=True):
+        [positions] = read_overview(class_map, [0], _LONGEST_SIDE).values
+        colours = palette(transitions.classes[at] for at in indexes)
+        pictures.append(colours[np.nan_to_num(positions, nan=-1).astype(int)])
     return pictures
 
 
@@ -99,19 +94,26 @@ def write_change_page(
 
 
 def _transitions(document: Mapping[str, Any]) -> list[page.Block]:
+    colours = [row["colour"] for row in document["balance"]]
+    balance = tables.balance_rows(document)
+    return [
+        _matrix(document)
+        if len(colours) <= MOST_MATRIX_CLASSES
+        else page.HtmlTable(*tables.largest_rows(document), 2, "The largest changes."),
+        page.HtmlTable(*balance, caption="Gain and loss.", colours=colours),
+    ]
+
+
+def _matrix(document: Document) -> page.HeatMap:
     headers, rows = tables.matrix_rows(document, unit_of(document)[1])
     moved = np.array(document["matrix"]) * (1 - np.eye(len(rows)))
     shades = (moved / max(moved.max(), 1)).astype(object)
     np.fill_diagonal(shades, None)
     cells = [
-        (name, list(zip(texts, own, strict=True)))
-        for (name, *texts), own in zip(rows, shades, strict=True)
+        (name, list(zip(texts, row, strict=True)))
+        for (name, *texts), row in zip(rows, shades, strict=True)
     ]
-    colours = [row["colour"] for row in document["balance"]]
-    return [
-        page.HeatMap(headers, cells, "Rows are the classes before, and columns those after."),
-        page.HtmlTable(*tables.balance_rows(document), caption="Gain and loss.", colours=colours),
-    ]
+    return page.HeatMap(headers, cells, "Rows are the classes before, and columns those after.")
 
 
 def _bands(document: Mapping[str, Any]) -> list[page.Block]:

@@ -4,16 +4,29 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rsclass.markup import command_line
 from rsclass.report.area_tables import unit_of
-from rsclass.report.tables import area_table, facts, figure, plain, table
-
-Rows = tuple[list[str], list[list[str]]]  # the headers, and the rows
+from rsclass.report.tables import (
+    MOST_MATRIX_CLASSES,
+    Document,
+    Rows,
+    area_table,
+    facts,
+    figure,
+    largest_off_diagonal,
+    plain,
+    table,
+)
 
 
 def describe_change(document: Mapping[str, Any], output: object) -> Iterator[Any]:
     if document["kind"] == "maps":
-        for unit in dict.fromkeys(["pixels", unit_of(document)[1]]):
-            yield table(*matrix_rows(document, unit))
+        if len(document["balance"]) > MOST_MATRIX_CLASSES:
+            yield plain("The largest changes; --json gives the whole matrix.")
+            yield table(*largest_rows(document), text_columns=2)
+        else:
+            for unit in dict.fromkeys(["pixels", unit_of(document)[1]]):
+                yield table(*matrix_rows(document, unit))
         yield table(*balance_rows(document))
     else:
         yield area_table(document)
@@ -29,6 +42,15 @@ def matrix_rows(document: Mapping[str, Any], unit: str) -> Rows:
         for name, row in zip(names, matrix, strict=True)
     ]
     return [f"{unit.capitalize()} from \\ to", *names], rows
+
+
+def largest_rows(document: Document) -> Rows:
+    names, hectares = [row["name"] for row in document["balance"]], document["matrix_ha"]
+    rows = [
+        [names[old], names[new], figure(pixels), figure(hectares and hectares[old][new], ",.2f")]
+        for pixels, old, new in largest_off_diagonal(document["matrix"])
+    ]
+    return ["From", "To", "Pixels", "Hectares"], rows
 
 
 def balance_rows(document: Mapping[str, Any]) -> Rows:
@@ -80,7 +102,7 @@ def caution(document: Mapping[str, Any]) -> str:
 
 
 def steps(document: Mapping[str, Any], output: object) -> list[str]:
-    name = f'"{output}"' if " " in str(output) else output
+    name = command_line([str(output)])
     level = "   (--level 1 adds up each class's loss)" if document["kind"] == "maps" else ""
     return [
         f"rsclass sample {name} -o points.gpkg   (then label the points)",

@@ -6,7 +6,7 @@ from rsclass.assessment.comparison import Comparison
 from rsclass.assessment.significance import p_text
 from rsclass.report import comparison_tables as words
 from rsclass.report.accuracy_plots import map_plots, ranking_plot
-from rsclass.report.accuracy_tables import Document, doubt, percent
+from rsclass.report.accuracy_tables import doubt, percent
 from rsclass.report.page import (
     Block,
     Caution,
@@ -17,7 +17,7 @@ from rsclass.report.page import (
     plot_style,
     write_page,
 )
-from rsclass.report.tables import figure
+from rsclass.report.tables import Document, figure
 
 _MOST_HEADLINES, _MOST_PICTURED, _MOST_PLOTTED = 4, 4, 60
 

@@ -7,8 +7,8 @@ from typing import Any
 from rsclass.assessment.comparison import class_score
 from rsclass.assessment.significance import p_text
 from rsclass.legend import name_key
-from rsclass.report.accuracy_tables import Cells, Document, doubt, percent
-from rsclass.report.tables import figure, plain, table
+from rsclass.report.accuracy_tables import doubt, percent
+from rsclass.report.tables import Document, Rows, figure, plain, table
 
 MOST_SIDE_BY_SIDE = 8
 
@@ -32,20 +32,20 @@ def ranked(document: Document) -> list[Document]:
     return sorted(entries, key=lambda entry: -entry["overall_accuracy"])
 
 
-def ranking_cells(document: Document) -> Cells:
+def ranking_cells(document: Document) -> Rows:
     of_maps = "maps" in document
     rows = [
         [
             entry["name"],
             percent(entry["overall_accuracy"]),
             doubt(entry, "overall_accuracy"),
-            *[figure(entry.get("kappa"), ".3f")] * of_maps,
+            *([figure(entry.get("kappa"), ".3f")] if of_maps else []),
             figure(entry["samples"]),
         ]
         for entry in ranked(document)
     ]
-    subject = "Map" if of_maps else "Method"
-    return [subject, "Overall accuracy", "95% interval", *["Kappa"] * of_maps, "Samples"], rows
+    subject, kappa = ("Map", ["Kappa"]) if of_maps else ("Method", [])
+    return [subject, "Overall accuracy", "95% interval", *kappa, "Samples"], rows
 
 
 def class_scores(document: Document) -> dict[str, list[float | None]]:
@@ -69,7 +69,7 @@ def class_scores(document: Document) -> dict[str, list[float | None]]:
     return scores
 
 
-def class_cells(document: Document) -> Cells:
+def class_cells(document: Document) -> Rows:
     rows = [
         [name, *(figure(score, ".3f") for score in scores)]
         for name, scores in class_scores(document).items()
@@ -107,5 +107,7 @@ def method_text(document: Document) -> str:
             text += " Each point is weighted by the area that it stands for."
     else:
         text = "Each was judged on samples of its own, which are taken to be independent."
-    several = " The p-values allow for the number of pairs (Holm's method)."
-    return f"{text} A gap counts when p is below 0.05." + several * (len(document["pairs"]) > 1)
+    text += " A gap counts when p is below 0.05."
+    if len(document["pairs"]) > 1:
+        text += " The p-values allow for the number of pairs (Holm's method)."
+    return text

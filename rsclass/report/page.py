@@ -2,7 +2,6 @@
 
 import base64
 import io
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from matplotlib.figure import Figure
 
 from rsclass import __version__
 from rsclass.credentials import redacted
+from rsclass.markup import printable
 from rsclass.staging import PathLike
 from rsclass.staging.endings import require_ending
 
@@ -133,6 +133,5 @@ def _embedded(figure: Figure) -> str:
     with plot_style():
         unsigned = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         figure.savefig(drawing, format="svg", dpi=150, metadata=unsigned)
-    # XML has no way to hold control characters.
-    text = re.sub(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", " ", drawing.getvalue())
+    text = printable(drawing.getvalue())
     return "data:image/svg+xml;base64," + base64.b64encode(text.encode()).decode()

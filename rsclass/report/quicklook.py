@@ -1,6 +1,7 @@
 """A picture of a map with its legend."""
 
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.patches import Patch
 from rasterio.windows import Window
 
+from rsclass.legend import LandClass
 from rsclass.raster.maps import ClassAreas, MapCodes
 from rsclass.raster.memory import GDAL_CACHE_BYTES
 from rsclass.staging.endings import require_ending
@@ -28,17 +30,21 @@ _FONTS = [
 ]
 
 
+def palette(classes: Iterable[LandClass]) -> np.ndarray:
+    """The RGBA of each position: the classes, black for unclassified, and clear for nodata."""
+    return np.array([*((*item.rgb, 255) for item in classes), (0, 0, 0, 255), (0,) * 4], np.uint8)
+
+
 def map_picture(path: Path | str, codes: MapCodes, longest: int = _LONGEST_SIDE) -> np.ndarray:
-    """The map as RGBA, thinned to fit. Unclassified is black and nodata is clear."""
+    """The map as RGBA, thinned to fit."""
     with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES), rasterio.open(path) as dataset:
         step = max(max(dataset.shape) / longest, 1)
         rows, columns = (_spread(side, max(round(side / step), 1)) for side in dataset.shape)
         # Row by row, since one long read would not stop for Ctrl-C.
         lines = (Window(0, row, dataset.width, 1) for row in rows.tolist())
         stored = np.array([dataset.read(1, window=line)[0, columns] for line in lines])
-    colours = np.array([*((*item.rgb, 255) for item in codes.legend), (0, 0, 0, 255), (0, 0, 0, 0)])
     order = np.argsort(codes.table)
-    return colours.astype(np.uint8)[order].take(np.searchsorted(codes.table[order], stored), axis=0)
+    return palette(codes.legend)[order].take(np.searchsorted(codes.table[order], stored), axis=0)
 
 
 def draw_quicklook(map_path: Path, areas: ClassAreas, output: Path, title: str) -> None:

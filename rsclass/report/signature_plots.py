@@ -107,12 +107,12 @@ def _profiles(model: Model) -> Figure:
             unit = np.sqrt(means[:, shown].var(axis=0) + (deviations[:, shown] ** 2).mean(axis=0))
             unit[unit == 0] = 1
             axes.set_ylabel("Derived features, standardised")
-        places = np.arange(len(shown))
+        places, marker = np.arange(len(shown)), "o" if len(shown) <= 30 else ""
         for signature, mean, deviation in zip(model.signatures, means, deviations, strict=True):
             colour = _ink(model.legend[signature.class_index].colour)
             line, reach = (mean[shown] - centre) / unit, deviation[shown] / unit
             axes.fill_between(places, line - reach, line + reach, color=colour, alpha=0.1, lw=0)
-            axes.plot(places, line, color=colour, marker="o" * (len(shown) <= 30), ms=3.5, lw=1.6)
+            axes.plot(places, line, color=colour, marker=marker, ms=3.5, lw=1.6)
         ticks = places[:: -(-len(shown) // _MOST_TICKS)]
         labels = [_short(names[shown[i]]) for i in ticks]
         crowded = len(labels) * (max(map(len, labels)) + 2) > 85
@@ -143,7 +143,7 @@ def _histograms(samples: Samples, names: list[str]) -> Figure:
         axes.set(title=_short(names[band]), yticks=[], ylim=(0, 1.05))
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.spines["left"].set_visible(False)
-    part = f"; {len(shown)} of {len(names)} bands" * (len(shown) < len(names))
+    part = f"; {len(shown)} of {len(names)} bands" if len(shown) < len(names) else ""
     figure.supxlabel(f"Labelled pixels, each class scaled to its peak{part}", size=9, color=MUTED)
     _key(figure, samples.legend)
     return figure

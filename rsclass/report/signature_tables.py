@@ -1,14 +1,12 @@
 """What `signatures` and `unmix` show in the terminal. Each takes a result's JSON document."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
 from rsclass.errors import listed
-from rsclass.report.tables import facts, figure, plain, table
+from rsclass.report.tables import Document, facts, figure, plain, table
 
-Document = Mapping[str, Any]
 Parts = Iterator[RenderableType]
 
 _MOST_ROWS = 30

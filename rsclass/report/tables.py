@@ -1,5 +1,6 @@
 """Tables for the terminal."""
 
+import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+Document = Mapping[str, Any]  # a result's JSON, or a part of it
+Rows = tuple[list[str], list[list[str]]]  # the headers, and the rows
+MOST_MATRIX_CLASSES = 30  # a wider matrix fits no screen
 _MOST_BANDS_SHOWN = 8
 
 
@@ -32,6 +36,17 @@ def plain(text: str) -> Text:
 
 def figure(value: float | None, pattern: str = ",.0f") -> str:
     return "n/a" if value is None else format(value, pattern)
+
+
+def largest_off_diagonal(matrix: Sequence[Sequence[float]]) -> list[tuple[float, int, int]]:
+    """What stands in for a matrix that is too wide: amounts, with their rows and columns."""
+    cells = (
+        (amount, row, column)
+        for row, amounts in enumerate(matrix)
+        for column, amount in enumerate(amounts)
+        if amount and row != column
+    )
+    return heapq.nlargest(MOST_MATRIX_CLASSES, cells, key=lambda cell: cell[0])
 
 
 def area_table(areas: Mapping[str, Any]) -> Table:

@@ -8,9 +8,7 @@ from rich.console import RenderableType
 
 from rsclass.errors import listed
 from rsclass.report.descriptions import describe
-from rsclass.report.tables import facts, figure, plain, table
-
-Rows = tuple[list[str], list[list[str]]]  # headers, then rows
+from rsclass.report.tables import Rows, facts, figure, plain, table
 
 MOST_SUSPECTS_SHOWN = 20
 
@@ -74,13 +72,12 @@ def score_sentences(result: Mapping[str, Any]) -> list[str]:
         )
     if not validation["with_rules"]:
         sentences.append(
-            "It is of single pixels, before context and other rules; --cv takes them in."
+            "It is of single pixels, before context and other rules; --cv includes those."
         )
     if validation["held_out"] == "single samples":
-        sentences.append(
-            "If samples adjoin on the ground, this is too high: use --cv-block, or give a table "
-            "a column named group."
-        )
+        is_table = "samples" in result["provenance"]
+        remedy = "Name each one's place in a column group" if is_table else "Pass --cv-block SIZE"
+        sentences.append(f"If samples adjoin on the ground, this is too high. {remedy}.")
     return sentences
 
 

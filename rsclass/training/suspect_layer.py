@@ -9,7 +9,6 @@ import shapely
 from rasterio.warp import transform
 
 from rsclass.grid import Grid
-from rsclass.vectors.layer import FeatureNames, Layer
 from rsclass.vectors.writing import write_layer
 
 # A column's name (of ten letters at most, for shapefiles), with its key in the JSON and its type.
@@ -29,10 +28,7 @@ def write_suspects(path: Path, found: Sequence[Mapping[str, Any]], grids: Sequen
         name: np.array([item[key] for item in found], kind)
         for name, (key, kind) in _COLUMNS.items()
     }
-    names = FeatureNames(str(path), "feature", np.arange(len(found)))
-    write_layer(
-        path, columns, Layer(path.stem, names, points, grids[0].crs if grids else None, {}, [])
-    )
+    write_layer(path, columns, points, grids[0].crs if grids else None)
 
 
 def _point(item: Mapping[str, Any], grids: Sequence[Grid]) -> shapely.Point | None:

@@ -107,7 +107,7 @@ class Validation:
             }
             for at, item in enumerate(legend)
         ]
-        unit = "single samples" if self.accuracy.groups == len(self.rows) else "polygons"
+        unit = "single samples" if self.accuracy.groups == len(self.rows) else samples.unit
         return {
             "held_out": unit if self.folds.block is None else "blocks",
             "block": self.folds.block,

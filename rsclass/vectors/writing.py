@@ -17,7 +17,6 @@ from rasterio.crs import CRS
 from rsclass.errors import OutputError
 from rsclass.staging import PathLike
 from rsclass.tables import guarded
-from rsclass.vectors.layer import Layer
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +45,7 @@ def vector_driver(path: PathLike) -> str:
         driver = None
     if driver is None or driver in _WITHOUT_GEOMETRY:
         raise OutputError(
-            f"The name {path} is not that of a format for polygons. "
+            f"The ending of {path} is not that of a vector format. "
             "End it in .gpkg, .shp, .geojson, .fgb or .kml."
         )
     return driver
@@ -59,20 +58,28 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
     return next(name for name in names if name.casefold() not in keys)
 
 
-def write_layer(path: Path, columns: Mapping[str, np.ndarray], layer: Layer | None) -> None:
-    """`columns` with the geometries of `layer`, if any. A masked cell, None or NaN is a null."""
+def write_layer(
+    path: Path,
+    columns: Mapping[str, np.ndarray],
+    geometries: np.ndarray | None = None,
+    crs: CRS | None = None,
+    name: str | None = None,
+) -> None:
+    """A masked cell, None or NaN is a null. The layer's `name` is by default the file's."""
+    headings = list(_as_text(path, np.array(list(columns), object)))
     cells = [_as_text(path, np.ma.getdata(values)) for values in columns.values()]
     masks = [np.ma.getmaskarray(values) for values in columns.values()]
-    with _writing(path, None if layer is None else layer.crs, columns) as options:
-        if layer is not None:
-            kinds = set(shapely.get_type_id(layer.geometries).tolist()) - {_KINDS.MISSING}
+    with _writing(path, crs, columns) as options:
+        options["layer"] = name or path.stem
+        if geometries is not None:
+            kinds = set(shapely.get_type_id(geometries).tolist()) - {_KINDS.MISSING}
             several = kinds <= {_KINDS.POLYGON, _KINDS.MULTIPOLYGON} and kinds != {_KINDS.POLYGON}
             names = {(_KINDS.POLYGON,): "Polygon", (_KINDS.POINT,): "Point"}
             single = names.get(tuple(kinds), "Unknown")
             options["geometry_type"] = "MultiPolygon" if several else single
             options["promote_to_multi"] = several
-        wkb = None if layer is None else shapely.to_wkb(layer.geometries)
-        pyogrio.raw.write(str(path), wkb, cells, list(columns), masks, **options)
+        wkb = None if geometries is None else shapely.to_wkb(geometries)
+        pyogrio.raw.write(str(path), wkb, cells, headings, masks, **options)
 
 
 def stream_polygons(

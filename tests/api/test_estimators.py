@@ -61,6 +61,7 @@ def test_text_labels_get_ids_in_sorted_order():
     estimator = GaussianNB().fit(X, names)
     result = rsclass.classify_pixels(PIXELS, rsclass.from_sklearn(estimator, X, names))
     assert result.legend.names == ["crop", "forest", "urban", "water"]
+    assert not result.legend.ids_given  # so a reference's own numbers are not paired with them
     found = np.array(result.legend.names)[result.classes - 1]
     assert np.array_equal(found, estimator.predict(PIXELS))
 

@@ -239,7 +239,7 @@ def test_a_map_with_no_crs_gives_areas_in_pixels(tmp_path):
         (["--standard-error", 2], "fraction"),
         (["--design", "random", "--allocation", "equal"], "no strata"),
         (["--expected-accuracy", "80"], "like 0.8"),
-        (["--expected-accuracy", "sea=0.8"], "does not name"),
+        (["--expected-accuracy", "sea=0.8"], "There is no class 'sea'"),
     ],
 )
 def test_bad_options(tmp_path, mapped, options, cause):

@@ -101,7 +101,11 @@ def test_a_terminated_batch_leaves_only_whole_maps(classify, tmp_path):
 @pytest.mark.linux
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize(
-    "words", ["signatures legend ccap", "signatures legend ccap --json", "qgis describe"]
+    "words",
+    [
+        *("signatures legend ccap", "signatures legend ccap --json", "qgis describe"),
+        *("--help", "train --help", "--version"),
+    ],
 )
 def test_a_full_disk_under_stdout_is_one_error(words, unbuffered, monkeypatch):
     monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)

@@ -57,7 +57,7 @@ def test_priors_as_people_write_them(model, tmp_path, text):
         ("class,prior\n1,1\n", "leave out class 2"),
         ("class,prior\n1,1\n2,0\n", "above 0"),
         ("class,prior\n1,1\n2,1\n2,1\n", "one number"),
-        ("class,prior\n1,1\n3,1\n", "does not name one class"),
+        ("class,prior\n1,1\n3,1\n", "There is no class '"),
         ("class,prior\n1,1\n2,many\n", "not a number"),
         ("a,b,c\n1,1,1\n2,1,1\n", "columns"),
     ],
@@ -86,7 +86,7 @@ def test_regions_name_bands_by_name_or_number(model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"class": "sea"}, "does not name one class"),
+        ({"class": "sea"}, "There is no class '"),
         ({"bands": [1, 3]}, "not one of"),
         ({"bands": [1, "B3"]}, "two different bands"),
         ({"bands": "12"}, "two different bands"),

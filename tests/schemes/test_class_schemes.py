@@ -108,7 +108,7 @@ def test_a_legend_file_as_a_spreadsheet_saves_it():
         ("id,name\n1.5,a\n", "whole number"),
         ("id,colour\n1,#12\n", "not a colour"),
         ("id,parent\n1,2\n2,1\n", "its own ancestor"),
-        ("id,parent\n1,9\n", "'9' does not name one class"),
+        ("id,parent\n1,9\n", "There is no class '9'"),
     ],
 )
 def test_bad_legend_files(text, complaint):

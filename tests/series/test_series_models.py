@@ -210,8 +210,9 @@ def test_a_label_is_read_in_its_own_season(tmp_path, season):
     ]
     labels = write_csv("points.csv", ["x", "y", "from", "to", "class"], rows)
     learning = "-l", labels, "-m", "forest", "--every", "2m", "-o", "m.rsc"
-    said = run("train", "dates", "--series", *season, *learning).stderr
-    assert "Left out the 36 labels that start on 2015-01-01" in said
+    done = run("train", "dates", "--series", *season, *learning)
+    assert "Left out the 36 labels that start on 2015-01-01" in done.stderr
+    assert "5 folds of 108 points" in done.stdout
     model = run_json("info", "m.rsc")
     assert [each["count"] for each in model["signatures"]] == [72] * 3
     assert model["season"]["periods"] == 6

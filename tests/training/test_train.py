@@ -57,7 +57,8 @@ def test_saved_samples_train_and_validate_alike(two_dates, tmp_path):
         "train", "--scenes", tmp_path / "scenes.csv", "--save-samples", table, *options
     )
     second = run_json("train", table, *options)
-    assert second["validation"] == first["validation"]
+    assert first["validation"]["held_out"] == "patches"
+    assert second["validation"] == first["validation"] | {"held_out": "groups"}
     for ours, theirs in zip(first["signatures"], second["signatures"], strict=True):
         np.testing.assert_allclose(ours["covariance"], theirs["covariance"])
 
