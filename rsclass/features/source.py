@@ -1,7 +1,7 @@
 """A scene's features, computed window by window as the engine reads them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -55,6 +55,9 @@ class FeatureSource:
             pixel_bytes=sum(part.pixel_bytes for part in parts) + 4 * layers,
             decoded_bytes=sum(part.decoded_bytes for part in parts),
         )
+
+    def prefetch(self, windows: Sequence[Window]) -> None:
+        self.scene.prefetch([grow(window, self.recipe.halo) for window in windows])
 
     def read(self, window: Window) -> Tile:
         recipe = self.recipe

@@ -27,6 +27,7 @@ _STACK_ROWS = 1536  # squares go down this far before they move across, to reuse
 _FEW_FILES = 16
 _REUSED_BYTES = 16 << 20
 _TILES_PER_TASK = 8  # a cluster spends some milliseconds on each task
+_AHEAD_PIXELS = 1 << 20
 _TIFF_STEP = 16  # the sides of a GeoTIFF's tiles are multiples of this
 
 
@@ -168,13 +169,32 @@ def sweep(
     else:
         _keep_freed_memory()
         runs = [windows[start : start + together] for start in range(0, len(windows), together)]
-        work = in_threads(lambda run: [job(window) for window in run], runs, running.workers)
+        ahead = _read_ahead(source, windows, halo)
+
+        def of_run(run: Sequence[Window]) -> list[Result]:
+            for window in run:
+                ahead(window)
+            return [job(window) for window in run]
+
+        work = in_threads(of_run, runs, running.workers)
         results = chain.from_iterable(work)
     with block_cache.serving(running.workers), closing(work):
         running.report(task, 0, len(windows))
         for done, (window, result) in enumerate(zip(windows, results, strict=True), 1):
             yield window, result
             running.report(task, done, len(windows))
+
+
+def _read_ahead(source: Source, windows: Sequence[Window], halo: int) -> Callable[[Window], None]:
+    """What to call as each window starts, so that a server is asked for a batch at a time, and
+    answers while the batch before it is worked on."""
+    if not (windows and hasattr(source, "prefetch")):
+        return lambda window: None
+    size = max(_AHEAD_PIXELS // int(windows[0].height * windows[0].width), 1)
+    grown = [grow(window, halo) for window in windows]
+    source.prefetch(grown[:size])
+    batches = {windows[at - size]: grown[at : at + size] for at in range(size, len(windows), size)}
+    return lambda window: source.prefetch(batches[window]) if window in batches else None
 
 
 def in_threads(

@@ -1,4 +1,4 @@
-"""The blocks of a remote raster: asked for ahead of need, and kept on disk for the run.
+"""The blocks that GDAL decodes of a remote raster: asked for ahead of need, and kept on disk.
 
 Samples, halos and coarse bands all come back to a block, and none of them fetches it again.
 """
@@ -7,29 +7,25 @@ import atexit
 import itertools
 import math
 import random
-import shutil
-import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from rasterio.windows import Window
 
 from rsclass import settings
-from rsclass.errors import ImageError
 from rsclass.grid import overlap, slices_within
 from rsclass.raster import fetching, vsi
 from rsclass.raster.block_cache import block_cache
 from rsclass.raster.datasets import damaged, read_layers
 from rsclass.raster.fetching import Link
+from rsclass.raster.spool import spool
 from rsclass.waiting import result_of
 
-_MOST_DISK_BYTES = 8 << 30
 _MOST_IDLE_BYTES = 48 << 20
 _REQUEST_PIXELS = 1 << 20  # neighbouring blocks share a request up to this size
 _LEAST_ROWS = 16  # of strips
@@ -42,7 +38,18 @@ _Key = tuple[Indexes, int, int]  # with the row and column at which a block star
 class _Stored:
     window: Window
     dtype: np.dtype
-    position: int
+    position: int  # in the spool
+
+    def read(self, part: Window, out: np.ndarray) -> bool:
+        """Fill `out` with `part` of the blocks, unless they have given way."""
+        rows, columns = slices_within(part, self.window)
+        values = np.empty((part.height, self.window.width), self.dtype)
+        for number, band in enumerate(out):
+            row = number * self.window.height + rows.start
+            if not spool.read(self.position + row * values.strides[0], values):
+                return False
+            band[:] = values[:, columns]
+        return True
 
 
 class FetchedBlocks:
@@ -79,14 +86,14 @@ class FetchedBlocks:
             part = overlap(stored.window, window)
             assert part is not None
             target = out[:, *slices_within(part, window)]
-            if not _disk.read(stored, part, target):
+            if not stored.read(part, target):
                 self.read(indexes, part, target)
 
     def _is_here(self, key: _Key) -> bool:
         request = self._requests.get(key)
         if request is None or not request.done():
             return request is not None
-        return request.exception() is not None or _disk.holds(request.result())
+        return request.exception() is not None or spool.holds(request.result().position)
 
     def _fetch(self, first: _Key, last: _Key) -> _Stored:
         indexes, top, left = first
@@ -109,7 +116,7 @@ class FetchedBlocks:
                 values = fetching.persistently(self._link, download, offsets=offsets)
         except fetching.GDAL_ERRORS as error:
             raise damaged(self._link.address, error) from None
-        return _Stored(window, values.dtype, _disk.write(values))
+        return _Stored(window, values.dtype, spool.write(values))
 
 
 def _block_offsets(dataset: Any, indexes: Indexes, window: Window) -> list[int]:
@@ -122,67 +129,6 @@ def _block_offsets(dataset: Any, indexes: Indexes, window: Window) -> list[int]:
     )
     names = [f"BLOCK_OFFSET_{column}_{row}" for row in rows for column in columns]
     return [int(dataset.get_tag_item(name, "TIFF", max(indexes, default=1)) or 0) for name in names]
-
-
-class _Disk:
-    """One temporary file for the process. When it is full, the oldest blocks give way."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._written = 0
-
-    @cached_property
-    def _capacity(self) -> int:
-        return min(_MOST_DISK_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 4)
-
-    @cached_property
-    def _file(self) -> IO[bytes]:
-        return tempfile.TemporaryFile(prefix="rsclass-")
-
-    def holds(self, stored: _Stored) -> bool:
-        return self._written - stored.position <= self._capacity
-
-    def write(self, values: np.ndarray) -> int:
-        with self._lock:
-            try:
-                if values.nbytes > self._capacity:
-                    raise OSError("it is full")
-                if self._written % self._capacity + values.nbytes > self._capacity:
-                    self._written += -self._written % self._capacity
-                position, self._written = self._written, self._written + values.nbytes
-                self._file.seek(position % self._capacity)
-                self._file.write(values.data)
-                self._file.flush()
-            except OSError as error:
-                raise ImageError(
-                    f"Cannot keep fetched pixels in {tempfile.gettempdir()} ({error}). "
-                    "Free some space, or set TMPDIR to another folder."
-                ) from error
-        return position
-
-    def read(self, stored: _Stored, part: Window, out: np.ndarray) -> bool:
-        """Fill `out` with `part` of the blocks, unless they have given way."""
-        rows, columns = slices_within(part, stored.window)
-        is_direct = (
-            out.flags.c_contiguous
-            and out.dtype == stored.dtype
-            and part.width == stored.window.width
-        )
-        shape = len(out), part.height, stored.window.width
-        values = out if is_direct else np.empty(shape, stored.dtype)
-        with self._lock:
-            if not self.holds(stored):
-                return False
-            for number, band in enumerate(values):
-                row = number * stored.window.height + rows.start
-                self._file.seek(stored.position % self._capacity + row * band.strides[0])
-                self._file.readinto(band.data)  # type: ignore[attr-defined]
-        if not is_direct:
-            out[:] = values[..., columns]
-        return True
-
-
-_disk = _Disk()
 
 
 class _IdleDatasets:

@@ -29,6 +29,7 @@ from rsclass.raster.datasets import (
     unreadable,
 )
 from rsclass.raster.fetched_blocks import FetchedBlocks, idle_datasets
+from rsclass.raster.fetched_bytes import FetchedBytes
 from rsclass.raster.fetching import (
     GDAL_ERRORS,
     Link,
@@ -37,6 +38,7 @@ from rsclass.raster.fetching import (
     side_by_side,
 )
 from rsclass.raster.large_tiles import SLAB_HEIGHT, LargeTiles
+from rsclass.raster.tiff import TiffBlocks
 from rsclass.staging import PathLike, holders
 
 _MOST_SOURCE_PIXELS = 1 << 22
@@ -54,6 +56,7 @@ class Raster:
 
     _last_offset: tuple[Grid | None, tuple[int, int] | None]
     _blocks: FetchedBlocks | None
+    _bytes: FetchedBytes | None
 
     def __init__(self, path: PathLike | Link) -> None:
         link = path if isinstance(path, Link) else plain_link(os.fspath(path))
@@ -75,6 +78,7 @@ class Raster:
         ):
             refuse_unusable(dataset, self.path)
             self._describe(dataset)
+            self.tiff = None if self.shares_handle else TiffBlocks.of(dataset, path)
 
     def _describe(self, dataset: Any) -> None:
         self.grid = Grid(dataset.height, dataset.width, dataset.transform, dataset.crs or None)
@@ -156,22 +160,29 @@ class Raster:
         self._sample(grid, window, MASK, mask)
         return mask[0] != 0
 
-    def prefetch(self, grid: Grid, window: Window, indexes: Sequence[int]) -> None:
+    def prefetch(self, grid: Grid, windows: Sequence[Window], indexes: Sequence[int]) -> None:
         """Start to fetch what `read` will need, if the file is remote."""
         if not self.is_remote:
             return
-        if (offset := self._offset(grid)) is None:
-            source = grid.crop(window).footprint_on(self.grid)
+        sources = [own for window in windows if (own := self._source(grid, window)) is not None]
+        if self.tiff:
+            spans = (span for source in sources for span in self.tiff.spans(indexes, source))
+            self._fetched_bytes().request(spans)
         else:
-            source = overlap(shift(window, *offset), self.grid.window)
-        if source is not None:
-            self._fetched().request(tuple(indexes), source)
+            for source in sources:
+                self._fetched().request(tuple(indexes), source)
 
     def release(self) -> None:
         """Close the handles that no thread is using, with their buffers. A read opens another."""
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
+        for idle in (self._idle, self._idle_files):
+            with suppress(IndexError):
+                while idle:
+                    idle.pop().close()
+
+    def _source(self, grid: Grid, window: Window) -> Window | None:
+        if (offset := self._offset(grid)) is None:
+            return grid.crop(window).footprint_on(self.grid)
+        return overlap(shift(window, *offset), self.grid.window)
 
     def _sample(
         self, grid: Grid, window: Window, indexes: tuple[int, ...], out: np.ndarray
@@ -235,7 +246,7 @@ class Raster:
         return offset
 
     def _fill(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
-        if self.is_remote:
+        if self.is_remote and not self._is_plain(indexes, out):
             self._fetched().read(indexes, source, out)
         elif self.reads_directly or (self.large_tiles and source.height < SLAB_HEIGHT):
             self._decode(indexes, source, out)
@@ -246,6 +257,9 @@ class Raster:
     def _decode(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
         if self.large_tiles and indexes != MASK:
             self.large_tiles.read(self._identity, indexes, source, out)
+            return
+        if self._is_plain(indexes, out):
+            self._read_tiff(indexes, source, out)
             return
         with self._lock if self.shares_handle else nullcontext():
             try:
@@ -263,6 +277,27 @@ class Raster:
                 raise damaged(self.path, error) from None
             finally:
                 self._idle.append(dataset)
+
+    def _is_plain(self, indexes: tuple[int, ...], out: np.ndarray) -> bool:
+        """Masks are left to GDAL, and so are values that must be rounded."""
+        return bool(self.tiff and indexes != MASK and np.can_cast(self.tiff.dtype, out.dtype))
+
+    def _read_tiff(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
+        assert self.tiff
+        try:
+            if self.is_remote:
+                self._fetched_bytes().request(self.tiff.spans(indexes, source))
+                self.tiff.read(self._fetched_bytes(), indexes, source, out)
+                return
+            try:
+                file = self._idle_files.pop()
+            except IndexError:
+                holders.register(self)
+                file = vsi.File(self.path)
+            self.tiff.read(file, indexes, source, out)
+            self._idle_files.append(file)
+        except OSError as error:
+            raise damaged(self.path, error) from None
 
     def _open(self) -> Any:
         holders.register(self)
@@ -283,12 +318,20 @@ class Raster:
                 )
             return self._blocks
 
+    def _fetched_bytes(self) -> FetchedBytes:
+        with self._lock:
+            if self._bytes is None:
+                assert self.link is not None and self.tiff is not None
+                self._bytes = FetchedBytes(self.link, self.tiff.end)
+            return self._bytes
+
     def _reset_handles(self) -> None:
         self._last_offset = None, None
         self._identity = object()  # for the caches, which must not keep the file open
         self._lock = threading.Lock()
         self._idle: list[Any] = []  # open handles; each serves one thread at a time
-        self._blocks = None
+        self._idle_files: list[vsi.File] = []
+        self._blocks = self._bytes = None
 
 
 def open_rasters(paths: Sequence[str | Link], *, by_variable: bool = False) -> list[Raster]:

@@ -46,7 +46,7 @@ class Mosaic(Raster):
     ) -> np.ndarray | None:
         if len(self.parts) == 1:
             return _read_part(self.parts[0], grid, window, indexes, out)
-        self.prefetch(grid, window, indexes)
+        self.prefetch(grid, [window], indexes)
         out[:] = 0
         covered, done = np.zeros((2, *out.shape[1:]), bool)
         values = np.empty_like(out)
@@ -66,9 +66,10 @@ class Mosaic(Raster):
                 part.release()
         return None if covered.all() else covered
 
-    def prefetch(self, grid: Grid, window: Window, indexes: Sequence[int]) -> None:
-        for _, part in self._parts_under(grid, window) if self.is_remote else ():
-            part.prefetch(grid, window, indexes)
+    def prefetch(self, grid: Grid, windows: Sequence[Window], indexes: Sequence[int]) -> None:
+        under = (self._parts_under(grid, window) for window in windows if self.is_remote)
+        for part in dict(pair for pairs in under for pair in pairs).values():
+            part.prefetch(grid, windows, indexes)
 
     def release(self) -> None:
         for part in self.parts:

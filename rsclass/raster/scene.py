@@ -78,9 +78,12 @@ class Scene:
             files=len(rasters),
         )
 
-    def _prefetch_bands(self, grid: Grid, window: Window) -> None:
+    def prefetch(self, windows: Sequence[Window]) -> None:
+        prefetch([self], windows)
+
+    def _prefetch_bands(self, grid: Grid, windows: Sequence[Window]) -> None:
         for raster, bands in itertools.groupby(self.bands, key=lambda band: band.raster):
-            raster.prefetch(grid, window, [band.index for band in bands])
+            raster.prefetch(grid, windows, [band.index for band in bands])
 
     def take(self, positions: Sequence[int]) -> "Scene":
         """The same pixels, in some of the bands."""
@@ -128,7 +131,7 @@ class Scene:
 
     def read_stored(self, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The unscaled values, and which pixels the files declare valid."""
-        self._prefetch_bands(grid, window)
+        self._prefetch_bands(grid, [window])
         values = np.empty((len(self.bands), window.height, window.width), self._dtype)
         present = []
         start = 0
@@ -173,10 +176,9 @@ class Scene:
 def prefetch(scenes: Sequence[Scene], windows: Sequence[Window]) -> None:
     """Start to fetch these windows of remote scenes: the masks, then the bands that they leave."""
     remote = [scene for scene in scenes if any(band.raster.is_remote for band in scene.bands)]
-    for window, scene in itertools.product(windows, remote):
+    for scene in remote:
         for region in (mask.region for mask in scene.masks):
             if isinstance(region, RasterRegion):
-                region.raster.prefetch(scene.grid, window, [region.index])
-    for window, scene in itertools.product(windows, remote):
-        if scene.allowed(window).any():
-            scene._prefetch_bands(scene.grid, window)
+                region.raster.prefetch(scene.grid, windows, [region.index])
+    for scene in remote:
+        scene._prefetch_bands(scene.grid, [each for each in windows if scene.allowed(each).any()])

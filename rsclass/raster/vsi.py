@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import rasterio
-import rasterio._base
 from rasterio._path import _parse_path
+
+from rsclass.raster.linked import linked_library
 
 _REMOTE = re.compile(
     r"(?:^|[/{:\"+])(?:(?:https?|ftp|s3|gs|az|oss)://|vsi(?:curl|s3|gs|az|adls|oss|swift))", re.I
@@ -35,8 +36,47 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "GDALOpenEx": (c_void_p, c_char_p, c_int, c_void_p, c_void_p, c_void_p),
     "GDALGetFileList": (c_void_p, c_void_p),
     "GDALClose": (c_int, c_void_p),
+    "CPLZLibInflate": (c_void_p, c_void_p, c_size_t, c_void_p, c_size_t, POINTER(c_size_t)),
     "CSLDestroy": (None, c_void_p),
 }
+
+
+class File:
+    """An open file, near or far. It serves one thread at a time."""
+
+    def __init__(self, path: str) -> None:
+        self._handle = None
+        _gdal().VSIErrorReset()
+        self._handle = _gdal().VSIFOpenExL(gdal_path(path).encode(), b"rb", True)
+        if not self._handle:
+            raise OSError(_gdal().VSIGetLastErrorMsg().decode(errors="replace") or "No such file")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def close(self, *exception: object) -> None:
+        if handle := self._handle:
+            self._handle = None
+            _gdal().VSIFCloseL(handle)
+
+    __exit__ = __del__ = close
+
+    @property
+    def size(self) -> int:
+        _gdal().VSIFSeekL(self._handle, 0, os.SEEK_END)
+        return int(_gdal().VSIFTellL(self._handle))
+
+    def read_into(self, offset: int, out: np.ndarray) -> None:
+        _gdal().VSIFSeekL(self._handle, offset, os.SEEK_SET)
+        if _gdal().VSIFReadL(out.ctypes.data, 1, out.nbytes, self._handle) < out.nbytes:
+            raise OSError("it could not be read to its end")
+
+
+def inflate(packed: np.ndarray, out: np.ndarray) -> int:
+    """How many bytes a zlib stream gave; 0 if it is damaged. GDAL has the quick libdeflate."""
+    size = c_size_t()
+    given = packed.ctypes.data, packed.nbytes, out.ctypes.data, out.nbytes, size
+    return size.value if _gdal().CPLZLibInflate(*given) else 0
 
 
 def is_remote(path: str) -> bool:
@@ -67,17 +107,14 @@ def list_files(folder: str) -> list[str]:
 
 def size_of(path: str) -> int:
     with _opened(path) as file:
-        return _size(file)
+        return file.size
 
 
 def read_bytes(path: str, most: int) -> bytes:
     """The first `most` bytes of any file, or all that it has."""
     with _opened(path) as file:
-        content = ctypes.create_string_buffer(min(_size(file), most))
-        _gdal().VSIFSeekL(file, 0, os.SEEK_SET)
-        if _gdal().VSIFReadL(content, 1, len(content), file) < len(content):
-            raise OSError("it could not be read to its end")
-        return content.raw
+        file.read_into(0, content := np.empty(min(file.size, most), np.uint8))
+        return content.tobytes()
 
 
 def open_remote(path: str) -> Any:
@@ -103,35 +140,14 @@ def outer_file(path: str) -> str:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[int]:
-    with rasterio.Env():  # which keeps GDAL from printing
-        _gdal().VSIErrorReset()
-        if not (file := _gdal().VSIFOpenExL(gdal_path(path).encode(), b"rb", True)):
-            raise OSError(_gdal().VSIGetLastErrorMsg().decode(errors="replace") or "No such file")
-        try:
-            # Some addresses are opened without asking the server.
-            if is_remote(path) and not _size(file):
-                raise OSError("it is empty")
-            yield file
-        finally:
-            _gdal().VSIFCloseL(file)
-
-
-def _size(file: int) -> int:
-    _gdal().VSIFSeekL(file, 0, os.SEEK_END)
-    return _gdal().VSIFTellL(file)
+def _opened(path: str) -> Iterator[File]:
+    with rasterio.Env(), File(path) as file:  # the first keeps GDAL from printing
+        # Some addresses are opened without asking the server.
+        if is_remote(path) and not file.size:
+            raise OSError("it is empty")
+        yield file
 
 
 @cache
 def _gdal() -> ctypes.CDLL:
-    """The GDAL that rasterio uses: pyogrio has another."""
-    # A library's handle also finds the symbols of those that it links, though not on Windows.
-    name = rasterio._base.__file__
-    if os.name == "nt":
-        in_wheel = Path(name).parent.with_name("rasterio.libs").glob("gdal*.dll")
-        name = str(next(in_wheel, "gdal.dll"))
-    library = ctypes.CDLL(name)
-    for function, (result, *arguments) in _SIGNATURES.items():
-        getattr(library, function).restype = result
-        getattr(library, function).argtypes = arguments
-    return library
+    return linked_library("gdal", _SIGNATURES)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -113,12 +113,17 @@ class Series(Scene):
             files=sum(self._uses.values()),
         )
 
+    def prefetch(self, windows: Sequence[Window]) -> None:
+        scenes = [scene for day in self.observations for scene in day.scenes]
+        if any(raster.is_remote for raster in self._uses):
+            prefetch(scenes, [window for window in windows if self.allowed(window).any()])
+
     def read(self, window: Window) -> Tile:
         allowed = self.allowed(window)
         shape = allowed.shape
         if not allowed.any():
             return Tile(window, np.zeros((len(self.bands), *shape), self.dtype), allowed)
-        prefetch([scene for day in self.observations for scene in day.scenes], [window])
+        self.prefetch([window])
         out = np.empty((len(self.season), self._layers, allowed.size), self.dtype)
         stacks = np.empty((max(map(len, self._periods)), len(self._units), *shape), self._stored)
         compositor = Compositor(out, self.statistics, self._stored, self._units)

@@ -14,7 +14,7 @@ from product_files import OLI, landsat, sentinel2
 from support import refusal, run, synthetic_scene, write_raster
 
 import rsclass
-from rsclass.raster import fetched_blocks
+from rsclass.raster import spool
 
 IMAGE, TRUTH = synthetic_scene(bands=3, shape=(768, 1024))
 TILED = {"tiled": True, "blockxsize": 256, "blockysize": 256, "compress": "deflate"}
@@ -55,10 +55,10 @@ def test_only_the_blocks_needed_are_fetched_and_each_once(server):
     assert 1 <= sum(length for *_, length in server.sent) / (path.stat().st_size / 3) < 1.2
 
 
-def test_blocks_that_gave_way_on_disk_are_fetched_again(server, monkeypatch):
-    write_raster(server.folder / "a.tif", IMAGE, **TILED)
-    monkeypatch.setattr(fetched_blocks, "_MOST_DISK_BYTES", 2 << 20)
-    monkeypatch.setattr(fetched_blocks, "_disk", fetched_blocks._Disk())
+@pytest.mark.parametrize("compress", ["deflate", "lzw"])
+def test_blocks_that_gave_way_on_disk_are_fetched_again(server, monkeypatch, compress):
+    write_raster(server.folder / "a.tif", IMAGE, **TILED | {"compress": compress})
+    monkeypatch.setattr(spool.spool, "_capacity", 2 << 20)
     np.testing.assert_array_equal(read_scene(f"{server.url}/a.tif")[0], IMAGE)
 
 
