@@ -12,7 +12,7 @@ PORTABLE := tests/project/test_platform.py tests/test_staging.py \
 	'tests/project/test_docs.py::test_commands_run[docs/reference.md]'
 # Between them, these call every kernel. test-arm names any that they miss.
 KERNEL_TESTS := tests/kernels/test_kernels.py tests/methods/test_neighbours.py \
-	tests/methods/test_transform.py \
+	tests/methods/test_transform.py tests/raster/test_tiff.py \
 	tests/methods/test_forest.py::test_a_tree_is_the_librarys_on_the_same_draw \
 	tests/methods/test_forest.py::test_trees_of_overlapping_classes_are_bounded \
 	tests/raster/test_maps.py::test_areas_are_true_hectares \
