@@ -12,7 +12,7 @@ from unittest import mock
 from osgeo import gdal
 from qgis import core, utils
 from qgis.PyQt.QtCore import QEventLoop
-from qgis.PyQt.QtWidgets import QTextEdit
+from qgis.PyQt.QtWidgets import QCheckBox, QTextEdit
 
 PLUGIN = "rsclass_provider"
 
@@ -75,7 +75,7 @@ def run(name, parameters, selected=(), environment=None, cancel_when=None):
         "steps": feedback.steps,
         "warnings": feedback.warnings,
         "errors": feedback.errors,
-        "log": feedback.textLog().translate(str.maketrans("\xa0\u2011", " -")),
+        "log": feedback.textLog().translate(str.maketrans("\xa0", " ", "\u2060")),
     }
 
 
@@ -127,7 +127,7 @@ def use_dialog(name, entries, press_run=False):
         loop = QEventLoop()
         dialog.algorithmFinished.connect(lambda ok, _: (finished.append(ok), loop.quit()))
         # A complaint about the form would wait in a box for ever.
-        with mock.patch.object(sys.modules[type(dialog).__module__], "QMessageBox"):
+        with mock.patch.object(sys.modules[dialog.runAlgorithm.__module__], "QMessageBox"):
             dialog.runButton().click()
         if not finished and not dialog.runButton().isEnabled():
             loop.exec()
@@ -141,6 +141,15 @@ def use_dialog(name, entries, press_run=False):
         "log": dialog.findChild(QTextEdit, "txtLog").toPlainText(),
         "results": dialog.results(),
         "loaded": [_describe_layer(layer) for layer in loaded],
+    }
+
+
+def form_widths(names):
+    """The letters of each form's longest check box, which alone cannot wrap."""
+    dialogs = {name: _algorithm(name).createCustomParametersWidget(None) for name in names}
+    return {
+        name: max(len(box.text()) for box in dialog.findChildren(QCheckBox))
+        for name, dialog in dialogs.items()
     }
 
 

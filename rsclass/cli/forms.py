@@ -24,7 +24,7 @@ LEFT_OUT = {
 }
 # A command declares its main options above `@running`, which adds this one, and the rest below.
 _FIRST_ADVANCED = "--threads"
-_ALSO_MAIN = {"--design", "--size", "--standard-error", "--series"}
+_ALSO_MAIN = {"--design", "--size", "--standard-error", "--series", "--start", "--end"}
 # A shell may give --out-dir or --report in place of these.
 _NEEDED_IN_A_FORM = {"classify --output", "train --output"}
 
@@ -33,7 +33,8 @@ _INPUT_KINDS = {
     "image": "scene",
     "composite image": "series",
     "compare inputs": "rasters",
-    **dict.fromkeys(("map", "before", "after"), "raster"),
+    "map": "raster",
+    **dict.fromkeys(("before", "after"), "one scene"),
     **dict.fromkeys(("--labels", "--mask", "--exclude", "--zones", "--parcels", "--aoi"), "layer"),
 }
 # Each output's title and file ending, by which QGIS knows whether to load it.

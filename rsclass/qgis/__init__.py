@@ -7,7 +7,7 @@ from typing import Any
 
 # The version of what `rsclass qgis describe` prints. An installed copy of the plugin may be
 # older than the program, so raise this with any change that such a copy would misread.
-FORMAT = 2
+FORMAT = 3
 # Written beside this file by `rsclass qgis install`: the path of the program.
 PROGRAM_FILE = "program.txt"
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import html
-import re
 import shlex
 from typing import Any
 
 from qgis.core import QgsProcessingAlgorithm, QgsProcessingException
 
 from .arguments import Arguments
+from .log import with_rigid_tables, without_address
 from .parameters import make_parameters
 from .program import ProgramError, run
 from .styling import style_when_loaded
@@ -70,15 +70,13 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> dict[str, Any]:
         arguments = Arguments(self, parameters, context, feedback)
         words, given = self._command["words"], arguments.words(self._command["fields"])
-        feedback.pushCommandInfo(shlex.join(["rsclass", *words, *given]))
+        feedback.pushCommandInfo(shlex.join(["rsclass", *words, *map(without_address, given)]))
         command = [self._program, *words, *self._command["always"], *given]
         try:
             printed = run(command, feedback)
         except ProgramError as error:
             raise QgsProcessingException(str(error)) from None
-        # The log is HTML, which would close up a table's columns and break rows at "built-up".
-        printed = re.sub(r"(?<=\w)-(?=\w)", "\N{NON-BREAKING HYPHEN}", printed)
-        feedback.pushCommandInfo(printed.replace(" ", "\N{NO-BREAK SPACE}"))
+        feedback.pushCommandInfo(with_rigid_tables(printed))
         for path in arguments.outputs.values():
             style_when_loaded(path, context)
         return arguments.outputs

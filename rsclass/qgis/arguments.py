@@ -12,6 +12,7 @@ from qgis.core import (
 )
 
 from .layers import export, layer_file, raster_file, saved_features
+from .log import without_address
 from .parameters import SEPARATOR, Field, parameter_name
 
 
@@ -54,6 +55,11 @@ class Arguments:
             layers = [*self._raster(name), *self._read("LayerList", f"{name}_BANDS")]
             others = [*self._text(f"{name}_FOLDER"), *self._texts(f"{name}_FILES")]
             return [*self._raster_files(layers), *others]
+        if kind == "one scene":
+            files = [*self._raster_files(self._raster(name)), *self._text(f"{name}_FILES")]
+            if len(files) != 1:
+                raise QgsProcessingException(f"Give {name} either as a layer or as a file.")
+            return files
         if kind in ("series", "rasters"):
             others = self._texts(f"{name}_FILES") if kind == "series" else []
             return [*self._raster_files(self._read("LayerList", name)), *others]
@@ -96,9 +102,14 @@ class Arguments:
 
     def _raster(self, name: str) -> list[Any]:
         layer = self._read("RasterLayer", name)
-        if layer is None and self._text(name):
-            raise QgsProcessingException(self._algorithm.invalidRasterError(self._parameters, name))
+        if layer is None:
+            self._require_empty(name)
         return [] if layer is None else [layer]
+
+    def _require_empty(self, name: str) -> None:
+        if given := self._text(name):
+            message = f"QGIS cannot open {without_address(given[0])} as the layer for {name}."
+            raise QgsProcessingException(message)
 
     def _raster_files(self, layers: list[Any]) -> list[str]:
         # The image may also be ticked among the bands.
@@ -109,9 +120,7 @@ class Arguments:
     def _features(self, name: str) -> list[str]:
         source = self._read("Source", name)
         if source is None:
-            if self._text(name):
-                message = self._algorithm.invalidSourceError(self._parameters, name)
-                raise QgsProcessingException(message)
+            self._require_empty(name)
             return []
         # A selection or a limit arrives as a definition, wrapped around the layer.
         value = self._parameters[name]

@@ -8,6 +8,7 @@ from qgis.core import QgsProcessingContext
 from qgis.PyQt.QtGui import QTextOption
 from qgis.PyQt.QtWidgets import QTextEdit
 
+from .log import without_quoted_addresses
 from .parameters import Field, describe_use, parameter_name
 
 try:  # QGIS 4.2 and later
@@ -16,8 +17,17 @@ except ImportError:
     from processing.gui.AlgorithmDialog import AlgorithmDialog as AlgorithmWidget
 
 
+class _Dialog(AlgorithmWidget):
+    def createFeedback(self) -> Any:
+        """Processing starts each log with the form's values, tokens and all."""
+        feedback = super().createFeedback()
+        push = feedback.pushCommandInfo
+        feedback.pushCommandInfo = lambda text: push(without_quoted_addresses(text))
+        return feedback
+
+
 def make_dialog(algorithm: Any, fields: list[Field], parent: Any) -> Any:
-    dialog = AlgorithmWidget(algorithm, parent=parent)
+    dialog = _Dialog(algorithm, parent=parent)
     if not (rows := getattr(dialog.mainWidget(), "wrappers", None)):
         return dialog  # a panel that is written in C++ keeps its rows to itself
     for log in dialog.findChildren(QTextEdit, "txtLog"):
@@ -26,8 +36,8 @@ def make_dialog(algorithm: Any, fields: list[Field], parent: Any) -> Any:
         row = rows[parameter_name(field["name"])]
         if label := row.wrappedLabel():
             label.setWordWrap(True)
-        # "[optional]" would mislead: these only have other forms among the advanced parameters.
-        if field["kind"] in ("scene", "layer") and not field["advanced"]:
+        # "[optional]" would mislead: these have other forms, of which one is needed.
+        if field["kind"] in ("scene", "one scene", "layer") and not field["advanced"]:
             label.setText(row.parameterDefinition().description())
     if of_methods := [field for field in fields if "methods" in field]:
         rows["METHOD"].widgetValueHasChanged.connect(lambda _: _follow_method(rows, of_methods))

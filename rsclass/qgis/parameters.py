@@ -35,13 +35,13 @@ def make_parameters(field: Field, *, fold_methods: bool) -> list[Any]:
         parameter = _output_parameter(field, name)
         parameter.setCreateByDefault(field["main"])
         return [_finish(parameter, tip, optional=not field["required"], advanced=False)]
-    if field["kind"] in ("scene", "series", "layer"):
-        first, *others = _layer_parameters(field, name)
-        folded = field["kind"] != "series"
+    if field["kind"] in ("scene", "one scene", "series", "layer"):
+        # An image is as often a download as a layer, so both of those ways are in plain sight.
+        shown = 0 if field["advanced"] else 1 if field["kind"] == "layer" else 2
         # None is required, since any one will do: the program says so if all are empty.
         return [
-            _finish(first, tip, optional=True, advanced=field["advanced"]),
-            *(_finish(other, tip, optional=True, advanced=folded) for other in others),
+            _finish(parameter, tip, optional=True, advanced=index >= shown)
+            for index, parameter in enumerate(_layer_parameters(field, name))
         ]
     parameter = _value_parameter(field, name, _label(field))
     optional = not field["required"] and field["default"] is None
@@ -60,6 +60,9 @@ def _title(field: Field) -> str:
 def _label(field: Field) -> str:
     # The tooltip has all of it.
     sentence = re.sub(r"(?<!\.)\.( .*)?$", "", field["help"])
+    # A check box cannot wrap its label, and would push the form's buttons out of sight.
+    if field["kind"] == "switch" and len(_title(field) + sentence) > 62:
+        return _title(field)
     sentence = textwrap.shorten(sentence, 90, placeholder=" …")
     if sentence[1:2].islower() or sentence[1:2] == " ":
         sentence = sentence[0].lower() + sentence[1:]
@@ -102,23 +105,28 @@ def _value_parameter(field: Field, name: str, label: str) -> Any:
 
 def _layer_parameters(field: Field, name: str) -> list[Any]:
     title = _title(field)
-    files = core.QgsProcessingParameterFile(
-        f"{name}_FILES", f"{title}, as files, patterns or URLs (separate several with {SEPARATOR})"
-    )
+    several = f"files, patterns or URLs (separate several with {SEPARATOR})"
+    if field["kind"] == "one scene":
+        several = "a product's zip or folder, a pattern or a URL"
+    elif field["kind"] != "layer":
+        several = f"products' zips, {several}"
+    files = core.QgsProcessingParameterFile(f"{name}_FILES", f"{title}, as {several}")
+    if field["kind"] == "one scene":
+        return [core.QgsProcessingParameterRasterLayer(name, f"{title}, as a layer"), files]
     if field["kind"] == "series":
         label = f"{title}, as a layer for each date"
         return [core.QgsProcessingParameterMultipleLayers(name, label, _SOURCES.TypeRaster), files]
     if field["kind"] == "scene":
         folder = core.QgsProcessingParameterFile.Behavior.Folder
         return [
-            core.QgsProcessingParameterRasterLayer(name, title),
+            core.QgsProcessingParameterRasterLayer(name, f"{title}, as a layer"),
+            files,
             core.QgsProcessingParameterMultipleLayers(
                 f"{name}_BANDS", f"{title}, as a layer for each band or date", _SOURCES.TypeRaster
             ),
             core.QgsProcessingParameterFile(
                 f"{name}_FOLDER", f"{title}, as a product folder", folder
             ),
-            files,
         ]
     # Only a feature source offers "Selected features only", and it cannot be a raster.
     label = f"{title}, as a vector layer"

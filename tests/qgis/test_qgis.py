@@ -20,6 +20,7 @@ from rsclass.cli.forms import describe_forms
 IMAGE = SAMPLE / "olinda.tif"
 TRAINING = SAMPLE / "training.geojson"
 VALIDATION = SAMPLE / "validation.geojson"
+TEMP = "TEMPORARY_OUTPUT"
 
 pytestmark = [
     pytest.mark.skipif(not has_qgis(), reason="QGIS is not installed"),
@@ -147,6 +148,41 @@ def test_masks_from_layers_and_patterns_add_up(qgis, model, tmp_path):
     succeed(qgis, "classify", IMAGE=IMAGE, MODEL=model, **given, OUTPUT=output, QUICKLOOK=picture)
     assert np.array_equal(read_raster(output) == 255, rows < 3)
     assert picture.exists()
+
+
+def test_the_log_holds_no_token(qgis, model, server):
+    shutil.copy(IMAGE, server.folder / "scene.tif")
+    entries = [("IMAGE_FILES", f"{server.url}/scene.tif?sig=open-sesame"), ("MODEL", model)]
+    outcome = qgis("use_dialog", "classify", entries, press_run=True)
+    assert outcome["ok"], outcome["log"]
+    assert model.name in outcome["log"]
+    assert "sesame" not in outcome["log"]
+
+    layer = qgis("add_raster", f"/vsicurl/{entries[0][1]}")
+    assert "sesame" not in succeed(qgis, "classify", IMAGE=layer, MODEL=model, OUTPUT=TEMP)["log"]
+    assert "sesame" not in fail(qgis, "areas", MAP=f"/vsicurl/{server.url}/no.tif?sig=open-sesame")
+
+
+def test_change_takes_a_layer_or_a_download(qgis, shell_map, tmp_path):
+    given = {"BEFORE": shell_map, "OUTPUT": tmp_path / "change.tif"}
+    succeed(qgis, "change", **given, AFTER_FILES=shell_map)
+    assert np.array_equal(read_raster(given["OUTPUT"]), read_raster(shell_map).astype(int) * 101)
+    assert "Give AFTER either" in fail(qgis, "change", **given)
+    assert "Give AFTER either" in fail(qgis, "change", **given, AFTER=IMAGE, AFTER_FILES=IMAGE)
+
+
+def test_parcels_run_from_the_dialog(qgis, model, tmp_path):
+    parcels = tmp_path / "parcelles d'été.gpkg"
+    entries = {"IMAGE": IMAGE, "MODEL": model, "PARCELS": TRAINING, "SAVE_PARCELS": parcels}
+    assert qgis("use_dialog", "classify", list(entries.items()), press_run=True)["ok"]
+    facts, _, _, columns = pyogrio.raw.read(parcels, layer=0)
+    column = dict(zip(facts["fields"], columns, strict=True))
+    assert np.mean(column["class_name"] == column["class"]) > 0.9
+
+
+def test_no_form_is_wider_than_its_dialog(qgis):
+    widths = qgis("form_widths", ["train", "classify", "accuracy", "change", "compare"])
+    assert max(widths.values()) < 66, widths
 
 
 def test_the_dialog_is_found_where_qgis_4_2_has_it(qgis):
