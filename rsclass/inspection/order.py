@@ -30,7 +30,7 @@ def other_order(
         return metric.misfit(offered.pixels[list(order)])
 
     costs = np.array([training.gaps(own[:, None]) for own in offered.quantiles.T]).T ** 2
-    orders = sorted(_orders(list(given), costs) - {tuple(given)})
+    orders = sorted(likely_orders(list(given), costs) - {tuple(given)})
     orders.sort(key=lambda order: costs[range(len(order)), order].sum())
     if not (fits := sorted((misfit(order), order) for order in orders[:_TRIED])):
         return None
@@ -45,7 +45,7 @@ def other_order(
     return OtherOrder(best, is_close and all(fit > own for fit, _ in fits[1:]))
 
 
-def _orders(given: list[int], costs: np.ndarray) -> set[tuple[int, ...]]:
+def likely_orders(given: list[int], costs: np.ndarray) -> set[tuple[int, ...]]:
     """The usual mix-ups, and the order that gives each band the most like it."""
     count, offered = costs.shape
     orders = [given[::-1], given[2::-1] + given[3:]]

@@ -14,6 +14,7 @@ from rsclass.series.acquisitions import find_acquisitions
 from rsclass.series.compositing import Compositor
 from rsclass.series.opening import Cube, open_cube
 from rsclass.series.options import SeriesOptions
+from rsclass.series.order import find_reordered
 from rsclass.series.periods import Clearness, as_observed, default_every
 from rsclass.series.sampling import sample_cube
 from rsclass.series.source import Series
@@ -102,15 +103,29 @@ def contents_of(cube: Cube, season: Season | SeriesOptions) -> SeriesContents:
         units = zip(day.scenes[0].bands, day.units[0], strict=True)
         bands = tuple(replace(band, scale=scale, offset=offset) for band, (scale, offset) in units)
         refuse_offset_taken_twice(replace(day.scenes[0], bands=bands, sample=own[:, valid]))
-    step = find_step(cube.dates, values, clearness.valid)
+    is_light = all(band.measures_light for band in cube.frame.bands)
+    step = find_step(cube.dates, values, clearness.valid, is_light=is_light)
     if step and not cube.options.trust_units:
         raise ImageError(
-            f"{step} Give the products themselves, or declare the later files' scale and offset "
-            "(gdal_edit -scale -offset). If the change is real, pass --trust-units."
+            f"{step} Declare each file's scale and offset (gdal_edit -scale -offset). "
+            "If the change is real, pass --trust-units."
         )
+    _require_one_order(cube, values, clearness.valid)
     if isinstance(options := season, SeriesOptions):
         start, end = options.first_day or cube.dates[0], options.last_day or cube.dates[-1]
         every = options.every or default_every(clearness, Season.regular(start, end, "all"))
         season = Season.regular(start, end, every)
     assert isinstance(season, Season)
     return SeriesContents(cube, season, clearness, values, step)
+
+
+def _require_one_order(cube: Cube, values: np.ndarray, valid: np.ndarray) -> None:
+    bands = [band for day in cube.observations for scene in day.scenes for band in scene.bands]
+    if cube.options.by_position or all(band.name or band.centre for band in bands):
+        return
+    if day := find_reordered(cube.dates, values, valid):
+        raise ImageError(
+            f"The bands of {cube.observations[cube.dates.index(day)].scenes[0]} seem to be in "
+            f"another order than on the dates before {day}. Export every date in one order. "
+            "If the order is right, pass --by-position."
+        )

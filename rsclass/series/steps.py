@@ -41,17 +41,24 @@ class Step:
 
 
 class _Day:
-    def __init__(self, day: date, values: np.ndarray, valid: np.ndarray) -> None:
+    def __init__(self, day: date, values: np.ndarray, valid: np.ndarray, is_light: bool) -> None:
         self.date, self.values, self.valid = day, values, valid
+        # An index or two may well rise by a tenth, or double, from one date to the next.
+        self.may_be_index = len(values) < 3 and not is_light
         own = values[:, _thinned(valid)]
         self.lows = np.quantile(own, 0.02, axis=1)
         self.median, self.highest = float(np.median(own)), np.quantile(np.abs(own), 0.99)
 
 
-def find_step(dates: Sequence[date], values: np.ndarray, valid: np.ndarray) -> Step | None:
-    """The first step in `values` (dates, bands, pixels), given where each date is `valid`."""
+def find_step(
+    dates: Sequence[date], values: np.ndarray, valid: np.ndarray, *, is_light: bool = False
+) -> Step | None:
+    """The first step in `values` (dates, bands, pixels), given where each date is `valid`.
+
+    `is_light` says that the bands are known to be a sensor's own.
+    """
     usable = np.flatnonzero(valid.sum(axis=1) >= min(_FEWEST_PIXELS, valid.shape[1]))
-    days = [_Day(dates[at], values[at], valid[at]) for at in usable.tolist()]
+    days = [_Day(dates[at], values[at], valid[at], is_light) for at in usable.tolist()]
     days = [day for day in days if day.highest > day.lows.max()]  # a blank shows no units
     return _between_dates(days) or _raised_floor(days) or _raised_floor(days[::-1])
 
@@ -77,7 +84,7 @@ def _raised_floor(days: Sequence[_Day]) -> Step | None:
     for encoding in (each for each in ENCODINGS.values() if each.offset):
         holds = [encoding(day.lows).min() >= _DARKEST for day in days]
         at = len(days) - [*holds[::-1], False].index(False)
-        if not 0 < at <= len(days) - _FEWEST_RAISED or len(days[0].lows) < 3:
+        if not 0 < at <= len(days) - _FEWEST_RAISED or days[0].may_be_index:
             continue
         sides = days[max(at - _NEIGHBOURS, 0) : at], days[at:][:_NEIGHBOURS]
         plain, raised = (np.min([day.lows for day in side], axis=0) for side in sides)
@@ -122,8 +129,7 @@ def _conversions(day: _Day, other: _Day, tried: Iterable[Conversion]) -> Iterato
     for theirs in fitting(day, tried):
         for ours in fitting(other, ENCODINGS.values()):
             conversion = theirs.then(ours.inverse)
-            # An index or two may well rise by a tenth, or double, from one date to the next.
-            if theirs != ours and (len(day.values) >= 3 or not 1 / 30 < conversion.scale < 30):
+            if theirs != ours and not (day.may_be_index and 1 / 30 < conversion.scale < 30):
                 yield conversion
 
 

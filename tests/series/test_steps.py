@@ -59,6 +59,16 @@ def test_commands_refuse_it_or_show_it(tmp_path, dates):
     run(*command, "--trust-units")
 
 
+@pytest.mark.parametrize(
+    ("names", "is_refused"), [(["B04", "B08"], True), (["ndvi", "evi"], False)]
+)
+def test_the_offset_in_two_bands_unless_they_are_indices(tmp_path, dates, names, is_refused):
+    values = dates[:, 2:4] + 1000 * (np.arange(8) >= 5)[:, None, None, None]
+    files = write_dates(tmp_path, DAYS, values.astype("uint16"), names=names)
+    step = run_json("info", "--series", *files)["step"]
+    assert (step and step["date"]) == (str(DAYS[5]) if is_refused else None)
+
+
 @needs_data
 def test_on_real_dates():
     def read(pattern):
