@@ -1,17 +1,21 @@
 """An image read only where it has labels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.grid import Grid, shift
+from rsclass.grid import Grid, overlap, shift
 from rsclass.labels.base import LabelledPixels, Labels
 from rsclass.labels.patches import find_pieces
 from rsclass.labels.raster import RasterLabels
-from rsclass.raster.tile import Layout, Source, Tile
+from rsclass.raster.engine import Tiling
+from rsclass.raster.tile import Layout, Source, SparseSource, Tile
+
+_USUAL_BLOCK, _CELL = 512, 128
+_CELL_COST = 6  # times its share of a block, as measured in JPEG 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +30,7 @@ class LabelledTile(Tile):
 class LabelledSource:
     image: Source
     labels: Labels
+    _sparse_blocks: dict[Window, bool] = field(default_factory=dict, compare=False)
 
     @property
     def grid(self) -> Grid:
@@ -43,13 +48,29 @@ class LabelledSource:
         wanted = np.zeros((window.height, window.width), bool)
         wanted.ravel()[labelled.pixels] = True
         values, valid = np.empty((0, *wanted.shape), np.uint8), np.zeros_like(wanted)
-        for part in _parts_to_read(wanted, window, self.layout.block_shape):
-            tile = self.image.read(part)
+        image, block = self.image, self.layout.block_shape
+        if min(block) > _USUAL_BLOCK and self._are_sparse(window):
+            image, block = SparseSource(image), (_CELL, _CELL)
+        for part in _parts_to_read(wanted, window, block):
+            tile = image.read(part)
             if not len(values):
                 values = np.empty((len(tile.values), *wanted.shape), tile.values.dtype)
             where = shift(part, -window.row_off, -window.col_off).toslices()
             values[:, *where], valid[where] = tile.values, tile.valid
         return LabelledTile(window, values, valid, labelled=labelled, seams=seams)
+
+    def _are_sparse(self, window: Window) -> bool:
+        """Whether the labels are so few, in the block where `window` starts, that decoding
+        the cells around them costs less than decoding it all."""
+        height, width = self.layout.block_shape
+        top, left = window.row_off // height * height, window.col_off // width * width
+        if (block := overlap(Window(left, top, width, height), self.grid.window)) is None:
+            return False
+        if block not in self._sparse_blocks:
+            cells = Tiling(self.grid.crop(block), _CELL, _CELL).windows
+            labelled = sum(self.labels.touches(shift(cell, top, left)) for cell in cells)
+            self._sparse_blocks[block] = labelled * _CELL_COST < len(cells)
+        return self._sparse_blocks[block]
 
 
 def _parts_to_read(wanted: np.ndarray, window: Window, block: tuple[int, int]) -> Iterator[Window]:

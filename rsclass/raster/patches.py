@@ -15,7 +15,7 @@ from rsclass.inspection.statistics import SIZE
 from rsclass.raster.engine import sweep
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
-from rsclass.raster.tile import Source, Tile
+from rsclass.raster.tile import Source, SparseSource, Tile
 
 _WHOLE_VALUES = 1 << 21  # a scene up to this size is read whole
 _BLOCK = 512  # no patch crosses a multiple of this, so each costs one block of a file
@@ -70,7 +70,7 @@ def _read_stored(scene: Scene, windows: list[Window]) -> list[Tile]:
     """With no mask, scale or offset."""
     bands = tuple(replace(band, scale=1.0, offset=0.0) for band in scene.bands)
     with settings.using(scheduler=None, progress=None):
-        stored = replace(scene, bands=bands, masks=())
+        stored = SparseSource(replace(scene, bands=bands, masks=()))
         return [tile for _, tile in sweep(stored, lambda tile: tile, windows, task="Inspecting")]
 
 

@@ -1,5 +1,6 @@
 """A window of pixels with one validity mask. Methods see only the valid ones."""
 
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -9,6 +10,8 @@ from rasterio.windows import Window
 
 from rsclass.grid import Grid
 from rsclass.kernels.pixels import find_runs, pack, unpack
+
+reading_sparsely = ContextVar("reading_sparsely", default=False)
 
 
 @dataclass(frozen=True)
@@ -76,3 +79,25 @@ class Source(Protocol):
     def read(self, window: Window) -> Tile:
         """The window may reach beyond the grid."""
         ...
+
+
+@dataclass(frozen=True)
+class SparseSource:
+    """For small windows far apart: a file need decode nothing for their neighbours' sake."""
+
+    source: Source
+
+    @property
+    def grid(self) -> Grid:
+        return self.source.grid
+
+    @property
+    def layout(self) -> Layout:
+        return self.source.layout
+
+    def read(self, window: Window) -> Tile:
+        before = reading_sparsely.set(True)
+        try:
+            return self.source.read(window)
+        finally:
+            reading_sparsely.reset(before)
