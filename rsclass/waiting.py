@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -26,5 +27,6 @@ def interruptibly(work: Callable[[], Result]) -> Result:
 def result_of(future: Future[Result]) -> Result:
     """On Windows, Ctrl-C is noticed only between waits."""
     while not future.done():
-        wait([future], timeout=0.1)
+        with suppress(TimeoutError):
+            future.exception(timeout=0.1)
     return future.result()

@@ -15,7 +15,7 @@ from rsclass.raster.writer import create_raster
 from rsclass.series.compositing import quantile_of
 from rsclass.series.options import DateLike, SeriesOptions
 from rsclass.series.reading import SeriesContents, read_series
-from rsclass.series.source import Series
+from rsclass.series.source import Series, Units
 from rsclass.staging import PathLike, Staging
 
 
@@ -66,12 +66,18 @@ def _write(series: Series, path: Path, output_format: OutputFormat) -> None:
     # Three tiles may wait to be written, beside the two threads' own.
     tiling = plan(series, extra_bytes=3 * len(series.bands) * encode.dtype.itemsize // 2)
     names = [str(band) for band in series.bands]
+    units: Units = ()
+    if series.shared_units:
+        units = series.shared_units * len(series.statistics) + ((1, 0),) * series.counted
     with create_raster(
-        path, tiling, output_format, dtype=encode.dtype, nodata=encode.nodata, descriptions=names
+        path,
+        tiling,
+        output_format,
+        dtype=encode.dtype,
+        nodata=encode.nodata,
+        descriptions=names,
+        units=units * len(series.season),
     ) as dataset:
-        if series.shared_units:
-            layers = series.shared_units * len(series.statistics) + ((1, 0),) * series.counted
-            dataset.scales, dataset.offsets = zip(*layers * len(series.season), strict=True)
         tiles = sweep(series, encode, tiling.windows, together=tiling.together, task="Compositing")
         for window, values in tiles:
             dataset.write(values, window=window)

@@ -99,11 +99,11 @@ class Classification:
                     bands = codes.legend.names if name == "probabilities" else [name]
                     is_percent = name in self.classifier.in_percent
                     dtype, nodata = ("uint8", NO_PERCENT) if is_percent else ("float32", np.nan)
-                    measures[name] = stack.enter_context(
-                        create_raster(*target, dtype=dtype, nodata=nodata, descriptions=bands)
+                    units = [(0.01, 0.0)] * len(bands) if is_percent else []
+                    raster = create_raster(
+                        *target, dtype=dtype, nodata=nodata, descriptions=bands, units=units
                     )
-                    if is_percent:
-                        measures[name].scales = [0.01] * len(bands)
+                    measures[name] = stack.enter_context(raster)
             own = tiling.windows
             on_scene = [shift(window, part.row_off, part.col_off) for window in own]
             for window, (_, pieces) in zip(own, self.pieces(on_scene), strict=True):

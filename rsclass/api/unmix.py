@@ -88,6 +88,8 @@ def unmix(
         work = _TileUnmixer(unmixer, class_starts(model.signatures), areas)
         tiling = plan(scene, extra_bytes=20 * len(spectra) + 48)
         counts, sums = np.zeros(2, np.int64), np.zeros((2, len(model.legend) + 1))
+        made = {"rsclass": __version__, "command": "unmix", "endmember_scale": endmember_scale}
+        made["endmembers"] = file_name(files[0]) if files else None
         with create_raster(
             staging.path(output),
             tiling,
@@ -95,10 +97,8 @@ def unmix(
             dtype=np.float32,
             nodata=np.nan,
             descriptions=[*model.legend.names, "residual"],
+            tags={"RSCLASS_PROVENANCE": json.dumps(made)},
         ) as dataset:
-            made = {"rsclass": __version__, "command": "unmix", "endmember_scale": endmember_scale}
-            made["endmembers"] = file_name(files[0]) if files else None
-            dataset.update_tags(RSCLASS_PROVENANCE=json.dumps(made))
             for window, piece in sweep(scene, work, tiling.windows, task="Unmixing"):
                 dataset.write(piece.layers, window=window)
                 counts, sums = counts + piece.counts, sums + piece.sums

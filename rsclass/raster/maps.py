@@ -19,11 +19,10 @@ from rsclass.legend import Legend
 from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import Tiling
 from rsclass.raster.file import Raster
-from rsclass.raster.libtiff import WriteWatch
 from rsclass.raster.options import OutputFormat
 from rsclass.raster.provenance import read_provenance
 from rsclass.raster.styles import write_styles
-from rsclass.raster.writer import create_raster
+from rsclass.raster.writer import RasterWriter, create_raster
 
 
 @dataclass(frozen=True)
@@ -112,15 +111,13 @@ class ClassAreas:
 
 
 class MapWriter:
-    def __init__(self, dataset: Any, codes: MapCodes, areas: PixelAreas | None) -> None:
+    def __init__(self, dataset: RasterWriter, codes: MapCodes, areas: PixelAreas | None) -> None:
         self._dataset, self._codes, self._areas = dataset, codes, areas
         self._pixels = np.zeros(len(codes.table), np.int64)
         self._hectares = np.zeros(len(codes.table))
-        self._watch = WriteWatch()
 
     def write(self, window: Window, tile: MapTile) -> None:
         self._dataset.write(tile.codes[None], window=window)
-        self._watch.check()  # a full disk ends the work now, not when the file closes
         self._pixels += tile.counts
         if tile.hectares is not None:
             self._hectares += tile.hectares
@@ -144,17 +141,22 @@ def create_map(
     provenance: Mapping[str, Any],
 ) -> Iterator[MapWriter]:
     """Write a map with its colours, tags and sidecars. `provenance` says how it was made."""
+    colours = {item.id: (*item.rgb, 255) for item in codes.legend}
+    has_palette = codes.dtype in (np.uint8, np.uint16)
     with create_raster(
-        path, tiling, options, dtype=codes.dtype, nodata=codes.nodata, descriptions=["class"]
+        path,
+        tiling,
+        options,
+        dtype=codes.dtype,
+        nodata=codes.nodata,
+        descriptions=["class"],
+        colours={codes.unclassified: (0, 0, 0, 255), **colours} if has_palette else None,
+        tags={
+            "RSCLASS_LEGEND": json.dumps(codes.legend.to_json()),
+            "RSCLASS_UNCLASSIFIED": codes.unclassified,
+            "RSCLASS_PROVENANCE": redacted(json.dumps({"rsclass": __version__, **provenance})),
+        },
     ) as dataset:
-        if codes.dtype in (np.uint8, np.uint16):
-            colours = {item.id: (*item.rgb, 255) for item in codes.legend}
-            dataset.write_colormap(1, {codes.unclassified: (0, 0, 0, 255), **colours})
-        dataset.update_tags(
-            RSCLASS_LEGEND=json.dumps(codes.legend.to_json()),
-            RSCLASS_UNCLASSIFIED=codes.unclassified,
-            RSCLASS_PROVENANCE=redacted(json.dumps({"rsclass": __version__, **provenance})),
-        )
         writer = MapWriter(dataset, codes, areas)
         yield writer
     write_styles(path, codes.legend, codes.unclassified, writer.totals.pixels)

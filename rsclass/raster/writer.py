@@ -1,14 +1,16 @@
 """Write a tiled, compressed GeoTIFF window by window, and prove that all of it reached the disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import rasterio
 import rasterio.shutil
 from numpy.typing import DTypeLike
+from rasterio.windows import Window
 
 from rsclass import settings
 from rsclass.errors import OutputError
@@ -16,10 +18,26 @@ from rsclass.raster.engine import Tiling
 from rsclass.raster.fetching import GDAL_ERRORS, first_cause
 from rsclass.raster.libtiff import WriteWatch
 from rsclass.raster.options import OutputFormat
+from rsclass.raster.tile_writer import appending_tiles
 from rsclass.staging.endings import require_ending
 from rsclass.waiting import interruptibly
 
 _CHECK_SPACE = "Check that the disk has space"
+_USUAL_OPTIONS = [{}, {"COMPRESS": "DEFLATE"}, {"COMPRESS": "NONE"}]  # GDAL writes any others
+
+
+class RasterWriter(Protocol):
+    def write(self, values: np.ndarray, window: Window) -> None: ...
+
+
+@dataclass(frozen=True)
+class _GdalWriter:
+    dataset: Any
+    watch: WriteWatch
+
+    def write(self, values: np.ndarray, window: Window) -> None:
+        self.dataset.write(values, window=window)
+        self.watch.check()  # a full disk ends the work now, not when the file closes
 
 
 @contextmanager
@@ -31,8 +49,14 @@ def create_raster(
     dtype: DTypeLike,
     nodata: float,
     descriptions: Sequence[str],
-) -> Iterator[Any]:
-    """A rasterio dataset with a band per description, to be written in `tiling`'s windows."""
+    units: Sequence[tuple[float, float]] = (),
+    colours: Mapping[int, tuple[int, ...]] | None = None,
+    tags: Mapping[str, object] | None = None,
+) -> Iterator[RasterWriter]:
+    """A file with a band per description, to be written in `tiling`'s windows.
+
+    `units` are each band's scale and offset.
+    """
     require_ending(path, "GeoTIFF")
     grid = tiling.grid
     block_height, block_width = tiling.output_block
@@ -54,6 +78,7 @@ def create_raster(
     if len(descriptions) > 1:
         layout["PHOTOMETRIC"] = "MINISBLACK"  # or the fourth band of bytes would be transparency
     watch = WriteWatch()
+    is_usual = options.cog or {k: str(v).upper() for k, v in asked.items()} in _USUAL_OPTIONS
     plain = path.with_name(path.name + ".plain") if options.cog else path
     try:
         with rasterio.open(
@@ -70,9 +95,19 @@ def create_raster(
             **(layout if options.cog else layout | asked),
         ) as dataset:
             dataset.descriptions = tuple(descriptions)
-            yield dataset
+            dataset.update_tags(**(tags or {}))
+            if units:
+                dataset.scales, dataset.offsets = zip(*units, strict=True)
+            if colours:
+                dataset.write_colormap(1, colours)
+            if not is_usual:
+                yield _GdalWriter(dataset, watch)
         watch.check()
-        _require_complete(plain, path.name)
+        if is_usual:
+            with appending_tiles(plain, nodata) as writer:
+                yield writer
+        else:
+            _require_complete(plain, path.name)
         if options.cog:
             # Averaging class codes would invent classes.
             resampling = "AVERAGE" if np.dtype(dtype).kind == "f" else "MODE"
