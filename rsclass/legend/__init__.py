@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from rsclass import limits
 from rsclass.errors import LabelError, OptionError, listed
-from rsclass.legend.colours import cover_colours, distinct_colours, looks_like_water
+from rsclass.legend.colours import fill_colours
 from rsclass.legend.colours import parse_colour as parse_colour
 
 log = logging.getLogger(__name__)
@@ -91,15 +91,9 @@ class Legend:
     ) -> "Legend":
         """A legend from (id, name, colour), with defaults for the names and colours missing."""
         entries = list(entries)
-        taken = {colour for _, _, colour in entries}
-        spare = (c for c in distinct_colours() if clusters or not looks_like_water(c))
-        classes = []
-        for class_id, name, colour in entries:
-            if not colour:
-                colour = next((c for c in cover_colours(name or "") if c not in taken), None)
-                colour = colour or next(c for c in spare if c not in taken)
-                taken.add(colour)
-            classes.append(LandClass(int(class_id), name or str(class_id), colour))
+        names = [name or str(class_id) for class_id, name, _ in entries]
+        colours = fill_colours(names, [colour for *_, colour in entries], clusters=clusters)
+        classes = map(LandClass, (int(class_id) for class_id, *_ in entries), names, colours)
         return cls(tuple(classes), clusters, ids_given)
 
     @classmethod
