@@ -37,7 +37,9 @@ _COVER_COLOURS = {
     r"|bosque|selva|floresta|mata|foret|\w*wald|лес|\w*林\w*": (
         "#1b7837 #56a856 #0f4d24 #2f6b45 #8fd18a"
     ),
-    r"road|asphalt|paved|pavement|highway|rail\w*|concrete|steel|strasse": "#6b6b6b #a3a3a3 #858585",
+    r"road|asphalt|paved|pavement|highway|rail\w*|concrete|steel|strasse": (
+        "#6b6b6b #a3a3a3 #858585"
+    ),
     r"urban[ao]?|built\w*|building|developed|village|town|city|artificial|settlement|residential"
     r"|industr\w+|commercial|impervious|roof|urbain|bati|siedlung|город|\w*建\w*": (
         "#c8322b #e8837a #7d1a17 #d9594c #f0b0a8"
