@@ -11,14 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
-from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from rsclass.assessment.class_map import ClassMap
-from rsclass.assessment.crosstab import UNCLASSIFIED, CrossTab
+from rsclass.assessment.crosstab import CrossTab
 from rsclass.assessment.inputs import Geography
 from rsclass.grid import Grid
 from rsclass.labels.raster import RasterLabels
-from rsclass.raster.area import PixelAreas
+from rsclass.report.map_figure import key_of_gaps, map_figure
 from rsclass.report.page import ACCENT, INK, MUTED, Plot
 from rsclass.report.tables import Document
 
@@ -33,13 +32,13 @@ def map_plots(geography: Geography, crosstab: CrossTab) -> list[Plot]:
     class_map, legend = geography.class_map, crosstab.legend
     grid = _thinned(class_map.grid)
     mapped = geography.pairing.of_map(_read_thinned(class_map, grid))
-    key = [*((item.name, item.colour) for item in legend), (UNCLASSIFIED, "#000000")]
-    picture = _painted(mapped, [colour for _, colour in key])
+    key = [(item.name, item.colour) for item in legend]
+    picture = _painted(mapped, [*(item.colour for item in legend), "#000000"])
     amounts = np.bincount(mapped.ravel(), minlength=len(key))[: len(key)]
-    amounts += crosstab.matrix().sum(axis=1) > 0
+    amounts += crosstab.matrix().sum(axis=1)[: len(key)] > 0
     shown = sorted(i for i in np.argsort(-amounts, kind="stable")[:_MOST_KEYED] if amounts[i])
-    figure, _ = _map_figure(picture, class_map.grid)
-    overview = Plot(figure, "The map that was assessed.", [key[i] for i in shown])
+    key = [key[i] for i in shown] + key_of_gaps(picture)
+    overview = Plot(map_figure([picture], class_map.grid), "The map that was assessed.", key)
 
     agreement = [("the map is right", _RIGHT), ("the map is wrong", _WRONG)]
     labels, centres = geography.labels, geography.centres
@@ -48,12 +47,12 @@ def map_plots(geography: Geography, crosstab: CrossTab) -> list[Plot]:
         truth = positions[_read_thinned(labels, grid)]
         verdicts = np.where((truth < 0) | (mapped > len(legend)), 2, mapped != truth)
         agreement[0] = (agreement[0][0], "#cfdbe4")
-        figure, _ = _map_figure(_painted(verdicts, [c for _, c in agreement]), class_map.grid)
+        figure = map_figure([_painted(verdicts, [c for _, c in agreement])], class_map.grid)
         return [overview, Plot(figure, "Where the map and the reference differ.", agreement)]
 
     assert centres is not None and crosstab.groups is not None
     picture[..., 3] //= 4
-    figure, axes = _map_figure(picture, class_map.grid)
+    figure = map_figure([picture], class_map.grid)
     scores, sizes = crosstab.group_scores()
     groups = np.unique(crosstab.groups, return_inverse=True)[1]
     sums = [np.bincount(groups, axis * crosstab.counts * crosstab.on_map) for axis in centres + 0.5]
@@ -62,7 +61,7 @@ def map_plots(geography: Geography, crosstab: CrossTab) -> list[Plot]:
     for chosen, colour, marker, size in marks:
         look: Any = {"marker": marker, "edgecolors": "white", "linewidths": 0.4}
         many = len(scores) > _MOST_MARKS
-        axes.scatter(columns[chosen], rows[chosen], size, colour, rasterized=many, **look)
+        figure.axes[0].scatter(columns[chosen], rows[chosen], size, colour, rasterized=many, **look)
     caption = "The reference on the map: dots where they agree, and crosses where they do not."
     if crosstab.is_clustered:
         caption += " Each mark is one labelled area, judged by most of its pixels."
@@ -142,29 +141,3 @@ def _read_thinned(source: ClassMap | RasterLabels, grid: Grid) -> np.ndarray:
 def _painted(positions: np.ndarray, colours: Sequence[str]) -> np.ndarray:
     """As RGBA. The position after the last colour is clear."""
     return np.rint(to_rgba_array([*colours, "none"]) * 255).astype(np.uint8)[positions]
-
-
-def _map_figure(picture: np.ndarray, grid: Grid) -> tuple[Figure, Axes]:
-    side = 6.6 / max(grid.height, grid.width)
-    figure = Figure(figsize=(max(grid.width * side, 2), max(grid.height * side, 1) + 0.3))
-    axes = figure.add_subplot()
-    axes.imshow(picture, interpolation="none", extent=(0, grid.width, grid.height, 0))
-    axes.set_axis_off()
-    axes.set_autoscale_on(False)
-    if (areas := PixelAreas.of(grid)) is not None and not isinstance(areas.hectares, np.ndarray):
-        _scale_bar(axes, grid)
-    return figure, axes
-
-
-def _scale_bar(axes: Axes, grid: Grid) -> None:
-    """For a projection whose distances are true."""
-    assert grid.crs is not None
-    pixel = np.hypot(grid.transform.a, grid.transform.d) * grid.crs.linear_units_factor[1]
-    power = 10 ** np.floor(np.log10(quarter := grid.width * pixel / 4))
-    metres = max(step * power for step in (1, 2, 5) if step * power <= quarter * 1.001)
-    label = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
-    where: Any = {"bbox_to_anchor": (0, 0), "bbox_transform": axes.transAxes, "borderpad": 0.2}
-    bar = AnchoredSizeBar(
-        axes.transData, metres / pixel, label, "upper left", frameon=False, sep=3, **where
-    )
-    axes.add_artist(bar)

@@ -5,20 +5,28 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from matplotlib.figure import Figure
+import rasterio
 
 from rsclass.assessment.transitions import Transitions
+from rsclass.grid import Grid
 from rsclass.raster.maps import ClassAreas
 from rsclass.raster.overview import read_overview
 from rsclass.raster.scene import Scene
 from rsclass.report import change_tables as tables
 from rsclass.report import page
 from rsclass.report.area_tables import unit_of
+from rsclass.report.map_figure import key_of_gaps, map_figure
 from rsclass.report.quicklook import map_picture, palette
 from rsclass.report.tables import MOST_MATRIX_CLASSES, Document
 
 _LONGEST_SIDE = 900
 _MOST_KEYS = 24
+_METHODS = {
+    "maps": "The two maps are compared pixel by pixel, wherever both have a class.",
+    "images": "The images are compared by iteratively reweighted multivariate alteration detection "
+    "(IR-MAD; Nielsen 2007), which discounts differences of light and calibration. A place is "
+    "changed where the magnitude of the difference around it passes the threshold.",
+}
 
 
 class Change(Protocol):
@@ -71,11 +79,18 @@ def write_change_page(
     largest = sorted(document["classes"], key=lambda row: -row["pixels"])[:_MOST_KEYS]
     key = [row for row in document["classes"] if row["pixels"] and row in largest]
     caption = "The two maps." if of_maps else "The second image is normalised to the first."
+    with rasterio.open(change_map) as written:
+        grid = Grid(written.height, written.width, written.transform, written.crs)
+    picture = map_picture(change_map, change.areas.codes, _LONGEST_SIDE)
     with page.plot_style():
-        dates = _figure(pictures, [f"Before: {names[0]}", f"After: {names[1]}"], 8.8)
-        drawn = _figure([map_picture(change_map, change.areas.codes, _LONGEST_SIDE)], [""], 6.4)
+        dates = map_figure(pictures, grid, ["Before", "After"])
+        drawn = map_figure([picture], grid)
+    dates_key = _key(document["balance"]) + key_of_gaps(*pictures) if of_maps else []
+    change_key = _key(key) + key_of_gaps(picture)
+    facts = page.Facts([("Before", names[0]), ("After", names[1]), *tables.change_facts(document)])
     summary: list[page.Block] = [
         page.Headlines([("Mapped as changed", amount, f"{share} of what both dates show")]),
+        *(_findings(document) if of_maps else []),
         page.Caution(
             f"{tables.caution(document)} draw points from the map with rsclass sample, label them, "
             "and run rsclass accuracy."
@@ -83,14 +98,23 @@ def write_change_page(
     ]
     sections = [
         page.Section("Summary", summary),
-        page.Section(
-            "Before and after", [page.Plot(dates, caption, _key(document.get("balance", [])))]
-        ),
-        page.Section("Change", [page.Plot(drawn, f"The map {change_map.name}.", _key(key))]),
+        page.Section("Before and after", [page.Plot(dates, caption, dates_key)]),
+        page.Section("Change", [page.Plot(drawn, f"The map {change_map.name}.", change_key)]),
         page.Section("Transitions", _transitions(document) if of_maps else []),
-        page.Section("Method", [page.Facts(tables.change_facts(document)), *_bands(document)]),
+        page.Section("Method", [_METHODS[document["kind"]], facts, *_bands(document)]),
     ]
     page.write_page(path, "Change", sections, subtitle=" to ".join(names), command=command)
+
+
+def _findings(document: Document) -> list[page.Block]:
+    moved = np.array(document["matrix"], float)
+    np.fill_diagonal(moved, 0)
+    if not moved.any():
+        return []
+    place = np.unravel_index(moved.argmax(), moved.shape)
+    before, after = (document["balance"][at]["name"] for at in place)
+    share = moved.max() / moved.sum()
+    return [f"The largest change is from “{before}” to “{after}”: {share:.0%} of changed pixels."]
 
 
 def _transitions(document: Mapping[str, Any]) -> list[page.Block]:
@@ -121,22 +145,9 @@ def _bands(document: Mapping[str, Any]) -> list[page.Block]:
         [band["before"], band["after"], f"{band['gain']:.4g}", f"{band['offset']:.4g}"]
         for band in document.get("bands", [])
     ]
-    caption = "The bands compared by IR-MAD. After times gain, plus offset, is normalised."
+    caption = "The bands compared. The gain and offset bring the second image to the first."
     return [page.HtmlTable(["Before", "After", "Gain", "Offset"], rows, 2, caption)] if rows else []
 
 
 def _key(rows: Sequence[Mapping[str, Any]]) -> list[tuple[str, str]]:
     return [(row["name"], row["colour"]) for row in rows]
-
-
-def _figure(pictures: Sequence[np.ndarray], titles: Sequence[str], inches: float) -> Figure:
-    height, width = pictures[0].shape[:2]
-    tall = min(inches / len(pictures) * height / width, inches) + 0.3
-    figure = Figure(figsize=(inches, tall))
-    for axes, picture, title in zip(
-        figure.subplots(1, len(pictures), squeeze=False)[0], pictures, titles, strict=True
-    ):
-        axes.imshow(picture, interpolation="nearest")
-        axes.set_title(title, fontsize=9)
-        axes.set_axis_off()
-    return figure

@@ -36,6 +36,7 @@ _OVERVIEW_SIDE = 900
 _DENSITY_PIXELS, _DENSITY_VALUES = 300_000, 1 << 22
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#f0f1f2", "#7d858d"])
 _NAMED_COMPOSITES = (("red", "green", "blue"), ("nir", "red", "green"), ("swir1", "nir", "red"))
+_MOSTLY_LABELLED = 0.2  # of a picture
 
 
 def signature_figures(
@@ -247,7 +248,7 @@ def _training_areas(model: Model, scene: Scene, samples: Samples | None) -> Figu
 
 def _painted_areas(overview: Overview, samples: Samples) -> np.ndarray | None:
     """RGBA: the first scene's labelled pixels in their colours, ringed with white."""
-    from scipy.ndimage import binary_dilation, grey_dilation, grey_erosion
+    from scipy.ndimage import binary_dilation, grey_closing, grey_dilation, grey_erosion
 
     if samples.coordinates is None:
         return None
@@ -261,9 +262,11 @@ def _painted_areas(overview: Overview, samples: Samples) -> np.ndarray | None:
         class_indexes = np.where(
             class_indexes > 0, class_indexes, grey_dilation(class_indexes, 2 * reach + 1)
         )
+    elif np.mean(class_indexes > 0) >= _MOSTLY_LABELLED:  # the cap leaves holes in large areas
+        class_indexes = np.where(class_indexes > 0, class_indexes, grey_closing(class_indexes, 3))
     colours = np.array([(0, 0, 0, 0), *((*item.rgb, 255) for item in samples.legend)], np.uint8)
     painted = colours[class_indexes]
-    if np.mean(class_indexes > 0) < 0.2:
+    if np.mean(class_indexes > 0) < _MOSTLY_LABELLED:
         painted[
             binary_dilation(class_indexes > 0, iterations=max(reach, 1)) & (class_indexes == 0)
         ] = 255

@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from rsclass.errors import listed
+from rsclass.grid import Grid
 from rsclass.model.model import Model
 from rsclass.report import training_summary as summary
+from rsclass.report.map_figure import key_of_gaps, map_figure
 from rsclass.report.page import (
     ACCENT,
     Block,
@@ -32,6 +34,15 @@ from rsclass.training.reading import Origin
 
 _MOST_MATRIX_CLASSES = 60
 
+_CAPTIONS = {
+    "Through the season": "Each class through the season. Classes part where the curves do.",
+    "Spectral profiles": "Each class's spectrum. Classes part in the bands where the curves do.",
+    "Histograms": "The labelled pixels in each band. Two peaks suggest two kinds in one class.",
+    "Feature space": "The classes in two bands. Where ellipses overlap, these two are not enough.",
+    "Dendrogram": "The classes that join furthest to the left are the most alike.",
+    "Composites": "The image in colour, with the labelled pixels.",
+}
+
 
 def write_training_page(
     path: Path,
@@ -46,21 +57,22 @@ def write_training_page(
     picture = preview(origin.sources[0], model) if origin.sources else None
     signatures = signature_figures(model, samples, origin.scenes[0] if origin.scenes else None)
     with plot_style():
-        sections = _sections(result, picture, signatures)
+        drawn = [] if picture is None else [_map(result, picture, origin.sources[0].grid)]
+        sections = _sections(result, drawn, signatures)
         write_page(path, f"Training report: {name}", sections, command=command)
 
 
 def _sections(
-    result: Mapping[str, Any], picture: np.ndarray | None, signatures: Mapping[str, Figure]
+    result: Mapping[str, Any], drawn: Sequence[Plot], signatures: Mapping[str, Figure]
 ) -> list[Section]:
     return [
         Section("Summary", _overview(result)),
-        Section("Map", [] if picture is None else [_map(result, picture)]),
+        Section("Map", drawn),
         Section("Validation", _validation(result) if "validation" in result else []),
         Section("Choice of model", _choice(result)),
         Section("Would more samples help?", _curve(result) if "learning_curve" in result else []),
         Section("Labels to check", _suspects(result) if "suspects" in result else []),
-        Section("Signatures", [Plot(drawn, caption) for caption, drawn in signatures.items()]),
+        Section("Signatures", [Plot(each, _CAPTIONS[name]) for name, each in signatures.items()]),
     ]
 
 
@@ -93,18 +105,10 @@ def _overview(result: Mapping[str, Any]) -> list[Block]:
     return [Headlines(figures), *map(Caution, cautions), Facts(facts)]
 
 
-def _map(result: Mapping[str, Any], picture: np.ndarray) -> Plot:
-    height, width = picture.shape[:2]
-    drawing = Figure(figsize=(6.5 * min(width / height, 1), 6.5 * min(height / width, 1)))
-    drawing.set_layout_engine("none")
-    axes = drawing.add_axes((0, 0, 1, 1))
-    axes.imshow(picture, interpolation="none")
-    axes.set_axis_off()
-    key = [(item["name"], item["colour"]) for item in result["classes"]]
-    if (picture == (0, 0, 0, 255)).all(axis=-1).any():
-        key.append(("unclassified", "#000000"))
+def _map(result: Mapping[str, Any], picture: np.ndarray, grid: Grid) -> Plot:
+    key = [(item["name"], item["colour"]) for item in result["classes"]] + key_of_gaps(picture)
     caption = f"A preview of {result['provenance']['images'][0]}, classified pixel by pixel."
-    return Plot(drawing, caption, key)
+    return Plot(map_figure([picture], grid), caption, key)
 
 
 def _validation(result: Mapping[str, Any]) -> list[Block]:
