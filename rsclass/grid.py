@@ -71,7 +71,7 @@ class Grid:
 
     def offset_on(self, other: "Grid") -> tuple[int, int] | None:
         """The row and column of `other` at which this grid starts, if their pixels coincide."""
-        if self._needs_projection(other):
+        if self.needs_projection(other):
             return None
         rows, columns = _corners(self.height, self.width)
         there = np.array(self._project(other, rows, columns)) - (rows, columns)
@@ -96,7 +96,7 @@ class Grid:
         rows = np.arange(window.row_off, window.row_off + window.height)
         columns = np.arange(window.col_off, window.col_off + window.width)
         relative = ~other.transform @ self.transform
-        if self._needs_projection(other):
+        if self.needs_projection(other):
             found = self._interpolate(other, rows, columns)
         elif relative.b == relative.d == 0:
             found = (
@@ -109,14 +109,14 @@ class Grid:
         row, column = (np.floor(np.fmin(np.fmax(part + 1e-6, -1), 2**40)) for part in found)
         return row.astype(np.int64), column.astype(np.int64)
 
-    def _needs_projection(self, other: "Grid") -> bool:
+    def needs_projection(self, other: "Grid") -> bool:
         return self.crs is not None and other.crs is not None and self.crs != other.crs
 
     def _project(
         self, other: "Grid", rows: np.ndarray, columns: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         xs, ys = self.coordinates(rows, columns)
-        if self._needs_projection(other):
+        if self.needs_projection(other):
             xs, ys = reproject_points(self.crs, other.crs, xs, ys)
         return other.positions(xs, ys)
 
@@ -194,7 +194,8 @@ def grow(window: Window, halo: int) -> Window:
 
 def slices_within(inner: Window, outer: Window) -> tuple[slice, slice]:
     """Where `inner` lies in an array that holds `outer`."""
-    return shift(inner, -outer.row_off, -outer.col_off).toslices()
+    top, left = inner.row_off - outer.row_off, inner.col_off - outer.col_off
+    return slice(top, top + inner.height), slice(left, left + inner.width)
 
 
 def crs_name(crs: CRS | None) -> str:

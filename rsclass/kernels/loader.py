@@ -65,10 +65,13 @@ class Kernel(Jitted[Parameters, None]):
         self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
-        bound = self._parameters.bind(*args, **kwargs)
-        bound.apply_defaults()
+        given: tuple[Any, ...] = args
+        if kwargs or len(given) != len(self._parameters.parameters):
+            bound = self._parameters.bind(*args, **kwargs)
+            bound.apply_defaults()
+            given = tuple(bound.arguments.values())
         words: list[bytes] = []
-        kind = _pack(tuple(bound.arguments.values()), words)
+        kind = _pack(given, words)
         if kind not in self._linked:
             with _linking:
                 if kind not in self._linked:

@@ -79,6 +79,19 @@ def unpack(packed: ndarray, runs: ndarray, values: ndarray) -> None:
 
 
 @kernel
+def gather(values: ndarray, rows: ndarray, columns: ndarray, out: ndarray) -> None:
+    """out[band, i, j] = values[band, rows[i], columns[j]]."""
+    for band in range(out.shape[0]):
+        for i in range(rows.size):
+            line, target = values[band, rows[i]], out[band, i]
+            if i and rows[i] == rows[i - 1]:
+                _copy(out[band, i - 1], target)
+            else:
+                for j in range(columns.size):
+                    target[j] = line[np.uint64(columns[j])]
+
+
+@kernel
 def pick(table: ndarray, rows: ndarray, picked: ndarray) -> None:
     """Each pixel's entry in its own row of `table`, or NaN where the table has no such row."""
     for i in range(rows.size):

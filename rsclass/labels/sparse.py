@@ -75,13 +75,8 @@ class LabelledSource:
 
 def _parts_to_read(wanted: np.ndarray, window: Window, block: tuple[int, int]) -> Iterator[Window]:
     """Few rectangles that hold every wanted pixel, and reach into no block without one."""
-    down, across = np.flatnonzero(wanted.any(axis=1)), np.flatnonzero(wanted.any(axis=0))
-    if not len(down):
+    if not wanted.any():
         return
-    box = Window.from_slices(
-        (int(down[0]), int(down[-1]) + 1), (int(across[0]), int(across[-1]) + 1)
-    )
-    wanted, window = wanted[box.toslices()], shift(box, window.row_off, window.col_off)
     tops = _block_edges(window.row_off, window.height, block[0])
     lefts = _block_edges(window.col_off, window.width, block[1])
     by_row = np.logical_or.reduceat(wanted, lefts[:-1], axis=1)
@@ -90,7 +85,13 @@ def _parts_to_read(wanted: np.ndarray, window: Window, block: tuple[int, int]) -
         for left, right in _stretches(touched[first, :, None]):
             if touched[first, left]:
                 rows, columns = slice(tops[first], tops[stop]), slice(lefts[left], lefts[right])
-                yield shift(Window.from_slices(rows, columns), window.row_off, window.col_off)
+                corner = window.row_off + rows.start, window.col_off + columns.start
+                yield shift(_box_around(wanted[rows, columns]), *corner)
+
+
+def _box_around(wanted: np.ndarray) -> Window:
+    down, across = np.flatnonzero(wanted.any(axis=1)), np.flatnonzero(wanted.any(axis=0))
+    return Window.from_slices(*((int(at[0]), int(at[-1]) + 1) for at in (down, across)))
 
 
 def _block_edges(offset: int, length: int, block: int) -> list[int]:

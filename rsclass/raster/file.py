@@ -18,7 +18,7 @@ from rasterio.windows import Window
 
 from rsclass.credentials import file_name, redacted
 from rsclass.grid import Grid, overlap, shift, slices_within
-from rsclass.raster import vsi
+from rsclass.raster import jpeg2000, vsi
 from rsclass.raster.block_cache import LARGE_BLOCK_BYTES, block_cache
 from rsclass.raster.datasets import (
     MASK,
@@ -38,7 +38,9 @@ from rsclass.raster.fetching import (
     side_by_side,
 )
 from rsclass.raster.large_tiles import SLAB_HEIGHT, LargeTiles
+from rsclass.raster.nearest import Placement
 from rsclass.raster.tiff import TiffBlocks
+from rsclass.raster.tile import reading_sparsely
 from rsclass.staging import PathLike, holders
 
 _MOST_SOURCE_PIXELS = 1 << 22
@@ -54,7 +56,7 @@ atexit.register(holders.release)
 class Raster:
     """What a file holds, and thread-safe reads of it. It pickles without its open handles."""
 
-    _last_offset: tuple[Grid | None, tuple[int, int] | None]
+    _last_placed: tuple[Grid, Placement] | None
     _blocks: FetchedBlocks | None
     _bytes: FetchedBytes | None
 
@@ -111,6 +113,7 @@ class Raster:
         self.large_tiles = LargeTiles.of(dataset) if is_large else None
         if self.large_tiles:
             self.block_shape = SLAB_HEIGHT, self.block_shape[1]
+        self.decodes_windows = not self.is_remote and jpeg2000.has_plain_band(dataset)
         self.shares_handle = is_large or self.driver == "JP2OpenJPEG"
 
     def __getstate__(self) -> dict[str, Any]:
@@ -180,14 +183,14 @@ class Raster:
                     idle.pop().close()
 
     def _source(self, grid: Grid, window: Window) -> Window | None:
-        if (offset := self._offset(grid)) is None:
+        if (offset := self._placed(grid).offset) is None:
             return grid.crop(window).footprint_on(self.grid)
         return overlap(shift(window, *offset), self.grid.window)
 
     def _sample(
         self, grid: Grid, window: Window, indexes: tuple[int, ...], out: np.ndarray
     ) -> np.ndarray | None:
-        if (offset := self._offset(grid)) is None:
+        if (offset := self._placed(grid).offset) is None:
             return self._gather(grid, window, indexes, out)
         wanted = shift(window, *offset)
         present = overlap(wanted, self.grid.window)
@@ -205,47 +208,32 @@ class Raster:
     def _gather(
         self, grid: Grid, window: Window, indexes: tuple[int, ...], out: np.ndarray
     ) -> np.ndarray | None:
-        rows, columns = grid.nearest_on(self.grid, window)
-        inside = None
-        if min(rows.min(), columns.min()) < 0 or (
-            rows.max() >= self.grid.height or columns.max() >= self.grid.width
-        ):
-            on_file = rows.clip(0, self.grid.height - 1), columns.clip(0, self.grid.width - 1)
-            inside = (on_file[0] == rows) & (on_file[1] == columns)
-            if not inside.any():
-                out[:] = 0
-                return inside
-            rows, columns = on_file
-        top, left = int(rows.min()), int(columns.min())
-        source = Window(left, top, int(columns.max()) + 1 - left, int(rows.max()) + 1 - top)
-        if source.height * source.width > _MOST_SOURCE_PIXELS:
+        nearest = self._placed(grid).nearest(window)
+        if nearest.inside is not None and not nearest.inside.any():
+            out[:] = 0
+        elif nearest.source.height * nearest.source.width > _MOST_SOURCE_PIXELS:
             for half in _halves(window):
                 self._gather(grid, half, indexes, out[:, *slices_within(half, window)])
-            return inside
-        block = self._block(indexes, source, out)
-        if rows.shape[1] == columns.shape[0] == 1:
-            # "clip" only spares numpy a check and a copy.
-            wide = block.take(columns[0] - left, axis=2, mode="clip")
-            wide.take(rows[:, 0] - top, axis=1, out=out, mode="clip")
         else:
-            out[:] = block[:, rows - top, columns - left]
-        if inside is not None:
-            out[:, ~inside] = 0
-        return inside
+            nearest.resample(self._block(indexes, nearest.source, out), out)
+        return None if nearest.inside is None else nearest.inside.copy()
 
     def _block(self, indexes: tuple[int, ...], source: Window, like: np.ndarray) -> np.ndarray:
         block = np.empty((len(like), source.height, source.width), like.dtype)
         self._fill(indexes, source, block)
         return block
 
-    def _offset(self, grid: Grid) -> tuple[int, int] | None:
-        # Comparing two CRSs is slow, and nearly every read is onto the same grid as the last.
-        known, offset = self._last_offset
-        if known is not grid:
-            known, offset = self._last_offset = grid, grid.offset_on(self.grid)
-        return offset
+    def _placed(self, grid: Grid) -> Placement:
+        # Nearly every read is onto the same grid as the last.
+        last = self._last_placed
+        if last is None or last[0] is not grid:
+            last = self._last_placed = grid, Placement.of(grid, self.grid)
+        return last[1]
 
     def _fill(self, indexes: tuple[int, ...], source: Window, out: np.ndarray) -> None:
+        is_sparse = self.decodes_windows and indexes != MASK and reading_sparsely.get()
+        if is_sparse and jpeg2000.read_window(self.path, source, out):
+            return
         if self.is_remote and not self._is_plain(indexes, out):
             self._fetched().read(indexes, source, out)
         elif self.reads_directly or (self.large_tiles and source.height < SLAB_HEIGHT):
@@ -326,7 +314,7 @@ class Raster:
             return self._bytes
 
     def _reset_handles(self) -> None:
-        self._last_offset = None, None
+        self._last_placed = None
         self._identity = object()  # for the caches, which must not keep the file open
         self._lock = threading.Lock()
         self._idle: list[Any] = []  # open handles; each serves one thread at a time

@@ -1,5 +1,6 @@
 """A window of pixels with one validity mask. Methods see only the valid ones."""
 
+from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -94,6 +95,10 @@ class SparseSource:
     @property
     def layout(self) -> Layout:
         return self.source.layout
+
+    def prefetch(self, windows: Sequence[Window]) -> None:
+        if hasattr(self.source, "prefetch"):
+            self.source.prefetch(windows)
 
     def read(self, window: Window) -> Tile:
         before = reading_sparsely.set(True)
