@@ -39,19 +39,18 @@ def rank_bands(
     )
     legend, names = samples.legend, origin.variables
     if len(legend) < 2:
-        raise LabelError("Ranking bands needs two classes or more, and the labels give one.")
+        raise LabelError(
+            "Ranking bands needs two classes or more, and the labels give one. Label another."
+        )
     if pair:
         first, second = (legend.find(str(text)) for text in pair)
         if first == second:
-            raise OptionError(f"--pair names class {legend[first]} twice.")
+            raise OptionError(f"--pair names class {legend[first]} twice. Name two classes.")
         test, classes = "Mann-Whitney", [legend[first], legend[second]]
         ranking = mann_whitney_ranking(samples, names, (first, second))
     else:
-        test, classes, ranking = (
-            "Kruskal-Wallis",
-            list(legend),
-            kruskal_wallis_ranking(samples, names),
-        )
+        test, classes = "Kruskal-Wallis", list(legend)
+        ranking = kruskal_wallis_ranking(samples, names)
     return Findings(
         {
             "test": test,

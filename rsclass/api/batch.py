@@ -137,7 +137,7 @@ def _rows(
     if isinstance(scenes, str | os.PathLike):
         return read_scene_list(scenes, out_dir=out_dir)
     if not scenes:
-        raise OptionError("No scene was given.")
+        raise OptionError("No scene was given. Name one image or more.")
     return [
         row
         for item in scenes

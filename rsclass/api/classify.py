@@ -50,8 +50,8 @@ def classify(
     classifier = Classifier.prepare(model, method, parameters, rules, given(extras))
     if parcels is not None:
         require_probabilities(classifier.model, "--parcels")
-        if own := sorted(given(extras).keys() & {"distance", "reason"}):
-            raise OptionError(f"--{own[0]} is of single pixels. Leave it out, or --parcels.")
+        if names := sorted(given(extras).keys() & {"distance", "reason"}):
+            raise OptionError(f"--{names[0]} is of single pixels, not of --parcels. Leave it out.")
     elif save_parcels is not None:
         raise OptionError("--save-parcels writes the parcels back. Give them with --parcels FILE.")
     return classifier.write(open_for(classifier.model, image, reading, start), outputs, parcels)

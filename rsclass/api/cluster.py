@@ -34,7 +34,7 @@ from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import fixed_windows, survey
 from rsclass.raster.tile import Source, Tile
-from rsclass.samples import Moments
+from rsclass.samples import Moments, rows_by_class
 from rsclass.series.options import SeriesOptions
 from rsclass.staging import PathLike, Staging
 
@@ -218,9 +218,7 @@ def _on_pixels(function: Callable[[np.ndarray], Result], tile: Tile) -> Result:
 
 def _moments_by_cluster(pixels: np.ndarray, centres: np.ndarray) -> dict[int, Moments]:
     clusters = nearest_centre(centres).predict(pixels).winners
-    ordered = pixels.take(np.argsort(clusters, kind="stable"), axis=1)
-    parts = np.split(ordered, np.cumsum(np.bincount(clusters)), axis=1)
-    return {index: Moments.of(part.T) for index, part in enumerate(parts) if part.size}
+    return {at: Moments.of(pixels.take(rows, axis=1).T) for at, rows in rows_by_class(clusters)}
 
 
 def _centres_in(path: PathLike, bands: int, recipe: Recipe | None) -> np.ndarray:
@@ -238,7 +236,8 @@ def _centres_in(path: PathLike, bands: int, recipe: Recipe | None) -> np.ndarray
         return (centres * their_spread + their_centre - centre) / spread
     if centres.shape[1] != bands:
         raise ImageError(
-            f"The model {path} has {centres.shape[1]} bands and the image has {bands}."
+            f"The model {path} has {centres.shape[1]} bands and the image has {bands}. "
+            "Choose the model's bands with -b."
         )
     return centres
 

@@ -1,6 +1,7 @@
 """Say whether maps, models or methods differ in accuracy."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -61,7 +62,7 @@ def compare(
 
         assessing.allow_only("methods")
         if independent:
-            raise OptionError("--independent does not apply to methods, which share their folds.")
+            raise OptionError("Methods are compared on the same folds. Leave --independent out.")
         found = compare_methods(
             inputs,
             labels,
@@ -115,8 +116,10 @@ def _compare_files(
         if references:
             raise OptionError("Summaries are assessed already. Leave -l out.")
         return Comparison("summaries", read_summaries(paths)), list(paths)
-    if len(paths) < 2 or len(set(paths)) < len(paths):
-        raise OptionError("Give two maps or more, each once; or an image and two methods with -m.")
+    if len(paths) < 2:
+        raise OptionError("Give two maps or more; or an image, and two methods with -m.")
+    if repeated := [path for path, times in Counter(paths).items() if times > 1]:
+        raise OptionError(f"{repeated[0]} is given twice. Give the maps each once.")
     limits.require_within(len(paths), MOST_TESTED, "maps", "Gather their summaries instead.")
 
     if independent and kinds != {"tables"}:

@@ -52,7 +52,7 @@ def compare_methods(
     if len(methods) < 2 or len(set(methods)) < len(methods):
         raise OptionError("Name two methods or more to compare, each once.")
     if validating.grid or validating.learning_curve:
-        raise OptionError("--grid and --learning-curve belong to train.")
+        raise OptionError("--grid and --learning-curve belong to train. Leave them out.")
     shared, own = _by_method(methods, parameters or {})
     labelled = labelled_scenes(image, labels, scenes)
     samples, origin = read_samples(

@@ -30,6 +30,7 @@ def read_scene_list(path: PathLike, *, out_dir: PathLike | None = None) -> list[
     """The rows of the list. Relative paths start from its folder, and outputs from `out_dir`."""
     table = read_table(path)
     table.position("image")
+    table.require_rows()
     places = {name: place for name in COLUMNS if (place := table.find(name)) is not None}
     # Other columns are the user's notes, but "cloud_mask" or "msak" must not pass for one.
     for name in (name for name in COLUMNS if name not in places):
@@ -47,8 +48,6 @@ def read_scene_list(path: PathLike, *, out_dir: PathLike | None = None) -> list[
         if "image" not in given:
             raise LabelError(f"{path}, line {line}: the column 'image' is empty. Name the scene.")
         rows.append(SceneRow(**{name: _within(folders[name], given[name]) for name in given}))
-    if not rows:
-        raise LabelError(f"{path} lists no scene. Add a row for each.")
     return rows
 
 

@@ -21,6 +21,7 @@ from rsclass.raster import fetching
 from rsclass.raster.file import Raster
 from rsclass.raster.stac.catalogues import CATALOGUES
 from rsclass.raster.stac.documents import AREA_KEY
+from rsclass.series.options import SeriesOptions
 from rsclass.staging import PathLike, Staging
 from rsclass.vectors import is_vector
 from rsclass.vectors.reading import read_layers
@@ -60,12 +61,12 @@ def search(
     address = CATALOGUES.get(catalog.lower(), catalog)
     if not address.startswith(("http://", "https://")):
         raise OptionError(f"There is no catalogue '{catalog}'. {suggest(catalog, CATALOGUES)}")
-    first, last = _day(start, "--start"), _day(end, "--end")
-    if first > last:
-        raise OptionError(f"--start {first} is after --end {last}.")
+    season = SeriesOptions(start=start, end=end)
     area, inputs = _area(aoi, bbox)
     with Staging([output], inputs=inputs, overwrite=overwrite) as staging:
-        found = _query(address, collection, area, f"{first}/{last}", max_cloud)
+        found = _query(
+            address, collection, area, f"{season.first_day}/{season.last_day}", max_cloud
+        )
         # A catalogue may ignore the filter on clouds, and repeat an item on two pages.
         most = 100 if max_cloud is None else max_cloud
         kept = {item["id"]: item for item in found if _cloud_cover(item) <= most}
@@ -158,26 +159,21 @@ def _area(aoi: PathLike | None, bbox: Sequence[float] | None) -> tuple[Bounds, l
         else:
             raster = Raster(aoi)
             crs, bbox, files = raster.grid.crs, raster.grid.bounds, raster.files
-        if crs and np.isfinite(bbox).all():
+        if not np.isfinite(bbox).all():
+            raise OptionError(f"{aoi} has no features, so it marks no area. Check the name.")
+        if crs:
             bbox = transform_bounds(crs, 4326, *bbox)
     west, south, east, north = map(float, bbox if bbox is not None else ())
     # West is the greater across the antimeridian.
     if not (max(abs(west), abs(east)) <= 180 and -90 <= south <= north <= 90):
         raise OptionError(
-            f"{aoi} does not show where on Earth it lies. Check that it has features and a CRS."
+            f"{aoi} does not show where on Earth it lies. Give it its CRS."
             if aoi
             else "--bbox takes west, south, east and north, in degrees of longitude and latitude."
         )
     if west > east and not east < 0 < west:
-        raise OptionError("--bbox has west and east the wrong way round.")
+        raise OptionError("--bbox has west and east the wrong way round. Give W S E N.")
     return (west, south, east, north), files
-
-
-def _day(value: date | str, option: str) -> date:
-    try:
-        return date.fromisoformat(str(value))
-    except ValueError:
-        raise OptionError(f"{option} takes a date such as 2024-03-31, not '{value}'.") from None
 
 
 def _moment(item: Item) -> str:

@@ -27,6 +27,7 @@ from rsclass.tables import write_table
 log = logging.getLogger(__name__)
 
 _VOTERS = 100_000  # of each class, at most
+_NO_CLASS_LEFT = "That would delete every class. Keep one or more."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,8 +84,7 @@ def edit_signatures(
         else:
             edited = _edited(edited, edits, deleted)
         if scheme:
-            if edited.legend.clusters:
-                raise ModelError(f"{model} holds clusters. Name them before applying a legend.")
+            edited.legend.refuse_clusters(model)
             matched = scheme.match(edited.legend, str(model))
             edited = _recoded(edited, *matched, set(), False)
         edited = with_rules(edited, rules)
@@ -101,11 +101,14 @@ def _edited(model: Model, edits: Edits, deleted: set[int]) -> Model:
     groups = _merged(model, edits, deleted)
     staying = sorted({class_index for class_index, _ in groups})
     if not staying:
-        raise OptionError("That would delete every class.")
+        raise OptionError(_NO_CLASS_LEFT)
 
     def find(text: object) -> int:
         if (position := model.legend.find(str(text))) not in staying:
-            raise OptionError(f"Class {model.legend[position]} is merged away or deleted.")
+            raise OptionError(
+                f"Class {model.legend[position]} is merged away or deleted, so it takes no other "
+                "edit. Leave that edit out."
+            )
         return position
 
     for option in ("renumber", "rename", "colour"):
@@ -119,7 +122,7 @@ def _edited(model: Model, edits: Edits, deleted: set[int]) -> Model:
         classes[find(text)] = replace(item, id=class_id, name=name)
     for text, name in edits.rename:
         if not name.strip():
-            raise OptionError(f"The new name of class {text} is empty.")
+            raise OptionError(f"The new name of class {text} is empty. Give it a name.")
         classes[find(text)] = replace(classes[find(text)], name=name.strip())
     for text, colour in edits.colour:
         classes[find(text)] = replace(classes[find(text)], colour=parse_colour(colour))
@@ -143,7 +146,9 @@ def _merged(model: Model, edits: Edits, deleted: set[int]) -> list[tuple[int, li
     for pair in edits.merge:
         into, other = (set(find_signatures(model, str(text))) - deleted for text in pair)
         if not (into and other):
-            raise OptionError(f"--merge {pair[0]} {pair[1]} names something that is also deleted.")
+            raise OptionError(
+                f"--merge {pair[0]} {pair[1]} names a class that is also deleted. Do only one."
+            )
         class_index, joined = class_of[min(into)], {pools[index] for index in into | other}
         for index in (index for index, pool in enumerate(pools) if pool in joined):
             class_of[index] = class_index
@@ -164,12 +169,12 @@ def _recoded(
     if lost := {model.signatures[i].class_index for i, new in moves.items() if new == len(legend)}:
         raise ModelError(
             f"A model cannot map {listed(model.legend[i] for i in sorted(lost))} as unclassified. "
-            "Give each a class; or --delete it, so that its pixels go to the next best class; or "
-            "recode the map with rsclass smooth."
+            "Recode the map instead, with rsclass smooth; or --delete each, so that its pixels go "
+            "to the next best class."
         )
     order = sorted(set(moves.values()))
     if not order:
-        raise OptionError("That would delete every class.")
+        raise OptionError(_NO_CLASS_LEFT)
     if len(order) == len(model.legend) and not model.legend.clusters:
         order = list(positions)  # only ids and names change, so the order and a learner stay
     groups = [(order.index(new), [index]) for index, new in moves.items()]

@@ -1,7 +1,6 @@
 """Look into a model's signatures, and exchange them with other tools."""
 
 import logging
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from rsclass import __version__
 from rsclass.bands.names import numbered_bands
 from rsclass.credentials import file_name
-from rsclass.errors import OptionError, listed
+from rsclass.errors import OptionError, listed, require_choice
 from rsclass.labels.options import LabelOptions
 from rsclass.legend import Legend
 from rsclass.legend.matching import match
@@ -81,8 +80,7 @@ def band_subsets(
     size = min(pairs.bands, 6) if size is None else size
     if not 1 <= size <= pairs.bands:
         raise OptionError(f"--size must be from 1 to the model's {pairs.bands} bands, not {size}.")
-    if by not in ("average", "minimum"):
-        raise OptionError(f"--by must be average or minimum, not '{by}'.")
+    require_choice("--by", by, ("average", "minimum"))
     found = measures.best_subsets(pairs, size, top, by)
     rows = [
         {**vars(subset), "bands": [model.variables[band] for band in subset.bands]}
@@ -127,9 +125,7 @@ def plot_signatures(
 
     paths = [Path(out_dir, f"{title.lower().replace(' ', '-')}.png") for title in figures]
     make_folder(out_dir)
-    staging = Staging(paths, inputs=[model, *files], overwrite=overwrite)
-    with staging, plot_style(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    with Staging(paths, inputs=[model, *files], overwrite=overwrite) as staging, plot_style():
         for path, figure in zip(paths, figures.values(), strict=True):
             figure.savefig(staging.path(path), dpi=150, pil_kwargs={"compress_level": 2})
     return Findings({"plots": [str(path) for path in paths]})
@@ -148,20 +144,24 @@ def export_signatures(
     loaded.require_signatures("Exporting")
     _require_a_name_each(band_names, loaded)
     if band_names and name in ("json", "saga"):
-        raise OptionError(f"--band-names does not apply to the {name} format.")
+        raise OptionError(f"--band-names does not apply to the {name} format. Leave it out.")
     with Staging([output], inputs=[model], overwrite=overwrite) as staging:
         write_signatures(loaded, staging.path(output), name, band_names)
     if name != "json":
         if loaded.learner:
             log.warning(
-                f"The file holds the signatures, but not the {loaded.learner_method} learner."
+                f"{output} holds the signatures, but not the {loaded.learner_method} learner, so "
+                "it gives another map."
             )
         if loaded.features or len(loaded.used_bands) < loaded.image_band_count:
             log.warning(
-                f"The file needs exactly these bands, in order: {listed(loaded.variables)}."
+                f"{output} needs exactly these bands, in order: {listed(loaded.variables)}."
             )
         if any((band.scale, band.offset) != (1, 0) for band in loaded.used_bands):
-            log.warning("The signatures are of values after scale and offset, not as stored.")
+            log.warning(
+                "The signatures are of values after scale and offset, not as stored. Give the "
+                "other program an image with those applied."
+            )
     classes = [loaded.legend[signature.class_index] for signature in loaded.signatures]
     values = {"arcgis": arcgis.written_ids(loaded)}.get(name, range(1, len(classes) + 1))
     if name in ("json", "csv"):
@@ -222,7 +222,7 @@ def show_legend(
         for item in sorted(every.values(), key=lambda item: [above.id for above in item.lineage])
     ]
     if output is not None:
-        columns = ["id", "name", "colour", "parent", *["code"] * bool(codes)]
+        columns = ["id", "name", "colour", "parent", *(["code"] if codes else [])]
         with Staging([output], inputs=[path], overwrite=overwrite) as staging:
             write_table(staging.path(output), columns, ([row[c] for c in columns] for row in rows))
     return Findings({"classes": rows})
@@ -238,7 +238,7 @@ def _find_variables(model: Model, bands: Sequence[str]) -> np.ndarray:
         span = numbered_bands(str(band), len(model.variables))
         found += span or [find_variable(model.variables, band)]
     if len(set(found)) < len(found):
-        raise OptionError(f"The bands {listed(bands)} include one band twice.")
+        raise OptionError(f"The bands {listed(bands)} include one band twice. Give each once.")
     return np.array(found or range(len(model.variables)))
 
 

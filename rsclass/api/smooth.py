@@ -7,16 +7,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from rasterio.windows import Window
 
 from rsclass import limits, settings
+from rsclass.api.mapping import add_quicklook
 from rsclass.assessment.class_map import ClassMap, open_map_file, read_class_map
 from rsclass.credentials import file_name
-from rsclass.errors import ImageError, LimitError, OptionError
+from rsclass.errors import LimitError, OptionError, only_nodata
 from rsclass.grid import Grid, grow, shift, slices_within
 from rsclass.legend import Legend
 from rsclass.methods import cleaning
@@ -92,11 +92,8 @@ def smooth(
                 writer.write(window, piece)
                 changed += count
         if not writer.totals.pixels[:-1].any():
-            raise ImageError(f"{class_map} has only nodata. Check its nodata value.")
-        if quicklook is not None:
-            from rsclass.report.quicklook import draw_quicklook
-
-            draw_quicklook(path, writer.totals, staging.path(quicklook), Path(output).stem)
+            raise only_nodata(class_map)
+        add_quicklook(staging, output, writer.totals, quicklook)
     return SmoothResult(writer.totals, changed)
 
 

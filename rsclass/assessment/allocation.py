@@ -42,7 +42,9 @@ def expected_accuracies(legend: Legend, given: Sequence[str]) -> np.ndarray:
             raise OptionError(f"--expected-accuracy is like 0.8 or forest=0.9, not '{text}'.")
         position = legend.find(name) if name else None
         if position in guessed:
-            raise OptionError(f"--expected-accuracy is given twice for {name or 'all classes'}.")
+            raise OptionError(
+                f"--expected-accuracy is given twice for {name or 'all classes'}. Give it once."
+            )
         guessed.add(position)
         expected[slice(-1) if position is None else position] = value
     return expected

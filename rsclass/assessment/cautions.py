@@ -40,13 +40,16 @@ def _on_classes(inputs: AssessmentInput) -> list[str]:
             "Their samples count as errors."
         )
     if (on_map & ~labelled).any():
-        found.append(f"The reference has no sample of: {listed(names[on_map & ~labelled])}.")
+        found.append(
+            f"The reference has no sample of: {listed(names[on_map & ~labelled])}. "
+            "Label some, to assess the whole legend."
+        )
     if crosstab.groups is not None and crosstab.is_clustered:
         classes = np.unique(crosstab.groups * len(names) + crosstab.reference) % len(names)
         if (lone := np.bincount(classes, minlength=len(names)) == 1).any():
             found.append(
-                f"These classes rest on one of the {inputs.unit} each, which cannot validate "
-                f"them: {listed(names[lone])}."
+                "These classes are labelled in only one place each, which cannot validate them: "
+                f"{listed(names[lone])}. Label more {inputs.unit}."
             )
     return found
 
@@ -65,7 +68,8 @@ def _on_design(inputs: AssessmentInput, estimates: Estimates) -> list[str]:
     if (few := np.flatnonzero(design.sampled < 10)).size:
         names = [design.strata.names[i] for i in few]
         found.append(
-            f"Strata with under 10 samples make the intervals unreliable: {listed(names)}."
+            f"Strata with under 10 samples make the intervals unreliable: {listed(names)}. "
+            "Draw a larger sample."
         )
     legend = inputs.crosstab.legend
     if exact := [c.name for c, a in zip(legend, estimates.areas, strict=True) if a.half_width == 0]:

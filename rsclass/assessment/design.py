@@ -75,7 +75,7 @@ class Design:
         if strata.pixels is not None and (crowded := np.flatnonzero(sampled > strata.pixels)).size:
             raise LabelError(
                 f"{source} has more samples than pixels in the stratum {strata.names[crowded[0]]}. "
-                "Check that the strata's sizes are in pixels, and that no sample is repeated."
+                "Correct that stratum's size, which is in pixels."
             )
         covered = np.bincount(members, crosstab.counts * pixel_areas)
         weights = (strata.sizes / strata.sizes.sum() / covered)[members] * pixel_areas

@@ -76,9 +76,7 @@ def _json_as_table(path: PathLike) -> Table:
 
 def _entries(table: Table) -> list[dict[str, Any]]:
     kept = [i for i, name in enumerate(table.column("measure")) if name in _OF_MAP + _OF_CLASS]
-    rows, lines = [table.rows[i] for i in kept], [table.lines[i] for i in kept]
-    figures = Table(table.path, table.header, rows, lines, table.delimiter)
-    columns = [figures.numbers(name, blanks=True).tolist() for name in HEADER[-3:]]
+    columns = [table.take(kept).numbers(name, blanks=True).tolist() for name in HEADER[-3:]]
     numbers = dict(zip(kept, zip(*columns, strict=True), strict=True))
     entries: dict[str, dict[str, Any]] = {}
     cells = zip(*map(table.column, ("map", "measure", "class_id", "class", "value")), strict=True)
@@ -95,7 +93,7 @@ def _entries(table: Table) -> list[dict[str, Any]]:
             entry[measure] = None if math.isnan(value) else value
             entry[f"{measure}_interval"] = None if math.isnan(low + high) else [low, high]
     for entry in entries.values() or [{}]:
-        if entry.get("overall_accuracy") is None or entry.get("samples") is None:
-            raise LabelError(f"{table.path} lacks an overall accuracy or a count. Make it again.")
+        if missing := [key for key in ("overall_accuracy", "samples") if entry.get(key) is None]:
+            raise LabelError(f"{table.path} lacks {missing[0]}. Make it again, with accuracy.")
         entry |= {"samples": int(entry["samples"]), "classes": list(entry["classes"].values())}
     return list(entries.values())

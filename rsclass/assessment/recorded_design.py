@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rsclass.assessment.design import Strata
-from rsclass.errors import LabelError
+from rsclass.errors import LabelError, listed
 from rsclass.labels.columns import Column
 from rsclass.legend import name_key
 from rsclass.tables import BLANKS, Table
@@ -84,10 +84,12 @@ def _per_stratum(table: Table, column: int, members: np.ndarray, names: list[str
     for number, name in enumerate(names):
         given = np.unique(values[(members == number) & ~np.isnan(values)])
         if len(given) != 1 or given[0] <= 0:
+            remedy = (
+                "If two samples were joined, assess each alone" if given[1:].size else "Fill it in"
+            )
             raise LabelError(
                 f"In {table.path}, the stratum {name} needs one positive value in the column "
-                f"'{table.header[column]}', but has {given.tolist()[:5] or 'none'}. Correct it; "
-                "and do not join two samples in one assessment."
+                f"'{table.header[column]}', but has {listed(given, 5) or 'none'}. {remedy}."
             )
         result[number] = given[0]
     return result

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import dropwhile
@@ -51,15 +52,14 @@ def table_input(path: PathLike, field: str | None, options: AssessmentOptions) -
     """`field` is the column of the reference, in a table with a row per sample."""
     design, areas, pixel_size = options.design, options.areas, options.pixel_size
     table = _otb_matrix(path) or read_table(path)
-    if not table.rows:
-        raise LabelError(f"{table.path} has no rows below its header.")
+    table.require_rows()
     reference = table.position(field) if field else table.find(*_REFERENCE_COLUMNS)
     if reference is not None and (mapped := table.find(*_MAP_COLUMNS)) is not None:
         inputs, rows = _from_pairs(table, mapped, reference)
     else:
         inputs, rows = _from_matrix(table), None
     if not inputs.crosstab.samples:
-        raise LabelError(f"{table.path} holds no sample with a class on both sides.")
+        raise LabelError(f"{table.path} holds no sample with a class on both sides. Fill it in.")
     if design == "none":
         return inputs
 
@@ -84,7 +84,7 @@ def table_input(path: PathLike, field: str | None, options: AssessmentOptions) -
         inputs.files.append(str(areas))
     elif design or pixel_size:
         raise OptionError(
-            f"Give the size of each of the map's classes in {path} with --areas FILE."
+            f"{path} does not say how large the map's classes are. Give that with --areas FILE."
         )
     else:
         if rows is not None and table.find(STRATUM) is not None:
@@ -173,12 +173,14 @@ def _from_matrix(table: Table) -> AssessmentInput:
 def _require_same_classes(table: Table, down: list[str], across: list[str]) -> None:
     """One side may have more classes. If both have, a name is misspelt."""
     rows, columns = set(map(_key, down)), set(map(_key, across))
-    if not rows & columns or len(rows) < len(down) or len(columns) < len(across):
+    if not rows & columns:
         raise LabelError(
-            f"{table.path} is not an error matrix, with each class once down its first column and "
-            "once along its header; nor has it the columns 'map' and 'reference'. Its columns "
-            f"are: {listed(table.header)}."
+            f"{table.path} is not an error matrix: its columns are {listed(table.header)}. Name "
+            "the classes down its first column and along its header or, if it has a row for each "
+            "sample, name two columns 'map' and 'reference'."
         )
+    for names in (down, across):
+        _refuse_repeated(table, names)
     shared = (rows & columns) | {UNCLASSIFIED}
     unmatched = [[name for name in side if _key(name) not in shared] for side in (down, across)]
     if all(unmatched):
@@ -186,6 +188,12 @@ def _require_same_classes(table: Table, down: list[str], across: list[str]) -> N
             f"In {table.path}, the rows {listed(unmatched[0])} have no column, and the columns "
             f"{listed(unmatched[1])} have no row. Give each class both, under one spelling."
         )
+
+
+def _refuse_repeated(table: Table, names: list[str]) -> None:
+    times = Counter(map(_key, names))
+    if repeated := [name for name in names if times[_key(name)] > 1]:
+        raise LabelError(f"{table.path} lists '{repeated[0]}' twice. List each class once.")
 
 
 def _counts(table: Table, column: int) -> np.ndarray:
@@ -255,8 +263,10 @@ def _read_strata(table: Table, wanted: Sequence[str], source: str) -> tuple[Stra
     names = table.column(table.find("class", STRATUM, "map") or 0)
     sizes = [None if column is None else table.numbers(column) for column in columns]
     strata = Strata(names, *sizes)
-    if (strata.sizes < 0).any() or len(set(map(_key, names))) < len(names):
-        raise LabelError(f"{table.path} must list each class once, with a size of 0 or more.")
+    _refuse_repeated(table, names)
+    if (negative := np.flatnonzero(strata.sizes < 0)).size:
+        line = table.lines[negative[0]]
+        raise LabelError(f"{table.path}, line {line}: the size is below 0. Correct it.")
     totals = np.array([is_total(name) for name in names], bool)
     strata = strata.take((strata.sizes > 0) & ~totals)
     known = {_key(name): position for position, name in enumerate(strata.names)}

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from rsclass.assessment.class_map import ClassMap
-from rsclass.errors import LabelError, listed
+from rsclass.errors import listed
 from rsclass.grid import Grid
 from rsclass.kernels.zones import Runs, count_classes
 from rsclass.labels.columns import Column, require_column
@@ -19,8 +19,9 @@ from rsclass.raster.maps import ClassAreas
 from rsclass.raster.tile import Tile
 from rsclass.staging import PathLike
 from rsclass.vectors.layer import Layer
-from rsclass.vectors.placing import mended, place
+from rsclass.vectors.placing import mended
 from rsclass.vectors.reading import read_layers
+from rsclass.vectors.region import place_polygons
 from rsclass.vectors.shapes import Shapes
 from rsclass.vectors.writing import unused_name
 
@@ -59,10 +60,7 @@ def open_zones(path: PathLike, grid: Grid, field: str | None = None) -> Zones:
         columns = [Column(*column) for column in layer.attributes.items()]
         layer = _dissolved(layer, require_column(columns, field, str(layer)))
         [names] = layer.attributes.values()
-    shapes = place([layer], grid)
-    if not len(shapes.polygon_features):
-        raise LabelError(f"{layer} has no polygons, so it marks no area. Buffer its features.")
-    return Zones(layer, shapes, names)
+    return Zones(layer, place_polygons(layer, grid), names)
 
 
 def _dissolved(layer: Layer, column: Column) -> Layer:

@@ -12,9 +12,11 @@ from rsclass.cli.sections import Sectioned
 @click.argument("before", type=options.INPUT)
 @click.argument("after", type=options.INPUT)
 @options.output_option("The map of change to write.")
-@click.option("--magnitude", type=options.OUTPUT, help="Of images: write each pixel's change.")
 @click.option(
-    "--normalised", type=options.OUTPUT, help="Of images: write AFTER in BEFORE's radiometry."
+    "--magnitude", type=options.OUTPUT, help="For images: write how much each pixel changed."
+)
+@click.option(
+    "--normalised", type=options.OUTPUT, help="For images: write AFTER in BEFORE's radiometry."
 )
 @report_option
 @running
@@ -23,12 +25,12 @@ from rsclass.cli.sections import Sectioned
     "--threshold",
     type=float,
     metavar="MAGNITUDE",
-    help="Of images: where change begins.  [default: chosen from the data]",
+    help="For images: the magnitude that counts as change.  [default: chosen from the data]",
 )
 @click.option(
     "--match",
     type=click.Choice(["id", "name"]),
-    help="Of maps: pair the classes by this alone, where ids and names disagree.",
+    help="For maps: pair the classes by this alone, where ids and names disagree.",
 )
 @click.option(
     "--kind",

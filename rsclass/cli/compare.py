@@ -26,7 +26,12 @@ from rsclass.methods.table import method_names
 )
 @click.option("--independent", is_flag=True, help="Each map has its own -l, in the same order.")
 @report_option
-@click.option("--csv", type=options.OUTPUT, metavar="FILE", help="Write a row for each as CSV.")
+@click.option(
+    "--csv",
+    type=options.OUTPUT,
+    metavar="FILE",
+    help="Write a CSV with a row for each map or method.",
+)
 @running
 @options.label_options
 @options.grouped("Assessing", "assessing", AssessmentOptions, *assessing.MAP_OPTIONS)

@@ -166,7 +166,9 @@ level_option = click.option(
 )
 map_nodata_option = click.option("--nodata", type=float, help="Replaces the map's declared nodata.")
 recode_option = click.option(
-    "--recode", type=INPUT, help="A CSV of from and to, and optionally name and colour."
+    "--recode",
+    type=INPUT,
+    help="A CSV with the columns from and to, and optionally name and colour.",
 )
 quicklook_option = click.option(
     "--quicklook", type=OutputOf("PNG"), help="Write a PNG of the map and its legend."
@@ -183,9 +185,15 @@ _IMAGE = (
         help="Bands to use, by number or name: 2-4,B8A.",
     ),
     click.option(
-        "--nodata", type=float, help="Also nodata, in place of the search for fill; nan for none."
+        "--nodata",
+        type=float,
+        help="An undeclared nodata value, or nan for none.  [default: any fill that is found]",
     ),
-    click.option("--scale", type=float, help="Multiply stored values, in place of declared units."),
+    click.option(
+        "--scale",
+        type=float,
+        help="Multiply the stored values by this, in place of the declared scale.",
+    ),
     click.option("--offset", type=float, help="Add this after --scale."),
     click.option(
         "--bounds",
@@ -198,25 +206,31 @@ _IMAGE = (
         "--mask",
         type=INPUT,
         multiple=True,
-        help="Keep only its non-zero pixels, or its polygons. Several all apply.",
+        help="Work only on these polygons, or where this raster is not 0. Several all apply.",
     ),
     click.option(
         "--exclude",
         type=INPUT,
         multiple=True,
-        help="Drop its non-zero pixels, or its polygons. Several add up.",
+        help="Clouds to leave out: polygons, or where this raster is not 0. Several add up.",
     ),
     click.option(
         "--exclude-band", type=click.IntRange(1), metavar="N", help="The band of --exclude to read."
     ),
-    click.option("--exclude-values", type=_Integers(), help="Drop only these values: 2,4."),
     click.option(
-        "--exclude-bits", type=_Integers(), help="Drop only where these bits are set: 0-4."
+        "--exclude-values",
+        type=_Integers(),
+        help="Leave out only these values of --exclude, as 2,4.",
+    ),
+    click.option(
+        "--exclude-bits",
+        type=_Integers(),
+        help="Leave out only where --exclude has any of these bits, as 0-4.",
     ),
     click.option(
         "--exclude-preset",
         type=click.Choice(list(EXCLUDE_PRESETS)),
-        help="Drop the fill, cloud and shadow of this kind of mask.",
+        help="The kind of --exclude, whose fill, cloud and shadow are left out.",
     ),
     click.option("--keep-clouds", is_flag=True, help="Ignore a product folder's own cloud mask."),
 )
@@ -274,18 +288,18 @@ rule_options = grouped(
     click.option(
         "--overlap",
         type=click.Choice(OVERLAP_CHOICES),
-        help="For a pixel in several regions.  [default: parametric]",
+        help="What decides a pixel in several boxes or regions.  [default: parametric]",
     ),
     click.option(
         "--unclassified",
         type=click.Choice(UNCLASSIFIED_CHOICES),
-        help="For a pixel in no region.  [default: parametric]",
+        help="What decides a pixel in no box or region.  [default: parametric]",
     ),
     click.option(
         "--parametric",
         type=click.Choice(method_names("rule", "learner")),
         metavar="METHOD",
-        help="The rule behind the regions.  [default: the model's learner, or maxlike]",
+        help="The method that parametric stands for.  [default: the model's learner, or maxlike]",
     ),
     click.option("--regions", type=INPUT, help="Feature-space polygons, as JSON."),
     click.option(
@@ -330,7 +344,7 @@ rule_options = grouped(
         multiple=True,
         callback=as_dict,
         metavar="NAME=FILE",
-        help="The file to classify with, for an extra raster of --features.  [default: training's]",
+        help="Another file for a raster of --features, such as a DEM.  [default: training's]",
     ),
 )
 
@@ -340,7 +354,11 @@ extra_output_options = grouped(
     ExtraOutputs,
     click.option("--probabilities", type=OUTPUT, help="Write each class's probability."),
     click.option("--confidence", type=OUTPUT, help="Write the chosen class's probability."),
-    click.option("--percent", is_flag=True, help="Store those two as bytes, from 0 to 100."),
+    click.option(
+        "--percent",
+        is_flag=True,
+        help="Store probabilities and confidence as bytes, from 0 to 100.",
+    ),
     click.option("--distance", type=OUTPUT, help="Write the distance to the chosen class."),
     click.option("--reason", type=OUTPUT, help="Write how each pixel was decided."),
     quicklook_option,

@@ -23,7 +23,7 @@ _sampling_options = options.grouped(
         "--standard-error",
         type=float,
         metavar="SE",
-        help="Or as many as give the overall accuracy this standard error.  "
+        help="In place of -n: enough points for this standard error of the overall accuracy.  "
         f"[default: {defaults.STANDARD_ERROR}]",
     ),
     click.option(

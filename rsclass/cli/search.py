@@ -15,9 +15,16 @@ from rsclass.raster.stac.catalogues import CATALOGUES
     metavar="NAME|URL",
     help=f"The address of a STAC API, or one of: {', '.join(CATALOGUES)}.",
 )
-@click.option("--collection", required=True, metavar="ID", help="Such as sentinel-2-l2a.")
+@click.option(
+    "--collection",
+    required=True,
+    metavar="ID",
+    help="The catalogue's collection, such as sentinel-2-l2a.",
+)
 @click.option("--aoi", type=options.INPUT, help="Vectors or a raster, whose extent is the area.")
-@click.option("--bbox", type=float, nargs=4, metavar="W S E N", help="Or the area in degrees.")
+@click.option(
+    "--bbox", type=float, nargs=4, metavar="W S E N", help="In place of --aoi: the area in degrees."
+)
 @click.option("--start", required=True, metavar="DATE", help="The first day, as 2024-03-31.")
 @click.option("--end", required=True, metavar="DATE", help="The last day.")
 @click.option(
@@ -50,6 +57,8 @@ def command(**arguments: Any) -> None:
     show(search(**arguments).to_json(), _describe)
 
 
-def _describe(found: dict[str, Any]) -> list[str]:
-    dates = found["dates"]
-    return [f"Items: {found['items']:,}\nDates: {len(dates):,}, from {dates[0]} to {dates[-1]}"]
+def _describe(found: dict[str, Any]) -> list[Any]:
+    from rsclass.report.tables import plain
+
+    items, dates = found["items"], found["dates"]
+    return [plain(f"Items: {items:,}\nDates: {len(dates):,}, from {dates[0]} to {dates[-1]}")]

@@ -28,7 +28,7 @@ def series_options(work: Callable[..., Any]) -> Callable[..., Any]:
     def run(series: bool, **given: Any) -> Any:
         season = {name: given.pop(name) for name in ("start", "end", "every")}
         if not series and any(season.values()):
-            raise click.UsageError("--start, --end and --every need --series.")
+            raise click.UsageError("--start, --end and --every need --series. Add it.")
         return work(**given, series=SeriesOptions(**season) if series else None)
 
     return section("A series of dates", (_SWITCH, *SEASON))(run)

@@ -22,7 +22,7 @@ def _format_option(*formats: str) -> Decorator:
         "--format",
         "file_format",
         type=click.Choice(formats),
-        help="[default: by the file's ending]",
+        help="The program or format.  [default: by the file's ending]",
     )
 
 
@@ -124,7 +124,7 @@ def rank_command(**arguments: Any) -> None:
 @command.command("plot")
 @_model_argument
 @options.image_argument(required=False)
-@options.labels_option("Adds histograms, and the training areas.", required=False)
+@options.labels_option("Labels, which add histograms and the training areas.", required=False)
 @click.option("--out-dir", type=options.OUTPUT, required=True, help="The folder for the PNGs.")
 @_list_option("--plane", metavar="X,Y", help="The two bands of the feature space.")
 @running
@@ -150,18 +150,24 @@ def plot_command(**arguments: Any) -> None:
 @_model_argument
 @options.output_option("The edited model to write.")
 @_repeated_option("--merge", "INTO OTHER", str, str, help="Pool the second into the first.")
-@click.option("--keep-subclasses", is_flag=True, help="Merge classes, but not their signatures.")
+@click.option(
+    "--keep-subclasses", is_flag=True, help="With --merge: keep each signature, as a subclass."
+)
 @click.option("--delete", multiple=True, metavar="CLASS", help="Drop a class or a signature.")
 @_repeated_option("--rename", "CLASS NAME", str, str, help="Give a class another name.")
 @_repeated_option("--renumber", "CLASS ID", str, int, help="Give a class another id.")
-@_repeated_option("--colour", "CLASS COLOUR", str, str, help="Such as '#1b7837' or darkgreen.")
+@_repeated_option(
+    "--colour", "CLASS COLOUR", str, str, help="Give a class a colour, as '#1b7837' or darkgreen."
+)
 @_list_option("--order", metavar="CLASSES", help="Put these first in the signature order.")
 @_repeated_option(
     "--box", "CLASS BAND LOW HIGH", str, str, float, float, help="Set a parallelepiped's limits."
 )
 @click.option("--priors", metavar="equal|sample|FILE", help="The default priors.")
 @options.recode_option
-@click.option("--legend", metavar="FILE|SCHEME", help="Take ids, names, colours and parents.")
+@click.option(
+    "--legend", metavar="FILE|SCHEME", help="Take ids, names, colours and parents from this."
+)
 @click.option("--drop-learner", is_flag=True, help="Keep only the signatures of a learner's model.")
 @running
 @options.overwrite_option
@@ -192,7 +198,9 @@ def edit_command(model: str, output: str, overwrite: bool, **edits: Any) -> None
     default=0.0,
     help="Leave a cluster unnamed unless one class has this share of its labelled pixels.",
 )
-@click.option("--drop-unnamed", is_flag=True, help="Give their pixels to the named clusters.")
+@click.option(
+    "--drop-unnamed", is_flag=True, help="Drop unnamed clusters; their pixels go to the named ones."
+)
 @click.option("--save-table", type=options.OUTPUT, help="Write the naming as a recode table.")
 @running
 @options.label_options

@@ -26,7 +26,7 @@ from rsclass.cli.sections import Sectioned
     type=click.Choice([4, 8]),
     default=4,
     show_default=True,
-    help="With 8, the sieve joins pixels at corners, and polygons may be under its size.",
+    help="With 8, the sieve joins pixels at corners too, so polygons may be under its size.",
 )
 @options.map_nodata_option
 @options.quicklook_option

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 import click
@@ -31,7 +32,7 @@ from rsclass.training.options import DEFAULT_SUGGESTIONS
 def command(**arguments: Any) -> None:
     """Pick the places whose labels would help a model most.
 
-    Fill in the column reference, then train on the points beside the first labels.
+    Fill in the column 'reference', then train on the points beside the first labels.
 
     \b
     Example:
@@ -40,4 +41,4 @@ def command(**arguments: Any) -> None:
     from rsclass.api.suggest import suggest
     from rsclass.report.training_summary import describe_suggestions
 
-    show(suggest(**arguments).to_json(), describe_suggestions)
+    show(suggest(**arguments).to_json(), partial(describe_suggestions, output=arguments["output"]))

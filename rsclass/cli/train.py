@@ -40,12 +40,12 @@ _EPILOGUE = [
     type=click.IntRange(0),
     default=0,
     metavar="PIXELS",
-    help="Leave out this much along the edges of polygons and patches, as of a coarser map.",
+    help="For labels from a coarser map: leave out this much along the edges of each class.",
 )
 @click.option(
     "--drop-contradicted",
     is_flag=True,
-    help="Leave out the pixels that a held-out forest contradicts, as of an older map.",
+    help="For labels from an older map: leave out the pixels that a random forest contradicts.",
 )
 @report_option
 @running
@@ -74,4 +74,5 @@ def command(**arguments: Any) -> None:
     if arguments["method"] == "boost" and click.get_current_context().obj == "process":
         os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # lets it use several threads
     verbose = click.get_current_context().params["verbose"] > 0
-    show(train(**arguments, command=typed_command()).to_json(), partial(summarise, verbose=verbose))
+    summary = partial(summarise, model=arguments["output"], verbose=verbose)
+    show(train(**arguments, command=typed_command()).to_json(), summary)

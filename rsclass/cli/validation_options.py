@@ -43,5 +43,5 @@ validation_options = options.grouped(
         callback=_by_name,
         help="A value of a -p parameter to try. Repeat it; the best combination is kept.",
     ),
-    click.option("--learning-curve", is_flag=True, help="Find out if more samples would help."),
+    click.option("--learning-curve", is_flag=True, help="Find out if more labels would help."),
 )

@@ -73,7 +73,10 @@ def read_classes(
     if ids:
         id_of = {key: int(text) for key, text in _per_class(field, ids.keys).items()}
         if large := [class_id for class_id in id_of.values() if abs(class_id) > LARGEST_ID]:
-            raise LabelError(f"Class id {large[0]} in {source} is beyond ±{LARGEST_ID:,}.")
+            raise LabelError(
+                f"Class id {large[0]} in {source} is beyond ±{LARGEST_ID:,}. Choose a column of "
+                "smaller ids, or of names, with --field."
+            )
     name_of = _names(field, names, source) if names else {}
     if names and options.name_field:  # there, even "NA" is meant as a name
         name_of = _per_class(field, names.texts) | name_of
@@ -131,7 +134,10 @@ def _check(field: Column, source: str) -> None:
         by_letters[re.sub(r"[\s._-]", "", word)].append(repr(word))
     for alike in by_letters.values():
         if len(alike) > 1:
-            log.warning(f"{where} has {' and '.join(alike)}, which are taken as different classes.")
+            log.warning(
+                f"{where} has {' and '.join(alike)}, which are taken as different classes. "
+                "If they are one, spell them alike."
+            )
 
 
 def _value_counts(field: Column, values: Sequence[Key | None]) -> dict[Key, Counter[str]]:

@@ -150,11 +150,13 @@ def choose_column(
             return fuller
     if styled_by and (styled := find_column(able, styled_by)):
         return styled
-    problem = "Several columns" if able else "No column"
-    examples = f" Its columns are: {listed(columns, 30)}." if columns else ""
+    if not columns:
+        raise LabelError(f"No column of {source} could hold the class. Add one{remedy}.")
+    problem = f"No column of {source} could hold the class. Its columns are: {listed(columns, 30)}."
+    if able:
+        problem = f"Several columns of {source} could hold the class: {listed(able, 30)}."
     clash = f" {disagreement(*able)}".rstrip() if len(able) == 2 else ""
-    advice = f"Choose one with --field{remedy}" if columns else f"Add one{remedy}"
-    raise LabelError(f"{problem} of {source} could hold the class.{examples}{clash} {advice}.")
+    raise LabelError(f"{problem}{clash} Choose one with --field{remedy}.")
 
 
 def partner_of(column: Column, columns: Sequence[Column]) -> Column | None:

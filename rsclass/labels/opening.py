@@ -27,9 +27,11 @@ def open_labels(paths: LabelPaths, grid: Grid, options: LabelOptions | None = No
     """Polygons and points from any number of files, or one label raster, laid on `grid`."""
     options = options or LabelOptions()
     if not isinstance(paths, os.PathLike) and not paths:
-        raise LabelError("No labels were given.")
+        raise LabelError("No labels were given. Give them with -l.")
     if options.layers_as_classes and (options.field or options.name_field):
-        raise OptionError("--layers-as-classes takes the place of --field and --name-field.")
+        raise OptionError(
+            "--layers-as-classes takes the place of --field and --name-field. Leave those out."
+        )
     files = list(dict.fromkeys(expand_paths(paths)))
     rasters = [raster for file in files if (raster := _as_raster(file))]
     if not rasters:
@@ -40,7 +42,10 @@ def open_labels(paths: LabelPaths, grid: Grid, options: LabelOptions | None = No
             "Merge them into one."
         )
     if options.field or options.name_field or options.layer or options.layers_as_classes:
-        log.warning(f"{files[0]} is a raster: its values are the classes, and it has no fields.")
+        log.warning(
+            f"{files[0]} is a raster: its values are the classes, and it has no fields or layers "
+            "to choose. Leave those options out."
+        )
     return label_raster(rasters[0], grid, options)
 
 

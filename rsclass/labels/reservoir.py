@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsclass.errors import OptionError
-
 _LAST = np.iinfo(np.uint64).max
 
 
@@ -39,10 +37,6 @@ class PrioritySampler:
 
     cap: int | None
     seed: int
-
-    def __post_init__(self) -> None:
-        if self.cap is not None and self.cap < 1:
-            raise OptionError(f"The most samples per class must be 1 or more, not {self.cap}.")
 
     def priorities(self, keys: np.ndarray) -> np.ndarray:
         return scramble(keys.astype(np.uint64) + scramble(np.array([self.seed % 2**64], "u8")))

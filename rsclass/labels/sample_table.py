@@ -27,7 +27,7 @@ from rsclass.labels.values import ALWAYS_FILL
 from rsclass.legend import name_key
 from rsclass.samples import Samples, rows_by_class
 from rsclass.staging import PathLike
-from rsclass.tables import BLANKS, Table, is_number, is_table, read_table, write_table
+from rsclass.tables import BLANKS, Table, is_number, is_table, is_total, read_table, write_table
 
 log = logging.getLogger(__name__)
 
@@ -58,12 +58,16 @@ def read_sample_table(
     `bands` are column names, or numbers and ranges that count the band columns from 1.
     """
     table = read_table(path)
-    if not table.rows:
-        raise LabelError(f"{table.path} has no rows below its header.")
+    if table.rows and [row for row in table.rows if is_total(row[0])] == table.rows[-1:]:
+        log.info(f"Left out the last row of {table.path}, which holds totals.")
+        table = table.take(range(len(table.rows) - 1))
+    table.require_rows()
     classes = _read_classes(table, options or LabelOptions())
     columns = _choose_bands(table, _band_columns(table, classes.columns), bands)
     if not _is_ours(table) and classes.columns[0] in (table.header[p] for p in columns):
-        raise OptionError(f"'{classes.columns[0]}' holds the class, so it cannot be a band.")
+        raise OptionError(
+            f"'{classes.columns[0]}' holds the class, so it cannot be a band. Leave it out of -b."
+        )
     values = np.column_stack([table.numbers(column, blanks=True) for column in columns])
     complete = (np.abs(values) < limits.MAGNITUDE).all(axis=1)
     if not complete.all():
@@ -75,7 +79,10 @@ def read_sample_table(
         log.warning(f"Skipped rows of {table.path} that hold fill: line {listed(lines)}.")
     usable = np.flatnonzero(complete & (classes.positions != NO_CLASS))
     if not len(usable):
-        raise LabelError(f"No row of {table.path} has both a class and a value in every band.")
+        raise LabelError(
+            f"No row of {table.path} has both a class and a value in every band. "
+            "Choose the bands that are filled in, with -b."
+        )
 
     present, positions = np.unique(classes.positions[usable], return_inverse=True)
     groups, group_names = _groups(table)
@@ -213,7 +220,7 @@ def _choose_bands(table: Table, offered: list[int], wanted: Sequence[str]) -> li
             "If it holds labelled places, give the image too, and this file as its labels."
         )
     if len(set(chosen)) < len(chosen):
-        raise OptionError(f"A band is chosen twice in {listed(wanted)}.")
+        raise OptionError(f"A band is chosen twice in -b {listed(wanted)}. Give each once.")
     limits.require_within(len(chosen), limits.BANDS, f"bands in {table.path}", "Choose with -b.")
     if not wanted and not _is_ours(table):
         names = listed(table.header[position] for position in chosen)
@@ -244,7 +251,10 @@ def _coordinates(table: Table) -> np.ndarray | None:
 def _whole_numbers(table: Table, column: str) -> np.ndarray:
     numbers = table.numbers(_OWN_COLUMNS.index(column))
     if len(odd := np.flatnonzero((numbers % 1 != 0) | (numbers < 0) | (numbers > 2**53))):
-        raise LabelError(f"{table.path}, line {table.lines[odd[0]]}: the {column} is not a count.")
+        raise LabelError(
+            f"{table.path}, line {table.lines[odd[0]]}: the {column} is not a whole number from 0. "
+            "Correct it."
+        )
     return numbers.astype(np.int64)
 
 

@@ -92,7 +92,7 @@ def report_empty(legend: Legend, present: Sequence[int]) -> Legend:
     empty = legend.take(sorted(set(range(len(legend))) - set(present)))
     for item in empty:
         log.warning(
-            f"CLASS {item} HAS NO VALID PIXELS. It is left out, and no map will show it. "
+            f"Class {item} has no valid pixels. It is LEFT OUT, and no map will show it. "
             "If only some bands are nodata there, leave those out with -b."
         )
     return empty

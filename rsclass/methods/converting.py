@@ -102,10 +102,10 @@ def _gamma(svc: Any) -> float:
     if svc.kernel == "linear":
         return 1.0
     # scikit-learn keeps the value that "scale" came to in private.
-    _refuse(svc.gamma == "scale", "has gamma='scale'; refit it with 1 / (bands * X.var())")
+    _refuse(svc.gamma == "scale", "has gamma='scale'", "Give its training pixels and labels too.")
     return 1 / svc.n_features_in_ if svc.gamma == "auto" else svc.gamma
 
 
-def _refuse(condition: object, complaint: str) -> None:
+def _refuse(condition: object, complaint: str, remedy: str = "Refit it otherwise.") -> None:
     if condition:
-        raise ModelError(f"The estimator cannot be converted: it {complaint}.")
+        raise ModelError(f"The estimator cannot be converted: it {complaint}. {remedy}")

@@ -114,7 +114,9 @@ class Examples:
                 return method.function(self, **arguments)
         except ValueError as error:
             cause = str(error).partition("\n")[0].rstrip(".")
-            raise LabelError(f"{method.name} cannot be fitted to these pixels: {cause}.") from error
+            raise LabelError(
+                f"{method.name} cannot be fitted to these pixels: {cause}. Use another method."
+            ) from error
 
     def take(self, rows: np.ndarray) -> "Examples":
         groups = None if self.groups is None else self.groups[rows]
@@ -132,7 +134,7 @@ def accepted_parameters(method: Method, given: Mapping[str, object]) -> tuple[Pa
         vote_weights(names, given.get("weights", "equal"))
         for name in names:
             if (member := find_method(name.strip(), "rule", "learner")).combines:
-                raise OptionError(f"{member.name} cannot be a member of a vote.")
+                raise OptionError(f"{member.name} cannot be a member of a vote. Leave it out.")
             accepted += tuple(replace(p, name=f"{member.name}.{p.name}") for p in member.parameters)
     return accepted
 
@@ -158,7 +160,9 @@ def fit_learner(
 ) -> Learner:
     """`values` is (pixels, bands); `classes` counts from 0 and leaves none out."""
     if classes.max() == 0:
-        raise LabelError(f"{method.name} needs two classes or more, and the labels give one.")
+        raise LabelError(
+            f"{method.name} needs two classes or more, and the labels give one. Label another."
+        )
     examples = Examples.of(values, classes, parameters, seed, groups)
     return interruptibly(lambda: examples.fit(method, parameters))
 

@@ -1,6 +1,6 @@
 """k nearest neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from rsclass.methods.base import Learner, Prediction, require
 from rsclass.methods.hamming import HammingNeighbours
 from rsclass.methods.learners import Examples
 from rsclass.methods.signatures import Signature, pooled_covariance
-from rsclass.samples import Moments
 
 _BOXED_AXES, _LEADING_AXES = 8, 48
 _CELL_BITS, _KEY_BITS, _INDEX_BITS = 8, 28, 32
@@ -44,12 +43,14 @@ class Neighbours:
 
 def fit_knn(examples: Examples, *, k: int, weights: str, metric: str) -> Learner:
     if k > len(examples.classes):
-        raise OptionError(f"k={k} is more than the {len(examples.classes)} training pixels.")
+        raise OptionError(
+            f"k={k} is more than the {len(examples.classes)} training pixels. Lower it."
+        )
     scaling = examples.scaling()
     scaled = scaling(examples.values)
     matrix = np.eye(examples.bands)
     if metric == "mahalanobis":
-        parts = (Moments.of(scaled[examples.classes == i]) for i in range(examples.class_count))
+        parts = replace(examples, values=scaled).moments()
         pooled = pooled_covariance([Signature.of(i, part) for i, part in enumerate(parts)])
         matrix = np.linalg.inv(np.linalg.cholesky(pooled))
     if metric in ("euclidean", "mahalanobis"):

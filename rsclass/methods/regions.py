@@ -83,7 +83,9 @@ def box_limits(signature: Signature, box: str) -> np.ndarray:
             raise ModelError("These signatures have no minima and maxima. Try -p box=2sd.")
         return np.array([signature.minimum, signature.maximum])
     if signature.covariance is None:
-        raise ModelError(f"These signatures have no deviations, which box={box} needs.")
+        raise ModelError(
+            f"These signatures have no deviations, which box={box} needs. Use -m mindist."
+        )
     reach = float(box.removesuffix("sd")) * np.sqrt(np.diag(signature.covariance))
     return np.array([signature.mean - reach, signature.mean + reach])
 

@@ -72,7 +72,8 @@ def informative_bands(moments: Sequence[Moments], names: Sequence[str]) -> list[
     varies = total.minimum < total.maximum
     if not varies.any():
         raise LabelError(
-            "All the pixels have the same value in every band, so nothing sets them apart."
+            "All the pixels have the same value in every band, so nothing sets them apart. "
+            "Check that the image holds data there."
         )
     if constant := [name for name, kept in zip(names, varies, strict=True) if not kept]:
         log.warning(f"Left out as constant: {listed(constant)}.")
@@ -156,7 +157,7 @@ def explain_shrinkage(
         elif _is_nearly_singular(signature):
             log.warning(
                 f"{subject} has {_flaw(signature, names)}, so maxlike will give it too little of "
-                "the map. Use fewer bands, a learner, or -m mahalanobis -p covariance=pooled."
+                "the map. Use -m auto, which needs fewer pixels."
             )
 
 

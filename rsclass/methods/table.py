@@ -53,7 +53,7 @@ def parse_parameters(parameters: tuple[Parameter, ...], given: Mapping[str, str]
 
 
 def checked_parameters(
-    given: Mapping[str, object] | None, parameters: tuple[Parameter, ...], owner: str
+    given: Mapping[str, object] | None, parameters: tuple[Parameter, ...], method: str
 ) -> dict[str, str]:
     """`given` as a user would type it, once every name and value is known to be good."""
     typed = {
@@ -65,7 +65,7 @@ def checked_parameters(
     known = list(dict.fromkeys(parameter.name for parameter in parameters))
     if unknown := [name for name in typed if name not in known]:
         name = unknown[0]
-        raise OptionError(f"{owner} has no parameter '{name}'. {suggest(name, known)}")
+        raise OptionError(f"{method} has no parameter '{name}'. {suggest(name, known)}")
     parse_parameters(parameters, typed)
     return typed
 
@@ -95,7 +95,7 @@ SAMPLING_PARAMETERS = (
 
 _CLUSTERING = (
     whole("passes", 50, "passes over the pixels, at most", high=100_000),
-    number("convergence", 0.99, "stop when this share keeps its cluster", 0, 1),
+    number("convergence", 0.99, "stop when this share of pixels keeps its cluster", 0, 1),
     text("sample", "100000", "pixels to fit on, or all", r"all|[1-9][0-9]{0,7}", "a count or all"),
 )
 _INIT = text("init", "spread", "first centres: spread, kmeans++ or a model file", r".+", "given")
@@ -115,7 +115,7 @@ _ROWS = (
         "learner",
         "",  # it chooses more than a learner: see rsclass.training.auto
         "the best map: an ensemble of learners, with features and context",
-        (number("budget", 60, "counted work, in units of about a second", 1, 1e6),),
+        (number("budget", 60, "effort of the search, in about seconds of one core", 1, 1e6),),
         combines=True,
     ),
     Method("maxlike", "rule", "parametric.maxlike", "Gaussian maximum likelihood"),
@@ -146,7 +146,7 @@ _ROWS = (
         "parallelepiped",
         "regions",
         "regions.parallelepiped",
-        "a box around each class, then the decision chain",
+        "a box around each class; see --overlap and --unclassified",
         (
             text(
                 "box",
@@ -161,7 +161,7 @@ _ROWS = (
         "feature-space",
         "regions",
         "regions.feature_space",
-        "polygons in the plane of two bands, then the decision chain",
+        "polygons in the plane of two bands; see --overlap and --unclassified",
         takes_regions=True,
     ),
     Method(
@@ -186,7 +186,7 @@ _ROWS = (
         "multilayer perceptron",
         (
             series(whole("hidden", 64, "units in each hidden layer", high=4096), "64,32", 10),
-            choice("activation", "relu|tanh|logistic", "the hidden units"),
+            choice("activation", "relu|tanh|logistic", "the hidden units' function"),
             choice("solver", "adam|sgd", "Adam, or SGD with momentum"),
             number("rate", "auto", "learning rate: 0.003 for Adam, 0.03 for SGD", high=10),
             number("momentum", 0.9, "momentum of SGD", 0, 1),

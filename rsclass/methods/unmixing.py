@@ -34,7 +34,9 @@ class Unmixer:
         remedy = "Drop or merge some with rsclass signatures edit."
         limits.require_within(count, MOST_ENDMEMBERS, "endmembers", remedy)
         if count < 2:
-            raise ModelError("Unmixing needs two endmembers or more.")
+            raise ModelError(
+                "Unmixing needs two endmembers or more, and there is one. Add another."
+            )
         if count > bands + 1:
             raise ModelError(
                 f"{bands} bands can unmix at most {bands + 1} endmembers, not {count}. {remedy}"

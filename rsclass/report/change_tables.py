@@ -82,8 +82,9 @@ def change_facts(document: Mapping[str, Any]) -> list[tuple[str, object]]:
         noise = document["unchanged_magnitude"]
         shift = math.hypot(*document["shift_pixels"])
         return [
-            ("Threshold", f"{document['threshold']:.2f}; unchanged ground has {noise:.2f}"),
-            ("Shift made up for", f"{shift:.2f} pixels" if shift else ""),
+            ("Changed above a magnitude of", f"{document['threshold']:.2f} (--threshold)"),
+            ("Median magnitude where unchanged", f"{noise:.2f}"),
+            ("Misregistration corrected", f"{shift:.2f} pixels" if shift else ""),
         ]
     unclassified = document["unclassified"][key]
     return [

@@ -7,14 +7,15 @@ from typing import Any
 from rich.console import RenderableType
 
 from rsclass.errors import listed
+from rsclass.markup import command_line
 from rsclass.report.descriptions import describe
 from rsclass.report.tables import Rows, facts, figure, plain, table
 
 MOST_SUSPECTS_SHOWN = 20
 
 
-def summarise(result: Mapping[str, Any], *, verbose: bool = False) -> Iterator[RenderableType]:
-    """From `TrainResult.to_json()`."""
+def summarise(result: Mapping[str, Any], model: str, verbose: bool) -> Iterator[RenderableType]:
+    """From `TrainResult.to_json()`, of the model in the file `model`."""
     if verbose:
         yield from describe(result)
     else:
@@ -39,19 +40,21 @@ def summarise(result: Mapping[str, Any], *, verbose: bool = False) -> Iterator[R
     if "learning_curve" in result:
         yield table(*curve_rows(result), text_columns=0)
         yield plain(result["learning_curve"]["advice"])
-    yield plain("\n".join(["Next:", *(f"  {step}" for step in _next_steps(result))]))
+    yield plain("\n".join(["Next:", *(f"  {step}" for step in _next_steps(result, model))]))
 
 
-def _next_steps(result: Mapping[str, Any]) -> Iterator[str]:
-    yield "rsclass classify makes the map, and rsclass info shows the classes' statistics."
-    if "validation" not in result:
-        yield "--cv 5 measures the accuracy on places that are held out."
-    elif "suspects" not in result:
-        yield "--cv 5 also lists the labels that look wrong."
-    if result["method"] != "auto":
-        yield "-m auto usually makes a better map."
+def _next_steps(result: Mapping[str, Any], model: str) -> Iterator[str]:
+    name = command_line([model])
+    yield f"rsclass classify IMAGE --model {name} -o map.tif   (makes the map)"
     if "images" in result["provenance"]:
-        yield "rsclass suggest finds the places where more labels would help most."
+        yield f"rsclass suggest IMAGE --model {name} -l LABELS -o more.gpkg   (picks what to label)"
+    yield f"rsclass info {name}   (shows the classes' statistics)"
+    if "validation" not in result:
+        yield "Train with --cv 5 to measure the accuracy on places that are held out."
+    elif "suspects" not in result:
+        yield "Train with --cv 5 to list the labels that look wrong."
+    if result["method"] != "auto":
+        yield "Train with -m auto, which usually makes a better map."
 
 
 def score_sentences(result: Mapping[str, Any]) -> list[str]:
@@ -111,7 +114,8 @@ def class_rows(result: Mapping[str, Any]) -> Rows:
 def leaderboard_rows(result: Mapping[str, Any]) -> Rows:
     return ["Method", "Accuracy", "Mpx/s", "Share of the vote"], [
         [
-            f"{row['method']} {typed(row['parameters'])} {row.get('features', '')}".strip(),
+            f"{row['method']} {typed(row['parameters'])}".strip()
+            + (f" on {row['features']}" if row["features"] else ""),
             figure(row["accuracy"], ".1%"),
             figure(row["mpx_per_second"], ".2f"),
             figure(row["share"], ".0%") if row["share"] else "",
@@ -161,13 +165,14 @@ def curve_rows(result: Mapping[str, Any]) -> Rows:
     ]
 
 
-def describe_suggestions(result: Mapping[str, Any]) -> Iterator[RenderableType]:
-    """From `SuggestResult.to_json()`."""
+def describe_suggestions(result: Mapping[str, Any], output: str) -> Iterator[RenderableType]:
+    """From `SuggestResult.to_json()`, of the points in the file `output`."""
     counts = Counter(place["mapped"] for place in result["places"])
     yield table(["Mapped as", "Points"], [[name, figure(n)] for name, n in counts.most_common()])
     yield plain(
-        f"Fill in the column reference of the {result['points']:,} points, skipping any that you "
-        "cannot tell. Then train with -l for the first labels, and -l again for these."
+        f"Fill in the column 'reference' of the {result['points']:,} points in QGIS, skipping any "
+        "that you cannot tell. Then train as before, with these labels too:\n"
+        f"  rsclass train IMAGE -l LABELS -l {command_line([output])} -o better.rsc"
     )
 
 

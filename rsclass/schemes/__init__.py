@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rsclass import limits
 from rsclass.errors import LabelError, listed, suggest
 from rsclass.legend import MOST_LEVELS, LandClass, Legend, name_key, parse_colour, parse_id
 from rsclass.legend.matching import match
@@ -100,17 +101,18 @@ def read_scheme(source: PathLike) -> Scheme:
         name = name.lower().replace("-", "")
         path = str(Path(__file__).with_name(f"{name}.csv"))
     elif not Path(name).suffix and not Path(name).exists():
-        raise LabelError(f"'{name}' is no file and no built-in legend. {suggest(name, BUILT_IN)}")
+        raise LabelError(f"There is no file or built-in legend '{name}'. {suggest(name, BUILT_IN)}")
     if legend := _foreign_legend(Path(path)):
         return Scheme(name, path, legend, {})
     table = read_table(path)
     headings = (("id", "value"), ("name", "class"), ("colour", "color"), ("parent",), ("code",))
     columns = [table.find(*spellings) for spellings in headings]
-    if columns[0] is None or not table.rows:
+    if columns[0] is None:
         raise LabelError(
-            f"{path} is not a legend. It needs a row per class, with the column 'id' and any of "
-            f"'name', 'colour', 'parent' and 'code'; it has {listed(table.header)}."
+            f"{path} is not a legend: its columns are {listed(table.header)}. Give it the column "
+            "'id', and any of 'name', 'colour', 'parent' and 'code'."
         )
+    table.require_rows()
     if others := [heading for i, heading in enumerate(table.header) if i not in columns]:
         log.info(f"Ignored columns of {path}: {listed(others)}.")
     entries: dict[int, tuple[int, str, str]] = {}
@@ -119,8 +121,10 @@ def read_scheme(source: PathLike) -> Scheme:
     for position, (line, row) in enumerate(zip(table.lines, table.rows, strict=True)):
         cell, text, colour, parent, code = ("" if i is None else row[i] for i in columns)
         try:
-            if (class_id := parse_id(cell)) is None or class_id in entries:
-                raise LabelError(f"The id '{cell}' must be a whole number that no other row has.")
+            if (class_id := parse_id(cell)) is None:
+                raise LabelError(f"The id '{cell}' is not a whole number. Correct it.")
+            if class_id in entries:
+                raise LabelError(f"The id {class_id} is in an earlier row too. Keep one row.")
             entries[class_id] = class_id, text, "" if colour in BLANKS else parse_colour(colour)
         except LabelError as error:
             raise LabelError(f"{path}, line {line}: {error}") from error
@@ -158,18 +162,17 @@ def _with_parents(flat: Legend, cells: list[str]) -> Legend:
     none = BLANKS if 0 in flat.ids else BLANKS | {"0"}
     parents = [None if cell in none else flat.find(cell) for cell in cells]
 
-    def linked(position: int, levels: int) -> LandClass:
-        if not levels:
+    def linked(position: int, *below: int) -> LandClass:
+        if position in below:
             raise LabelError(
-                f"Class {flat[position]} is its own ancestor, or lies in a scheme of more than "
-                f"{MOST_LEVELS} levels. Leave the parent of a top class empty."
+                f"Class {flat[position]} is its own ancestor. Leave a top class's parent empty."
             )
+        limits.require_within(len(below) + 1, MOST_LEVELS, "or more levels", "Remove some parents.")
         parent = parents[position]
-        return replace(
-            flat[position], parent=None if parent is None else linked(parent, levels - 1)
-        )
+        above = None if parent is None else linked(parent, position, *below)
+        return replace(flat[position], parent=above)
 
-    return Legend(tuple(linked(position, MOST_LEVELS) for position in range(len(flat))))
+    return Legend(tuple(map(linked, range(len(flat)))))
 
 
 def _without_modifiers(item: LandClass) -> LandClass:

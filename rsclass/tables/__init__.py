@@ -118,6 +118,10 @@ class Table:
                 return self.position(self.header[xs[0]]), self.position(self.header[ys[0]])
         return None
 
+    def require_rows(self) -> None:
+        if not self.rows:
+            raise LabelError(f"{self.path} has no rows below its header. Fill it in.")
+
     def take(self, rows: Sequence[int]) -> "Table":
         return replace(self, rows=[self.rows[i] for i in rows], lines=[self.lines[i] for i in rows])
 
@@ -252,7 +256,8 @@ def _records(lines: Iterable[str], delimiter: str, path: str) -> Iterator[_Recor
             line = reader.line_num + 1
     except csv.Error as error:
         raise LabelError(
-            f"{path}, line {line}: a quotation mark is misplaced or never closed ({error})."
+            f"{path}, line {line}: a quotation mark is never closed at the end of its cell. "
+            "Close it, or remove it."
         ) from error
 
 
@@ -265,7 +270,7 @@ def _trimmed(row: list[str]) -> list[str]:
 
 def _tabulate(path: str, records: list[_Record], delimiter: str) -> Table:
     if not records:
-        raise LabelError(f"{path} is empty.")
+        raise LabelError(f"{path} is empty. Check that it was saved.")
     widths = Counter(len(cells) for _, cells in records[:_OPENING_ROWS])
     usual = max(widths, key=lambda width: (width > 1, widths[width], width))
     start = next(i for i, (_, cells) in enumerate(records) if len(cells) >= usual)

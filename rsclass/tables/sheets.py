@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rsclass import limits
-from rsclass.errors import LabelError, listed
+from rsclass.errors import LabelError, listed, suggest
 from rsclass.legend import name_key
 from rsclass.staging import PathLike
 
@@ -37,10 +37,14 @@ def read_sheet(path: str, sheet: str | None) -> list[tuple[int, list[str]]]:
         about = {n: pyogrio.read_info(dataset, layer=n, **options) for n in names}
         filled = [n for n in names if about[n]["features"] and len(about[n]["fields"]) > 1]
         chosen = [n for n in filled if sheet is None or name_key(n) == name_key(sheet)]
-        if len(chosen) != 1:
+        if not filled:
+            raise LabelError(f"{path} has no sheet with a table. Check that it was saved.")
+        if sheet is not None and not chosen:
+            raise LabelError(f"{path} has no sheet '{sheet}'. {suggest(sheet, filled)}")
+        if len(chosen) > 1:
             raise LabelError(
-                f"The sheets with a table in {path} are: {listed(filled) or 'none'}. Save one as a "
-                "file of its own or, for labels, choose it with --layer."
+                f"{path} has several sheets: {listed(chosen)}. Save one as a file of its own or, "
+                "for labels, choose it with --layer."
             )
         encoding = undeclared_encoding(about[chosen[0]])
         header, lines, _, columns = pyogrio.raw.read(
@@ -62,7 +66,7 @@ def undeclared_encoding(about: dict[str, Any]) -> str | None:
 
 
 def not_utf8(source: str) -> LabelError:
-    return LabelError(
-        f"The text in {source} is not UTF-8. Export it as UTF-8; or, beside a shapefile or a .dbf, "
-        "put a .cpg file that names its encoding, such as 1252."
-    )
+    remedy = "Export it as UTF-8"
+    if source.lower().endswith((".shp", ".dbf", ".zip", ".shz")):
+        remedy = "Beside its .dbf, put a .cpg file that names the encoding, such as 1252"
+    return LabelError(f"The text in {source} is not UTF-8. {remedy}.")

@@ -55,8 +55,8 @@ def deal_folds(classes: np.ndarray, groups: np.ndarray, count: int, seed: int) -
     held = np.bincount(cells)[cells] <= _MOST_HELD_OUT * np.bincount(classes)[classes]
     if len(np.unique(classes[held])) < 2:
         raise LabelError(
-            "Cross-validation holds out whole polygons, so it needs two classes or more that each "
-            "have two or more. Label more places, or cut large ones into blocks with --cv-block."
+            "Cross-validation holds out whole polygons, so it needs two classes or more that are "
+            "each labelled in two places. Label more places, or cut large ones with --cv-block."
         )
     folds[held] = np.unique(folds[held], return_inverse=True)[1]
     return np.where(held, folds, ALWAYS_TRAINS)

@@ -36,7 +36,7 @@ def fit_signatures(
     if asked["plane"] != "auto":
         x_band, y_band = (find_variable(variables, band) for band in asked["plane"].split(","))
         if x_band == y_band:
-            raise OptionError(f"plane={asked['plane']} names one band twice.")
+            raise OptionError(f"plane={asked['plane']} names one band twice. Name two bands.")
     elif len(variables) > 1:
         x_band, y_band = best_plane(signatures)
     else:
@@ -67,7 +67,7 @@ def _signatures(samples: Samples, most: int, seed: int) -> tuple[tuple[Signature
         if len(found) < most:
             short.append(f"{samples.legend[class_index]} has {len(found)}")
     if short:
-        log.info(f"A subclass needs {fewest:,} pixels, so class {listed(short)}.")
+        log.info(f"A subclass needs {fewest:,} pixels, so class {listed(short)} of {most}.")
     return regularised(signatures), members
 
 

@@ -17,6 +17,7 @@ from rsclass.grid import grow
 from rsclass.labels.base import Labels
 from rsclass.labels.reservoir import Batch, PrioritySampler, Reservoir
 from rsclass.methods.chain import Chain
+from rsclass.methods.coregistration import inner_pixels
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.tile import Source, Tile
 
@@ -84,8 +85,8 @@ def _draw_pool(
         area += offered
     if not area:
         raise LabelError(
-            f"{source} has no patch of 3 x 3 valid pixels left to label. Check the masks, and "
-            "give -l only the labels that the model was trained on."
+            f"{source} has no patch of 3 x 3 valid pixels left to label. "
+            + ("Give -l only the training labels." if labels else "Check the masks.")
         )
     pool = reservoir.select()
     return pool.take(np.argsort(pool.keys)), area
@@ -95,8 +96,7 @@ def _tile_pool(
     width: int, labels: Sequence[Labels], sampler: PrioritySampler, tile: Tile
 ) -> tuple[Batch, int]:
     window = grow(tile.window, -1)
-    free = tile.valid[:-2] & tile.valid[1:-1] & tile.valid[2:]
-    free = free[:, :-2] & free[:, 1:-1] & free[:, 2:]
+    free = inner_pixels(tile.valid)[1:-1, 1:-1]
     for each in labels:
         if each.touches(window):
             free.flat[each.within(window).pixels] = False

@@ -65,14 +65,17 @@ def _stated_crs(table: Table, column: int) -> CRS | None:
     if not codes:
         in_degrees = re.search(r"lon|lng|\.geo", table.header[column].lower())
         return LONGITUDE_LATITUDE if in_degrees else None
+    code, *others = sorted(codes)
+    if others:
+        raise LabelError(
+            f"The rows of {table.path} differ in CRS: EPSG {listed(sorted(codes))}. "
+            "Save each CRS's rows as a file of their own."
+        )
     try:
         with Env():
-            [code] = codes
             return CRS.from_epsg(code)
     except ValueError as error:
-        raise LabelError(
-            f"{table.path} must name one known CRS, but has EPSG {listed(sorted(codes))}."
-        ) from error
+        raise LabelError(f"{table.path} names the unknown CRS EPSG:{code}. Correct it.") from error
 
 
 def _parse_geometries(table: Table, column: int) -> np.ndarray:

@@ -65,7 +65,10 @@ def split_layer(path: PathLike) -> tuple[str, str | None]:
     name = os.fspath(path)
     file, _, layer = name.partition("|layername=")
     if "|" in layer or ("|" in file and not os.path.lexists(file)):
-        raise LabelError(f"Of the options in {name}, only |layername= is read. Export the layer.")
+        raise LabelError(
+            f"{name} has a filter or an option of QGIS, and only |layername= is read. "
+            "Export the layer to a file of its own."
+        )
     return file, layer or None
 
 
@@ -87,7 +90,7 @@ def read_layers(
     entries = _entries(file)
     names = [entry.name for entry in entries]
     if not entries:
-        raise LabelError(f"{file} holds no layer of points or polygons.")
+        raise LabelError(f"{file} holds no layer of points or polygons. Check the name.")
     if layer is not None:
         entries = [entry for entry in entries if entry.name == layer] or [
             entry for entry in entries if name_key(entry.name) == name_key(layer)
@@ -158,7 +161,7 @@ def _check_shapefile(file: str, parts: dict[str, Path]) -> None:
     with parts[".shp"].open("rb") as stream:
         promised = 2 * int.from_bytes(stream.read(28)[24:], "big")
     if parts[".shp"].stat().st_size < promised:
-        raise LabelError(f"{file} is truncated or damaged. Export it again.")
+        raise LabelError(f"{file} is truncated. Export it again.")
 
 
 def _entries(file: str) -> list[_Entry]:
@@ -197,7 +200,10 @@ def _read(entry: _Entry, source: str, files: list[str]) -> Layer:
         crs = CRS.from_user_input(header["crs"]) if header["crs"] else None
         geometries = _parsed(shapes)
     if len(geometries) < about["features"]:
-        raise LabelError(f"{source} is truncated or damaged. Export it again.")
+        raise LabelError(
+            f"{source} is truncated: {len(geometries):,} of its {about['features']:,} features can "
+            "be read. Export it again."
+        )
     if about["driver"] == "GeoJSON" and "geometry" not in header["fields"]:
         _check_geojson(entry.dataset, len(geometries), source)
     if crs is not None and not (crs.is_geographic or crs.is_projected):

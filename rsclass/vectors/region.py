@@ -8,6 +8,7 @@ from rasterio.windows import Window
 from rsclass.errors import LabelError
 from rsclass.grid import Grid, shift
 from rsclass.staging import PathLike
+from rsclass.vectors.layer import Layer
 from rsclass.vectors.placing import place
 from rsclass.vectors.reading import read_layers
 from rsclass.vectors.shapes import Shapes
@@ -29,9 +30,13 @@ class PolygonRegion:
         return self.shapes.covers(shift(window, *offset))
 
 
-def open_region(path: PathLike, grid: Grid) -> PolygonRegion:
-    [layer] = read_layers(path)
+def place_polygons(layer: Layer, grid: Grid) -> Shapes:
     shapes = place([layer], grid)
     if not len(shapes.polygon_features):
         raise LabelError(f"{layer} has no polygons, so it marks no area. Buffer its features.")
-    return PolygonRegion(shapes, grid, layer.files)
+    return shapes
+
+
+def open_region(path: PathLike, grid: Grid) -> PolygonRegion:
+    [layer] = read_layers(path)
+    return PolygonRegion(place_polygons(layer, grid), grid, layer.files)

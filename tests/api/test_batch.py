@@ -122,7 +122,7 @@ def test_paths_in_a_list_start_from_its_folder():
         ("scene,output\na.tif,b.tif\n", "no column 'image'"),
         ("image,masks\na.tif,b.tif\n", "Did you mean 'mask'"),
         ("image,output\na.tif,b.tif\n,c.tif\n", "line 3"),
-        ("image,output\n", "lists no scene"),
+        ("image,output\n", "has no rows"),
     ],
 )
 def test_a_bad_list_is_explained(text, cause):

@@ -95,7 +95,7 @@ def test_a_page_that_never_comes_leaves_no_file(server):
         ({"catalog": "earthsearch"}, "Did you mean 'earth-search'"),
         ({"collection": "other"}, "no item of 'other'"),
         ({"start": "1 May"}, "--start takes a date"),
-        ({"start": "2025-01-01"}, "is after --end"),
+        ({"start": "2025-01-01"}, "is before --start"),
         ({"area": ()}, "either --aoi or --bbox"),
         ({"area": ("--bbox", 500_000, 0, 600_000, 1)}, "in degrees"),
         ({"area": ("--bbox", 16, 44, 14, 46)}, "wrong way round"),

@@ -122,7 +122,7 @@ def test_areas_by_hand(tmp_path, sizes, options):
         ("map,a,b\na,4,1\nbee,1,4\n", "rows bee have no column"),
         ("map,a,b\na,0,0\nb,0,0\n", "no sample"),
         ("x,y,class\n1,2,3\n", "not an error matrix"),
-        ("map,a,b\na,1,2\na,1,2\n", "not an error matrix"),
+        ("map,a,b\na,1,2\na,1,2\n", "lists 'a' twice"),
         ("map,reference\n1,forest\n2,water\n", "the same way"),
         ("map,reference\n1,\n", "no sample"),
         ("map,reference\n", "no rows"),

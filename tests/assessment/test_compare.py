@@ -150,7 +150,7 @@ def test_json_that_is_no_summary(tmp_path, text):
 def test_bad_combinations(tmp_path):
     a, b = maps(tmp_path, a=[1], b=[2])
     labels = along_row(tmp_path / "l.gpkg", cover=[1])
-    assert "two maps or more" in refusal("compare", a, a, "-l", labels)
+    assert "a.tif is given twice" in refusal("compare", a, a, "-l", labels)
     assert "two maps or more" in refusal("compare")
     assert "needs a reference" in refusal("compare", a, b)
     assert "one kind" in refusal("compare", a, tmp_path / "m.rsc", "-l", labels)

@@ -98,7 +98,6 @@ def test_the_cap_leaves_the_moments_whole(read):
         (PLAIN, {"bands": ["4"]}, OptionError, "has 3 bands"),
         (PLAIN, {"bands": ["1", "red"]}, OptionError, "twice"),
         (PLAIN, {"bands": ["class"]}, OptionError, "holds the class"),
-        (PLAIN, {"cap": 0}, OptionError, "1 or more"),
     ],
 )
 def test_refusals(read, text, options, error, message):
@@ -158,3 +157,9 @@ def test_any_table_gives_samples_or_a_clear_error(read, header, data):
         training, bands = read("\n".join([header, *data.draw(st.lists(row, max_size=4))]))
         assert training.values.shape == (sum(counts(training).values()), len(bands))
         assert all(np.isfinite(part.covariance).all() for part in training.moments)
+
+
+def test_a_row_of_totals_is_no_class(tmp_path):
+    (path := tmp_path / "a.csv").write_text("class,b1,b2\na,1,2\nb,3,5\nb,4,6\nTotal,8,13\n")
+    samples, _ = read_sample_table(path, cap=None, seed=0)
+    assert (samples.legend.names, len(samples)) == (["a", "b"], 3)

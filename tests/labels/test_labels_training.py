@@ -156,7 +156,7 @@ def test_losses_are_reported_and_training_goes_on(scene, tmp_path, caplog):
     assert training.group_names == {0: f"feature 1 of {path}", 1: f"feature 2 of {path}"}
     assert f"Polygon 3 of {path} lies outside the image." in caplog.text
     assert "Left out 4 pixels" in caplog.text
-    assert "CLASS 2 (rock) HAS NO VALID PIXELS" in caplog.text
+    assert "Class 2 (rock) has no valid pixels. It is LEFT OUT" in caplog.text
 
 
 def test_a_pixel_counts_once_however_many_points(scene, tmp_path, caplog):

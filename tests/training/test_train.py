@@ -144,3 +144,9 @@ def test_a_failed_extra_costs_neither_the_model_nor_the_other_extra(tmp_path, mo
     options = ["-o", model, "--save-samples", table, "--report", page]
     assert f"no room. The model is in {model}" in refusal("train", image, "-l", labels, *options)
     assert (model.exists(), table.exists(), page.exists()) == (True, False, True)
+
+
+def test_a_cap_of_no_pixels_is_refused(two_dates, tmp_path):
+    (image, labels), output = two_dates[0], tmp_path / "m.rsc"
+    message = refusal("train", image, "-l", labels, "-m", "knn", "-p", "cap=0", "-o", output)
+    assert "cap must be a whole number from 1" in message
