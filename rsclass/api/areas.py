@@ -15,7 +15,7 @@ from rsclass.grid import Grid
 from rsclass.raster.maps import ClassAreas
 from rsclass.staging import PathLike, Staging
 from rsclass.tables import write_table
-from rsclass.vectors.writing import unused_name, vector_driver, write_layer
+from rsclass.vectors.writing import unused_name, vector_driver, write_layer, write_workbook
 
 _DIGITS = 6  # of a hectare, in files: 0.01 square metres
 
@@ -69,13 +69,15 @@ def areas(
 ) -> AreasResult:
     """The pixels and hectares of each class of `map`, and of each class in each of `zones`.
 
-    Each feature is a zone or, with `field`, each value of that column. `output` is a CSV file or
-    a layer such as a GeoPackage, with a row for each zone, or else for each class.
+    Each feature is a zone or, with `field`, each value of that column. `output` is a CSV file, an
+    Excel workbook or a layer such as a GeoPackage, with a row for each zone, or else
+    for each class.
     """
     if field is not None and zones is None:
         raise OptionError("--field names a column of the zones. Give them with --zones FILE.")
-    is_csv = output is not None and Path(output).suffix.lower() == ".csv"
-    if output is not None and not is_csv and vector_driver(output) != "GPKG" and zones is None:
+    ending = Path(output or "").suffix.lower()
+    is_table = ending in (".csv", ".xlsx")
+    if output is not None and not is_table and vector_driver(output) != "GPKG" and zones is None:
         raise OptionError(f"With no --zones, {output} would have no polygons. End it in .csv.")
     raster = open_map_file(map, nodata)
     opened = None if zones is None else open_zones(zones, raster.grid, field)
@@ -87,8 +89,10 @@ def areas(
         if by_zone is not None:
             _warn_of_gaps(by_zone, raster.grid)
         if output is not None:
-            columns = _zone_columns(whole, by_zone, is_csv) if by_zone else _class_columns(whole)
-            if is_csv:
+            columns = _zone_columns(whole, by_zone, is_table) if by_zone else _class_columns(whole)
+            if ending == ".xlsx":
+                write_workbook(staging.path(output), columns, "Areas")
+            elif ending == ".csv":
                 rows = zip(*(_cells(values) for values in columns.values()), strict=True)
                 write_table(staging.path(output), list(columns), rows)
             elif opened:
@@ -122,7 +126,7 @@ def _class_columns(whole: ClassAreas) -> dict[str, np.ndarray]:
     return {name: values[shown] for name, values in columns.items()}
 
 
-def _zone_columns(whole: ClassAreas, found: ZoneAreas, is_csv: bool) -> dict[str, np.ndarray]:
+def _zone_columns(whole: ClassAreas, found: ZoneAreas, is_table: bool) -> dict[str, np.ndarray]:
     legend, top = whole.codes.legend, found.commonest
     unit = "pixels" if found.hectares is None else "ha"
     added = {
@@ -136,7 +140,7 @@ def _zone_columns(whole: ClassAreas, found: ZoneAreas, is_csv: bool) -> dict[str
         if position < len(legend) or amounts.any():
             added[unused_name(f"{names[position]}_{unit}", added)] = amounts.round(_DIGITS)
     columns = found.zones.with_columns(added)
-    if is_csv and found.zones.names is found.zones.layer.features.numbers:
+    if is_table and found.zones.names is found.zones.layer.features.numbers:
         return {unused_name("zone", columns): found.zones.names, **columns}
     return columns
 

@@ -18,7 +18,9 @@ _MOST_ZONES_PRINTED = 200
     metavar="NAME",
     help="The column that names the zones. Features with the same name are one zone.",
 )
-@options.output_option("A table to write: .csv, or .gpkg with the zones' polygons.", required=False)
+@options.output_option(
+    "A table to write: .csv, .xlsx, or .gpkg with the zones' polygons.", required=False
+)
 @running
 @options.scheduler_option
 @options.map_nodata_option

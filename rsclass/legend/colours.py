@@ -59,7 +59,7 @@ _COVER_COLOURS = {
     r"bare\w*|barren|soil|dirt|sand|dune|desert|sediment|beach|mud\w*|suelo|solo|sol|boden|裸\w*": (
         "#d8b98a #a6835a #f5ecd4 #6e5238"
     ),
-    r"other|otro|outro|autre|sonstige[sr]?": "#c9c9c9 #999999",
+    r"other|otro|outro|autre|sonstige[sr]?": "#9e9e9e #cfcfcf",
 }
 
 

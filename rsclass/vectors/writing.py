@@ -1,11 +1,13 @@
 """Write a layer in the format that its file's name asks for."""
 
 import logging
+import shutil
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -80,6 +82,20 @@ def write_layer(
             options["promote_to_multi"] = several
         wkb = None if geometries is None else shapely.to_wkb(geometries)
         pyogrio.raw.write(str(path), wkb, cells, headings, masks, **options)
+
+
+def write_workbook(path: Path, columns: Mapping[str, np.ndarray], sheet: str) -> None:
+    """For Excel, which reads a CSV's accents and decimals by the computer's language."""
+    cells = [np.ma.getdata(values) for values in columns.values()]
+    masks = [np.ma.getmaskarray(values) for values in columns.values()]
+    # GDAL takes the first ".xlsx" in a path for the archive, and a staged file's folder has one.
+    with TemporaryDirectory() as folder:
+        book = Path(folder, "book.xlsx")
+        try:
+            pyogrio.raw.write(str(book), None, cells, list(columns), masks, layer=sheet)
+        except (DataSourceError, DataLayerError) as error:
+            raise OutputError(f"Cannot write {path.name}: {error}. Write a .csv.") from error
+        shutil.copyfile(book, path)
 
 
 def stream_polygons(

@@ -1,4 +1,6 @@
 import csv
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
 
 import numpy as np
 import pyogrio
@@ -40,6 +42,21 @@ def found(zone):
 @pytest.fixture
 def class_map(tmp_path):
     return write_raster(tmp_path / "map.tif", IDS, nodata=255)
+
+
+def test_a_workbook_keeps_names_as_text_and_areas_as_numbers(class_map, tmp_path):
+    boxes = [on_map(shapely.box(0, top, 50, top + 20)) for top in (0, 30, 900)]
+    zones = write_zones(tmp_path / "zones.gpkg", boxes, name=["Südwest", "=1+1", "beyond"])
+    for name in ("out.csv", "out.xlsx"):
+        run("areas", class_map, "--zones", zones, "--field", "name", "-o", tmp_path / name)
+    with ZipFile(tmp_path / "out.xlsx") as book:
+        texts = list(fromstring(book.read("xl/sharedStrings.xml")).itertext())
+        sheet = fromstring(book.read("xl/worksheets/sheet1.xml"))
+    assert {"Südwest", "=1+1"} <= set(texts)
+    assert sheet.find(".//{*}f") is None  # no formula
+    numbers = [float(c.findtext("{*}v")) for c in sheet.findall(".//{*}row")[1] if not c.get("t")]
+    _, (_, commonest, _, *hectares), *_ = csv.reader((tmp_path / "out.csv").open(encoding="utf-8"))
+    assert numbers == pytest.approx([float(cell) for cell in (commonest, *hectares)])
 
 
 def test_the_whole_map(class_map, tmp_path):
