@@ -16,11 +16,11 @@ def days_from(start, count, step=10):
     return [date.fromisoformat(start) + timedelta(step * number) for number in range(count)]
 
 
-def cloudy_values(days, *, cloud=0.25, seed=0):
+def cloudy_values(days, *, cloud=0.25, seed=0, truth=TRUTH):
     """(dates, bands, rows, columns) with 0 under clouds. Classes differ only in when they peak."""
     random = np.random.default_rng(seed)
     ordinals = np.array([day.timetuple().tm_yday for day in days])[:, None, None]
-    green = np.exp(-(((ordinals - 90 * TRUTH.astype(int)) / 50) ** 2))
+    green = np.exp(-(((ordinals - 90 * truth.astype(int)) / 50) ** 2))
     values = np.stack([900 - 600 * green, 1800 + 2200 * green], axis=1)
     values *= random.normal(1, 0.06, values.shape)
     values *= random.random((len(days), 1, *SHAPE)) >= cloud

@@ -95,7 +95,7 @@ def _query(
         from pystac_client.warnings import DoesNotConformTo
         from urllib3 import Retry
     except ImportError:
-        raise OptionError("search needs pystac-client. Run: pip install 'rsclass[stac]'") from None
+        raise OptionError('search needs pystac-client. Run: pip install "rsclass[stac]"') from None
     retry = Retry(
         5,
         backoff_factor=fetching.BACK_OFF_SECONDS[0] * 2,

@@ -18,7 +18,9 @@ from rsclass.methods.trials import hushed
 from rsclass.model.model import Model
 from rsclass.model.planning import require_probabilities
 from rsclass.raster.options import ImageOptions, ImagePaths
+from rsclass.raster.scene import Scene
 from rsclass.series.options import DateLike
+from rsclass.series.source import Series
 from rsclass.staging import PathLike, Staging
 from rsclass.training.label_sets import extract_sets, open_label_sets
 from rsclass.training.options import DEFAULT_SUGGESTIONS
@@ -65,7 +67,8 @@ def suggest(
     classifier = Classifier.prepare(model, None, None, None)
     model = classifier.model
     require_probabilities(model, "suggest")
-    source = model_source(model, open_for(model, image, reading, start).scene)
+    scene = open_for(model, image, reading, start).scene
+    source = model_source(model, scene)
     sets = open_label_sets(labels, source.grid, labelling or LabelOptions()) if labels else []
     inputs = [*source.files, *classifier.files, *(path for each in sets for path in each.files)]
     with Staging([output], inputs=inputs, overwrite=overwrite) as staging:
@@ -78,11 +81,19 @@ def suggest(
         found = suggest_places(source, classifier.chain, sets, known, size, seed)
         mapped, runner_up = np.array(class_labels(model.legend), object)[found.classes]
         fields = {"mapped": mapped, "runner_up": runner_up, "margin": found.margins}
-        path = staging.path(output)
-        write_form(path, source.grid, model.legend, found.rows, found.columns, fields)
+        path, hidden = staging.path(output), fields | _season_columns(scene, len(mapped))
+        write_form(path, source.grid, model.legend, found.rows, found.columns, hidden)
     if len(mapped) < size:
         log.warning(f"The image has room for only {len(mapped):,} of the {size:,} points.")
     x, y = source.grid.coordinates(found.rows + 0.5, found.columns + 0.5)
     table = {"x": x, "y": y, "row": found.rows, "column": found.columns, **fields}
     rows = zip(*(column.tolist() for column in table.values()), strict=True)
     return SuggestResult([dict(zip(table, row, strict=True)) for row in rows])
+
+
+def _season_columns(scene: Scene, count: int) -> dict[str, np.ndarray]:
+    """Crops rotate, so training must read each point in the season for which it was labelled."""
+    if not (isinstance(scene, Series) and scene.season.dated):
+        return {}
+    days = {"start_date": scene.season.start, "end_date": scene.season.end}
+    return {name: np.full(count, day.isoformat(), object) for name, day in days.items()}

@@ -77,7 +77,7 @@ def _sign(address: str, refused: str | None) -> str:
         from planetary_computer import sas
     except ImportError:
         raise ImageError(
-            "Planetary Computer's links must be signed. Run: pip install 'rsclass[stac]'"
+            'Planetary Computer\'s links must be signed. Run: pip install "rsclass[stac]"'
         ) from None
     with _signing:
         try:
