@@ -46,10 +46,12 @@ class SchedulerError(RsclassError):
 
 
 def no_valid_pixels(source: object) -> ImageError:
-    return ImageError(
-        f"{source} has no pixel that is valid in every band in use. "
-        "Check its nodata value, the masks, and whether a band is empty."
-    )
+    if getattr(source, "masks", None):
+        return ImageError(
+            f"{source} has no pixel that is valid after masking. Check the masks: --mask keeps "
+            "what is not 0, and --exclude drops it."
+        )
+    return ImageError(f"{source} has no pixel that is valid in every band. Check its nodata value.")
 
 
 def only_nodata(class_map: object) -> ImageError:
@@ -60,6 +62,11 @@ def require_choice(option: str, value: object, choices: Collection[str]) -> None
     """None is no choice, and passes."""
     if value not in (None, *choices):
         raise OptionError(f"{option} cannot be '{value}'. {suggest(str(value), choices)}")
+
+
+def cause_of(error: Exception) -> str:
+    """Why a document could not be parsed, to stand inside a sentence."""
+    return f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

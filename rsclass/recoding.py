@@ -52,7 +52,7 @@ def recode_legend(legend: Legend, path: PathLike) -> tuple[Legend, list[int]]:
 def recoded(legend: Legend, targets: dict[int, Target | None]) -> tuple[Legend, list[int]]:
     """`targets` is by position, with None for unclassified. Other classes stay as they are."""
     if not targets:
-        raise LabelError("It recodes no class.")
+        raise LabelError("It recodes no class. Add a row for each class to change.")
     staying = [item for position, item in enumerate(legend) if position not in targets]
     if legend.clusters and staying:
         raise LabelError(
@@ -65,7 +65,7 @@ def recoded(legend: Legend, targets: dict[int, Target | None]) -> tuple[Legend, 
     renumbered = () if legend.clusters else _renumbered(legend, numbered, staying)
     classes = _classes([*numbered.values()], staying, [*known, *renumbered])
     if not classes:
-        raise LabelError("It leaves no class.")
+        raise LabelError("It leaves no class, as all become unclassified. Keep at least one.")
     position_of = {item.id: position for position, item in enumerate(classes)}
     positions = [
         position_of[numbered[position].id or 0]
@@ -130,7 +130,9 @@ def _classes(
             if value and name_key(first := held.setdefault(target.id or 0, value)) != name_key(
                 value
             ):
-                raise LabelError(f"Class {target.id} would be both '{first}' and '{value}'.")
+                raise LabelError(
+                    f"Class {target.id} would be both '{first}' and '{value}'. Keep one."
+                )
     ids = sorted({item.id for item in staying} | {target.id or 0 for target in targets})
     same = {
         ancestor.id: ancestor

@@ -32,7 +32,10 @@ class Season:
     def regular(cls, start: date, end: date, every: str) -> "Season":
         """`every` is days as in 30d, months as in 1m, or all."""
         if end < start:
-            raise OptionError(f"The season would end on {end}, before it starts on {start}.")
+            raise OptionError(
+                f"The season would end on {end}, before it starts on {start}. "
+                "Give both --start and --end."
+            )
         if every == "all":
             return cls((start,), end)
         size, unit = parse_every(every)

@@ -121,7 +121,7 @@ def _is_map(paths: ImagePaths, reading: ImageOptions) -> bool:
         return False
     if others or raster.count > 1:
         return False
-    categories, _ = read_categories(raster.path)
+    categories, _ = read_categories(raster)
     if MapCodes.tagged_in(raster) or any(name for name, _ in categories.values()):
         return True
     scene = open_image(file, ImageOptions(nodata=reading.nodata)).scene()

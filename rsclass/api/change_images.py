@@ -24,6 +24,7 @@ from rsclass.raster.maps import ClassAreas, MapCodes, MapTile, create_map
 from rsclass.raster.opening import Image, open_image
 from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat
 from rsclass.raster.scene import Scene
+from rsclass.raster.survey import evenly_spread
 from rsclass.raster.tile import Tile
 from rsclass.raster.writer import create_raster
 
@@ -187,11 +188,10 @@ def _sample(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     wanted, height, bands = _CHIPS, _CHIP_ROWS, len(scene.bands)
     width = int(np.clip(_SAMPLE_VALUES // (wanted * height * bands), *_CHIP_COLUMNS))
     across, down = -(-scene.grid.width // width), -(-scene.grid.height // height)
-    # Steps of the golden ratio: any run of them is spread evenly.
-    queue = np.argsort(np.arange(across * down) * 0.6180339887498949 % 1, kind="stable")
+    queue = evenly_spread(across * down)
     chips: list[Tile] = []
     for start in range(0, len(queue), wanted):
-        places = (divmod(at, across) for at in sorted(queue[start : start + wanted].tolist()))
+        places = (divmod(at, across) for at in sorted(queue[start : start + wanted]))
         batch = [Window(column * width, row * height, width, height) for row, column in places]
         chips += [tile for _, tile in sweep(scene, _if_valid, batch, task="Sampling") if tile]
         chips = sorted(chips, key=lambda chip: -chip.valid_count)[: 2 * wanted]

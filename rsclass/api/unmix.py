@@ -24,7 +24,6 @@ from rsclass.raster.area import PixelAreas
 from rsclass.raster.engine import plan, sweep
 from rsclass.raster.opening import open_image
 from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat
-from rsclass.raster.patches import sample_of
 from rsclass.raster.tile import Tile
 from rsclass.raster.writer import create_raster
 from rsclass.staging import PathLike, Staging
@@ -79,11 +78,10 @@ def unmix(
 
     with Staging([output], inputs=[*scene.files, *files], overwrite=overwrite) as staging:
         if not opened.options.trust_units:
-            sample = sample_of(scene, len(scene.bands))
             # A trained model knows its scene's conversion and ranges, which reveal offsets too.
             if endmember_scale == 1 and model.used_bands[0].low is not None:
                 inspect_against(model, scene, opened)
-            require_fitting_units(unmixer, spectra, scene, sample, endmember_scale)
+            require_fitting_units(unmixer, spectra, scene, scene.sample, endmember_scale)
         areas = PixelAreas.of(scene.grid)
         work = _TileUnmixer(unmixer, class_starts(model.signatures), areas)
         tiling = plan(scene, extra_bytes=20 * len(spectra) + 48)

@@ -2,9 +2,9 @@
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rsclass.bands import names
 from rsclass.bands.sensors import COLOURS, SENSORS, sensor_numbered
@@ -42,6 +42,10 @@ class Band:
 
     def __str__(self) -> str:
         return self.name or "an unnamed band"
+
+    def identity(self, **changes: Any) -> dict[str, Any]:
+        """The arguments that make another kind of `Band` this same band."""
+        return {field.name: getattr(self, field.name) for field in fields(Band)} | changes
 
     @property
     def label(self) -> str:

@@ -42,12 +42,15 @@ class Overlay:
     def open(cls, path: PathLike, grid: Grid, *, categorical: bool) -> "Overlay":
         raster = Raster(path)
         if categorical and raster.count > 1:
-            raise ImageError(f"{path} has {raster.count} bands. Categories must be in one band.")
+            raise ImageError(f"{path} has {raster.count} bands. Save the categories as one band.")
         if not categorical and MapCodes.tagged_in(raster):
             raise ImageError(f"{path} is a class map, not a measurement. Use category={path}.")
         require_overlap(raster, grid)
         if raster.grid.footprint_on(grid) != grid.window:
-            log.warning(f"{path} covers only part of the image. The rest is nodata.")
+            log.warning(
+                f"{path} covers only part of the image. The rest is nodata, unless you give a "
+                "raster of the whole."
+            )
         return cls(raster, grid, categorical)
 
     @property
@@ -87,7 +90,9 @@ class Overlay:
         """Each band's range in a sample, without its extreme 1%."""
         sample = survey(self, self.raster.count, 2000, patches=4, seed=0)
         if not sample.size:
-            raise ImageError(f"{self.raster.path} has only nodata on the image.")
+            raise ImageError(
+                f"{self.raster.path} has only nodata on the image. Check its nodata value."
+            )
         return tuple(map(tuple, np.quantile(sample, (0.005, 0.995), axis=1).T.tolist()))
 
 
@@ -95,7 +100,8 @@ def raster_names(paths: Sequence[str]) -> list[str]:
     names = [re.sub(r"[=,]", "_", Path(file_name(path)).stem) for path in paths]
     if len(set(names)) < len(names):
         raise OptionError(
-            f"Extra rasters go by their files' names, which must differ: {listed(paths)}."
+            f"Extra rasters go by their files' names, which must differ: {listed(paths)}. "
+            "Rename one."
         )
     return names
 
@@ -132,13 +138,13 @@ def _reopened(known: ExtraRaster, path: PathLike | None, grid: Grid, trusted: bo
         if path is None:
             # Its units are the training's, and even the training scene may leave a sample's range.
             if is_outside:
-                log.warning(f"{ranges} The model may know no such values.")
+                log.warning(f"{ranges} The model may know no such values. Train with labels there.")
         elif 0 < _GROSS_RATIO * max(map(abs, then)) < max(map(abs, now)):
-            raise ImageError(f"{ranges} Convert it to the same units, or train on both scenes.")
+            raise ImageError(f"{ranges} Convert it to the same units.")
         elif is_outside:
             raise ImageError(
-                f"{ranges} The model knows no such values. Convert it to the same units, train "
-                "on both scenes, or pass --trust-units."
+                f"{ranges} The model knows no such values. Convert it to the same units. "
+                "If they are the same, pass --trust-units."
             )
     return overlay
 

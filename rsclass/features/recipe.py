@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rsclass import limits
-from rsclass.errors import ModelError
+from rsclass.errors import ModelError, cause_of
 from rsclass.features.request import PATCH_KINDS, WIDEST_WINDOW, WINDOW_KINDS
 from rsclass.methods.base import require
 from rsclass.methods.projection import Projection
@@ -113,8 +113,7 @@ class Recipe:
             )
             recipe._check(bands)
         except (ModelError, ValueError, TypeError, LookupError, AttributeError, OverflowError) as e:
-            cause = f"{e} is missing" if isinstance(e, KeyError) else e
-            raise ModelError(f"its recipe of features is damaged: {cause}") from e
+            raise ModelError(f"its recipe of features is damaged: {cause_of(e)}") from e
         return recipe
 
     def _check(self, bands: int) -> None:

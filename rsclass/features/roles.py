@@ -11,7 +11,9 @@ def find_typed(wanted: str, offered: Sequence[StoredBand], used: Sequence[Stored
     """The position among `used` of a band that a user wrote as for -b."""
     chosen, places = choose_bands(offered, [wanted]), [band.place for band in used]
     if len(chosen) > 1 or chosen[0].place not in places:
-        raise OptionError(f"--features needs band {wanted}, but those in use are {listed(used)}.")
+        raise OptionError(
+            f"--features needs band {wanted}, but those in use are {listed(used)}. Add it to -b."
+        )
     return places.index(chosen[0].place)
 
 

@@ -101,7 +101,8 @@ class FeatureSource:
             if new.any() and self._warned.setdefault(number, id(extra)) == id(extra):
                 log.warning(
                     f"{self.overlays[number].raster.path} has categories that training never "
-                    f"saw, such as {extra.values[0][new][0]:g}. They count as none of the others."
+                    f"saw, such as {extra.values[0][new][0]:g}. They count as none of the others. "
+                    "Add labels on them, and train again."
                 )
 
 

@@ -6,8 +6,10 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 import rasterio.shutil
 from rasterio.io import MemoryFile
 
+from rsclass.credentials import unsigned
+from rsclass.gdal_errors import GDAL_ERRORS
 from rsclass.legend.colours import hex_colour
-from rsclass.raster.file import GDAL_ERRORS
+from rsclass.raster.file import Raster
 from rsclass.schemes.styles import (
     Categories,
     attribute_categories,
@@ -21,8 +23,9 @@ from rsclass.tables import Table, read_table
 _USAGES = {"2": "class name", "3": "value", "5": "value", "6": "red", "7": "green", "8": "blue"}
 
 
-def read_categories(path: str) -> tuple[Categories, list[str]]:
+def read_categories(raster: Raster) -> tuple[Categories, list[str]]:
     """By pixel value, and the files beside the raster that were read."""
+    path = unsigned(raster.link.address) if raster.link else raster.path
     sources, files = _known_to_gdal(path), []
     for sidecar, read in (
         (Path(path).with_suffix(".clr"), read_colour_table),

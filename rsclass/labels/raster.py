@@ -160,6 +160,8 @@ def _meaning_of_zero(values: RasterValues, classes: set[float], nodata: float | 
     blank = values.nodata_pixels + values.counts.total() - zeros - sum(others)
     if zeros >= blank and (zeros >= 4 * sum(others) or values.zero_separates):
         return "unlabelled"
+    if values.zero_is_block:
+        return "unlabelled"
     if nodata is None and not blank:
         if zeros >= sum(others) or values.surrounds(0):
             return "unlabelled"

@@ -37,7 +37,9 @@ class RasterValues:
     dtype: np.dtype
     counts: Counter[float]  # pixels of each value; nodata is left out
     rim: Counter[float]  # the same along the raster's four edges
-    borders: Counter[bool]  # between unlike neighbours along some lines, by whether one is 0
+    # Between unlike neighbours along some lines: by whether one is 0, and whether the next line
+    # has a border at the same place.
+    borders: Counter[tuple[bool, bool]]
     nodata_pixels: int
     windows: list[tuple[Window, list[float]]]  # and the values in each
     categories: Categories
@@ -64,7 +66,14 @@ class RasterValues:
     @property
     def zero_separates(self) -> bool:
         """Whether the other values lie in patches that hardly touch, as drawn labels do."""
-        return self.borders[True] > 10 * self.borders[False]
+        zero, others = (self.borders[own, True] + self.borders[own, False] for own in (True, False))
+        return zero > 10 * others
+
+    @property
+    def zero_is_block(self) -> bool:
+        """Whether only 0 ends at ruled lines, as the part that was never mapped does."""
+        is_ruled = self.borders[True, True] > 4 * self.borders[True, False]
+        return is_ruled and self.borders[False, True] < self.borders[False, False]
 
     def fill(self, *, doubtful_too: bool = True) -> set[float]:
         """The unnamed values that stand for no data, though the file does not declare them."""
@@ -102,7 +111,12 @@ def search_values(raster: Raster, grid: Grid) -> RasterValues:
     if raster.grid.height * raster.grid.width > _SMALL_RASTER:
         around = grow(grid.footprint_on(raster.grid) or raster.grid.window, 64)
         windows = [window for window in windows if overlap(window, around)]
-    counts, rim, borders, held = Counter[float](), Counter[float](), Counter[bool](), []
+    counts, rim, borders, held = (
+        Counter[float](),
+        Counter[float](),
+        Counter[tuple[bool, bool]](),
+        [],
+    )
     count = partial(_count_tile, raster.path, raster.grid)
     for window, (inside, on_rim, met) in sweep(source, count, windows, task="Reading classes"):
         counts.update(inside)
@@ -124,7 +138,7 @@ def search_values(raster: Raster, grid: Grid) -> RasterValues:
         borders,
         blank,
         held,
-        *read_categories(raster.path),
+        *read_categories(raster),
     )
 
 
@@ -149,7 +163,7 @@ class _NativePixels:
 
 def _count_tile(
     path: str, grid: Grid, tile: Tile
-) -> tuple[dict[float, int], Counter[float], Counter[bool]]:
+) -> tuple[dict[float, int], Counter[float], Counter[tuple[bool, bool]]]:
     """The pixels of each value, in the whole tile and on the raster's edges; and the borders."""
     if not tile.valid.any():
         return {}, Counter(), Counter()
@@ -181,12 +195,15 @@ def _count_tile(
     return inside, Counter(value for line in rim for value in line.tolist()), _borders(tile)
 
 
-def _borders(tile: Tile) -> Counter[bool]:
-    found = Counter[bool]()
+def _borders(tile: Tile) -> Counter[tuple[bool, bool]]:
+    found = Counter[tuple[bool, bool]]()
     for values, valid in ((tile.values[0], tile.valid), (tile.values[0].T, tile.valid.T)):
         step = -(-len(values) // 32)
         lines, known = values[::step], valid[::step]
         unlike = (lines[:, 1:] != lines[:, :-1]) & known[:, 1:] & known[:, :-1]
-        with_zero = np.count_nonzero(unlike & ((lines[:, 1:] == 0) | (lines[:, :-1] == 0)))
-        found.update({True: int(with_zero), False: int(np.count_nonzero(unlike) - with_zero)})
+        with_zero = (lines[:, 1:] == 0) | (lines[:, :-1] == 0)
+        for has_zero in (True, False):
+            own = unlike & (with_zero == has_zero)
+            ruled = int(np.count_nonzero(own[1:] & own[:-1]))
+            found.update({(has_zero, True): ruled, (has_zero, False): int(own.sum()) - ruled})
     return found

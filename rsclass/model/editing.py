@@ -44,7 +44,7 @@ def rearranged(
         raise ModelError(
             f"The model's {model.learner_method} learner was fitted to these classes in this "
             "order, and cannot follow a merge, a deletion or a reordering. Pass --drop-learner to "
-            "keep the signatures alone, train again, or recode the map with rsclass smooth."
+            "keep the signatures alone. To keep the learner, recode its map with rsclass smooth."
         )
     elif model.learner and len(groups) != len(model.signatures):
         log.info(f"The {model.learner_method} learner is unchanged: it does not use signatures.")

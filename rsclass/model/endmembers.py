@@ -32,7 +32,9 @@ def spectra_of(model: Model) -> np.ndarray:
         return means
     bands = [str(band) for band in model.used_bands]
     if not set(bands) <= set(model.variables):
-        raise ModelError("The model holds features in place of its bands. Train without them.")
+        raise ModelError(
+            "The model holds features in place of its bands. Train without --features."
+        )
     log.info("Unmixing uses the model's bands, and not its derived features.")
     return means[:, [model.variables.index(band) for band in bands]]
 

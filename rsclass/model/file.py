@@ -13,7 +13,7 @@ import numpy as np
 
 from rsclass import limits
 from rsclass.credentials import redacted
-from rsclass.errors import LabelError, ModelError, OptionError
+from rsclass.errors import LabelError, ModelError, OptionError, cause_of
 from rsclass.methods.base import require
 from rsclass.model.migration import migrate
 from rsclass.model.model import Model
@@ -49,7 +49,9 @@ def read_model(path: PathLike) -> Model:
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
-        raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
+        raise ModelError(
+            f"Cannot read the model {path}: {error.strerror}. Check the name."
+        ) from error
     try:
         with file, zipfile.ZipFile(file) as archive:
             entries = archive.infolist()
@@ -64,9 +66,9 @@ def read_model(path: PathLike) -> Model:
                     migrate(manifest, arrays)
                 return from_manifest(manifest, arrays)
     except _DAMAGE as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ModelError(
-            f"{path} is damaged or is not an rsclass model ({cause}). Make one with rsclass train."
+            f"{path} is damaged or is not an rsclass model ({cause_of(error)}). "
+            "Make one with rsclass train."
         ) from error
     raise ModelError(
         f"{path} has format version {manifest['version']}, and this rsclass reads up to "
@@ -87,8 +89,10 @@ def is_model(path: PathLike) -> bool:
 
 def _require_within_limits(manifest_bytes: int, array_bytes: int, path: PathLike) -> None:
     remedy = "Train with fewer trees, pixels or classes."
-    limits.require_within(manifest_bytes, limits.MANIFEST_BYTES, f"bytes of JSON in {path}", remedy)
-    limits.require_within(array_bytes, limits.MODEL_BYTES, f"bytes of arrays in {path}", remedy)
+    limits.require_within(
+        manifest_bytes, limits.MANIFEST_BYTES, f"bytes of metadata in {path}", remedy
+    )
+    limits.require_within(array_bytes, limits.MODEL_BYTES, f"bytes of data in {path}", remedy)
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> bytes:

@@ -4,7 +4,6 @@ much of it is new."""
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -18,9 +17,8 @@ from rsclass.model.matching import match_bands
 from rsclass.model.model import Model
 from rsclass.raster.opening import Image, open_image
 from rsclass.raster.options import ImageOptions, ImagePaths
-from rsclass.raster.patches import inspected, sample_of
+from rsclass.raster.patches import inspected
 from rsclass.raster.scene import Scene
-from rsclass.raster.tile import Source
 
 log = logging.getLogger(__name__)
 
@@ -28,19 +26,6 @@ _TRIED_PIXELS = 160  # that each other reading is tried on
 _MOST_SPARE_BANDS = 16
 _MUCH_UNLIKE = 0.25
 _TRUST = "If the units are the same, pass --trust-units."
-
-
-class BandSource(Source, Protocol):
-    """A scene, or a series."""
-
-    @property
-    def bands(self) -> Sequence[Band]: ...
-
-    @property
-    def units_given(self) -> bool: ...
-
-    @property
-    def units_trusted(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -56,24 +41,23 @@ def open_for(model: Model, paths: ImagePaths, reading: ImageOptions | None) -> I
     return Inspected(scene, inspect_against(model, scene, image))
 
 
-def inspect_against(model: Model, scene: BandSource, image: Image | None = None) -> float | None:
+def inspect_against(model: Model, scene: Scene, image: Image | None = None) -> float | None:
     """The share of `scene` that is unlike the training, if the model can tell.
 
     `scene` has the model's bands. With its `image`, other pairings of the bands are tried too.
     """
     training = model.training_scene or _from_signatures(model)
-    if training is None or not (sample := sample_of(scene, len(scene.bands))).size:
+    if training is None or not scene.sample.size:
         return None
     if not scene.units_trusted:
-        _require_like(training, model.used_bands, "the model", scene, sample, image)
-        _require_training_conversion(training, model.used_bands, scene, sample)
-    share = training.by_shape.unlike_share(SceneStatistics.of(sample, SIZE // 2).pixels)
+        _require_like(training, model.used_bands, scene, image)
+        _require_training_conversion(training, model.used_bands, scene)
+    share = training.by_shape.unlike_share(SceneStatistics.of(scene.sample, SIZE // 2).pixels)
     known = "training scene" if model.training_scene else "model's classes"
     if share > _MUCH_UNLIKE:
         log.warning(
             f"About {share:.0%} of {scene} is unlike anything in the {known}, so the map is not to "
-            "be trusted there. Season, haze or cloud may be the cause. Mask the cloud, or add "
-            "labels from this scene to the training (train --scenes)."
+            "be trusted there. Mask any cloud, and train with labels from it too (train --scenes)."
         )
     else:
         amount = f"About {share:.0%}" if share >= 0.01 else "Under 1%"
@@ -81,22 +65,18 @@ def inspect_against(model: Model, scene: BandSource, image: Image | None = None)
     return share
 
 
-def require_alike(scenes: Sequence[BandSource], images: Sequence[Image] = ()) -> None:
+def require_alike(scenes: Sequence[Scene], images: Sequence[Image] = ()) -> None:
     """Refuse scenes that are in other units than the first, or with `images` in another order."""
-    if len(scenes) < 2 or scenes[0].units_trusted:
-        return
-    first, *others = [sample_of(scene, len(scene.bands)) for scene in scenes]
-    for number, sample in enumerate(others, 1):
-        if first.size and sample.size:
-            known = SceneStatistics.of(first), scenes[0].bands, str(scenes[0])
-            _require_like(*known, scenes[number], sample, images[number] if images else None)
+    first = scenes[0]
+    for number, scene in enumerate(scenes[1:], 1):
+        if first.sample.size and scene.sample.size and not first.units_trusted:
+            image = images[number] if images else None
+            _require_like(SceneStatistics.of(first.sample), first.bands, scene, image, first)
 
 
-def training_statistics(scenes: Sequence[BandSource], labelled: np.ndarray) -> SceneStatistics:
+def training_statistics(scenes: Sequence[Scene], labelled: np.ndarray) -> SceneStatistics:
     """The `labelled` pixels, (bands, pixels), add the rare classes that a sample may miss."""
-    samples = np.hstack(
-        [*(sample_of(scene, len(scene.bands)) for scene in scenes), labelled[:, :1]]
-    )
+    samples = np.hstack([*(s.sample for s in scenes if s.sample.size), labelled[:, :1]])
     pooled = SceneStatistics.of(samples, SIZE * min(len(scenes), 3)).pixels
     rare = SceneStatistics.of(labelled, pooled.shape[1] // 8 + 1).pixels
     return SceneStatistics(np.hstack([pooled, rare]))
@@ -105,13 +85,13 @@ def training_statistics(scenes: Sequence[BandSource], labelled: np.ndarray) -> S
 def _require_like(
     training: SceneStatistics,
     trained: Sequence[Band],
-    name: str,
-    scene: BandSource,
-    sample: np.ndarray,
+    scene: Scene,
     image: Image | None,
+    peer: Scene | None = None,
 ) -> None:
-    seen, own = SceneStatistics.of(sample, _TRIED_PIXELS), _conversion(scene.bands)
-    suspects = []
+    """Like a model's training, or like a `peer`, which the same options convert."""
+    seen, own = SceneStatistics.of(scene.sample, _TRIED_PIXELS), _conversion(scene.bands)
+    name, suspects = str(peer or "the model"), []
     if own and (theirs := _conversion(trained)):
         suspects = [
             ("converted otherwise than in training", own.inverse.then(theirs)),
@@ -126,16 +106,16 @@ def _require_like(
         suspects=suspects,
     )
     if found is None:
-        if image and isinstance(scene, Scene) and not _are_sure(trained, scene.bands, image):
+        if image and not _are_sure(trained, scene.bands, image):
             _require_same_order(training, name, scene, seen, image)
         return
     bands = list(found.bands)
     which = "" if len(bands) == len(trained) else f"in {listed(trained[at] for at in bands)}, "
     likeness = f" They look like {found.what}." if found.what else ""
-    if found.remedy and own and name == "the model":
+    if found.remedy and own and not peer:
         remedy = f"With {own.then(found.remedy)} they match."
     else:
-        remedy = "Convert them, or declare their scale and offset in the file."
+        remedy = "Declare their scale and offset in the file (gdal_edit -scale -offset)."
     raise ImageError(
         f"{scene} seems to be in other units than {name}: {which}its values run "
         f"{_span(seen, bands)}, and the training's {_span(training, bands)}.{likeness} "
@@ -171,7 +151,7 @@ def _require_same_order(
 
 
 def _require_training_conversion(
-    training: SceneStatistics, trained: Sequence[Band], scene: BandSource, sample: np.ndarray
+    training: SceneStatistics, trained: Sequence[Band], scene: Scene
 ) -> None:
     """A slight conversion hides in the weather, so one that may be forgotten is asked about."""
     theirs = _conversion(trained)
@@ -181,7 +161,7 @@ def _require_training_conversion(
         or theirs in (None, Conversion())
     ):
         return
-    seen, everything = SceneStatistics.of(sample, _TRIED_PIXELS), list(range(len(sample)))
+    seen, everything = SceneStatistics.of(scene.sample, _TRIED_PIXELS), list(range(len(trained)))
     misfit = training.by_level.misfit
     if theirs and misfit(theirs(seen.pixels)) < 1.5 * misfit(seen.pixels) and theirs.scale > 0.05:
         raise ImageError(

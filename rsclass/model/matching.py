@@ -20,18 +20,7 @@ def describe_bands(image: Image, bands: Sequence[StoredBand]) -> tuple[ModelBand
     """A model's record of `bands`, which came from `image`."""
     places = [band.place for band in image.bands]
     return tuple(
-        ModelBand(
-            band.name,
-            places.index(band.place),
-            sensor=band.sensor,
-            number=band.number,
-            colour=band.colour,
-            wavelength=band.wavelength,
-            scale=band.scale,
-            offset=band.offset,
-            source=band.source,
-        )
-        for band in bands
+        ModelBand(**band.identity(date=None), position=places.index(band.place)) for band in bands
     )
 
 
@@ -80,15 +69,18 @@ def match_bands(
         matched = chosen
     else:
         raise ImageError(
-            f"The {owner} needs {len(used)} bands and the {other} has {len(chosen)}. {both} "
-            "Give the missing files, or choose bands with -b."
+            f"The {owner} needs {len(used)} bands and the {other} has {len(chosen)}, in {image}. "
+            f"{both} "
+            + ("Give the missing files." if len(chosen) < len(used) else "Choose them with -b.")
         )
     if options.by_position:
         return matched
     remedy = f"put the {other}'s in the {owner}'s order (with -b) and pass --by-position."
     verdicts = list(map(same_band, used, matched, reaches(used)))
     if False in verdicts:
-        raise ImageError(f"The bands conflict. {both} If they are the same after all, {remedy}")
+        raise ImageError(
+            f"In {image}, the bands conflict. {both} If they are the same after all, {remedy}"
+        )
     if any(
         bool(ours.name) != bool(theirs.name) for ours, theirs in zip(used, matched, strict=True)
     ):

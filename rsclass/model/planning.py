@@ -67,23 +67,22 @@ def idle_rules(model: Model, rules: Rules) -> list[str]:
     complaints = []
     if METHODS[model.method].kind != "regions":
         complaints += [
-            f"--{name} applies to -m parallelepiped and -m feature-space, not to {model.method}."
+            f"--{name} applies to -m parallelepiped and -m feature-space, not to {model.method}. "
+            "Leave it out."
             for name in ("overlap", "unclassified", "parametric")
             if getattr(rules, name) is not None
         ]
     if rules.regions is not None and not METHODS[model.method].takes_regions:
-        complaints.append(f"--regions applies to -m feature-space, not to {model.method}.")
-    if rules.priors is not None and not has_probabilities(model):
         complaints.append(
-            f"--priors needs probabilities, and {parametric_method(model).name} has none."
+            f"--regions applies to -m feature-space, not to {model.method}. Leave it out."
         )
-    if rules.min_confidence is not None and not has_probabilities(model):
-        complaints.append(_no_probabilities(model, "--min-confidence"))
-    if rules.context and not has_probabilities(model):
-        complaints.append(
-            f"--context needs probabilities, and {parametric_method(model).name} has none. "
-            "Use -m maxlike or a learner, or clean the map with rsclass smooth."
-        )
+    asked = {
+        "--priors": rules.priors is not None,
+        "--min-confidence": rules.min_confidence is not None,
+        "--context": rules.context,
+    }
+    if not has_probabilities(model):
+        complaints += [_no_probabilities(model, option) for option in asked if asked[option]]
     return complaints
 
 
@@ -188,7 +187,7 @@ def _measure(model: Model) -> str:
 def _no_probabilities(model: Model, option: str) -> str:
     return (
         f"{option} needs probabilities, and {parametric_method(model).name} has none. "
-        "Use maxlike or a learner, or go by --distance and --max-distance."
+        "Use -m maxlike, or a method such as forest."
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from rsclass import limits
 from rsclass.bands import Band, find_band
-from rsclass.errors import LabelError, ModelError, OptionError, listed
+from rsclass.errors import LabelError, ModelError, OptionError, cause_of, listed
 from rsclass.legend import Legend
 from rsclass.methods.options import Rules
 from rsclass.methods.signatures import Region
@@ -51,7 +51,10 @@ def class_priors(model: Model) -> np.ndarray | None:
     if model.rules.priors != "sample":
         return None
     if any(signature.count is None for signature in model.signatures):
-        raise ModelError("These signatures have no pixel counts, which --priors sample needs.")
+        raise ModelError(
+            "These signatures have no pixel counts, which --priors sample needs. "
+            "Give --priors a CSV file."
+        )
     class_indexes, counts = zip(*((s.class_index, s.count) for s in model.signatures), strict=True)
     return np.bincount(class_indexes, counts) / sum(counts)
 
@@ -124,13 +127,14 @@ def _with_regions(model: Model, path: PathLike) -> Model:
             held = regions.setdefault(_find_class(model.legend, item["class"]), [])
             held += [Region((x_band, y_band), piece) for piece in pieces]
     except OSError as error:
-        raise LabelError(f"Cannot read the regions {path}: {error.strerror}.") from error
+        raise LabelError(
+            f"Cannot read the regions {path}: {error.strerror}. Check the name."
+        ) from error
     except (LabelError, OptionError) as error:
         raise LabelError(f"In {path}: {error}") from error
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise LabelError(
-            f"{path} is not a regions file ({cause}). Write {_REGION_EXAMPLE}."
+            f"{path} is not a regions file ({cause_of(error)}). Write {_REGION_EXAMPLE}."
         ) from error
     signatures = (
         replace(s, regions=tuple(regions.get(s.class_index, ()))) for s in model.signatures

@@ -35,12 +35,18 @@ class Pairs:
         model.require_signatures("Separability")
         known = [s.usable_covariance for s in model.signatures if s.usable_covariance is not None]
         if len(known) < len(model.signatures):
-            raise ModelError("These signatures have no covariances, which separability needs.")
+            raise ModelError(
+                "These signatures have no covariances, which separability needs. "
+                "Make them from labels, with rsclass train."
+            )
         class_indexes = np.array([signature.class_index for signature in model.signatures])
         first, second = np.triu_indices(len(class_indexes), 1)
         kept = within_classes | (class_indexes[first] != class_indexes[second])
         if not kept.any():
-            raise ModelError("Separability needs two classes or more, and the model has one.")
+            raise ModelError(
+                "Separability needs two classes or more, and the model has one. "
+                "Label another class."
+            )
         covariances = np.array(known)
         unit = np.sqrt(np.einsum("sii->i", covariances) / len(known))
         means = np.array([signature.mean for signature in model.signatures]) / unit
@@ -87,7 +93,9 @@ class Pairs:
 
     def require_feasible(self, subsets: int, size: int) -> None:
         remedy = "Use fewer bands or signatures."
-        limits.require_within(self.work(subsets, size), _MOST_WORK, "steps of work here", remedy)
+        limits.require_within(
+            self.work(subsets, size), _MOST_WORK, "values to compare between the signatures", remedy
+        )
 
 
 def jeffries_matusita(bhattacharyya: np.ndarray) -> np.ndarray:

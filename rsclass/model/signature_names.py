@@ -30,7 +30,8 @@ def find_signatures(model: Model, text: str) -> list[int]:
         class_index = model.legend.find(name)
         if not 1 <= int(number) <= (count := starts[class_index + 1] - starts[class_index]):
             raise LabelError(
-                f"There is no signature {text}: class {model.legend[class_index]} has {count}."
+                f"There is no signature {text}: class {model.legend[class_index]} has {count}. "
+                "List them with rsclass info."
             ) from None
         return [starts[class_index] + int(number) - 1]
     return list(range(starts[class_index], starts[class_index + 1]))

@@ -77,7 +77,9 @@ def parse_area(
     if re.fullmatch("[0-9]{1,18}", text):
         return int(text), 0.0
     if not (hectares := re.fullmatch(r"([0-9]{0,9}\.?[0-9]{1,9}) ?ha", text)):
-        raise OptionError(f"{option} takes pixels, such as 9, or such as 0.5ha; not '{size}'.")
+        raise OptionError(
+            f"{option} takes pixels, as in 9, or hectares, as in 0.5ha; not '{size}'."
+        )
     if areas is None:
         raise OptionError(f"{path} has no CRS that gives areas. Give {option} in pixels.")
     return 0, float(hectares[1])

@@ -8,8 +8,8 @@ from rasterio.windows import Window
 
 from rsclass import limits
 from rsclass.errors import ImageError, listed
+from rsclass.gdal_errors import first_cause
 from rsclass.raster.archives import is_archive
-from rsclass.raster.fetching import first_cause
 from rsclass.raster.truncation import is_truncated
 
 MASK = ()  # in place of band numbers

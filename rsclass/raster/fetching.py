@@ -15,19 +15,16 @@ from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from rasterio._env import catch_errors, del_gdal_config, set_gdal_config
-from rasterio._err import CPLE_BaseError
-from rasterio.errors import RasterioError
 
 from rsclass import __version__
 from rsclass.credentials import redacted
 from rsclass.errors import ImageError
+from rsclass.gdal_errors import GDAL_ERRORS, first_cause
 from rsclass.raster import vsi
 from rsclass.waiting import result_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 
 TIMEOUT_SECONDS = 30
 CONNECTIONS = 32  # they mostly wait, so their number does not follow the cores
@@ -150,13 +147,6 @@ def side_by_side(job: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         )
     finally:
         waiting.shutdown(wait=False, cancel_futures=True)
-
-
-def first_cause(error: BaseException) -> str:
-    """GDAL chains its errors; the earliest says what went wrong."""
-    while error.__cause__ is not None:
-        error = error.__cause__
-    return str(error).strip().rstrip(".")
 
 
 def download(address: str, most: int, start: int | None = None) -> bytes:

@@ -56,7 +56,7 @@ def list_image(paths: ImagePaths, *, many_dates: bool = False) -> Listing:
         if len(scenes) > 1 and not many_dates:
             raise ImageError(
                 f"{name} holds items of {len(scenes)} dates, and an image is one scene. "
-                "Give --series, or make one image of them with composite."
+                "To use them all, run train --series or composite."
             )
         return found
 
@@ -74,7 +74,10 @@ def list_image(paths: ImagePaths, *, many_dates: bool = False) -> Listing:
     if products:
         plain = [file for file in plain if not is_ancillary(PurePath(file_name(file)).stem)]
     if not (products or plain):
-        raise ImageError(f"None of these files is a raster: {listed(expand_paths(paths))}.")
+        raise ImageError(
+            f"None of these files is a raster: {listed(expand_paths(paths))}. "
+            "Give the image's own files, such as .tif or .jp2."
+        )
     return Listing(products, plain)
 
 
@@ -187,7 +190,7 @@ def _scene_files(place: str, files: list[str], rasters: list[str], many_dates: b
     if len(names := sorted({str(product_name(file)) for file in files})) > 1:
         raise ImageError(
             f"{place} holds several products ({listed(names)}), and an image is one scene. "
-            "Name the files of one, or give --series."
+            "To use them all, run train --series or composite."
         )
     return files or _band_files(place, rasters)
 

@@ -33,7 +33,7 @@ class Lookup:
         if positions.max() == _UNKNOWN:
             raise self._error(
                 f"{self._path} holds the value {values[positions == _UNKNOWN][0]}, which is not in "
-                "its legend. If another program edited the map, remove its RSCLASS tags."
+                "its legend. If you edited the map, remove its RSCLASS tags (gdal_edit -unsetmd)."
             )
         return positions
 

@@ -61,7 +61,9 @@ class MapCodes:
             document = {"ids_given": given} | json.loads(raster.tags["RSCLASS_LEGEND"])
             return cls.of(Legend.from_json(document))
         except (ValueError, KeyError, TypeError, AttributeError, RsclassError) as error:
-            raise ImageError(f"The legend in the tags of {raster.path} is damaged.") from error
+            raise ImageError(
+                f"The legend in the tags of {raster.path} is damaged. Make the map again."
+            ) from error
 
     @cached_property
     def table(self) -> np.ndarray:

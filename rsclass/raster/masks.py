@@ -13,11 +13,12 @@ from rasterio.windows import Window
 
 from rsclass.bands.names import is_quality
 from rsclass.credentials import file_name
-from rsclass.errors import ImageError, OptionError, listed, suggest
+from rsclass.errors import ImageError, OptionError, listed, require_choice
 from rsclass.grid import Grid
 from rsclass.raster.engine import Tiling
 from rsclass.raster.file import Raster
 from rsclass.raster.options import EXCLUDE_PRESETS, ImageOptions
+from rsclass.raster.survey import evenly_spread
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +100,7 @@ class RasterRegion:
         """The pixels of each value, nodata too, in one block after another from all over."""
         grid = self.raster.grid
         windows = Tiling(grid, 512, 512).windows
-        for at in np.argsort(np.arange(len(windows)) * 0.618034 % 1):
+        for at in evenly_spread(len(windows)):
             values, _ = self.raster.read_band(grid, windows[at], self.index)
             found = np.unique(values[np.isfinite(values)], return_counts=True)
             yield Counter(dict(zip(*(part.tolist() for part in found), strict=True)))
@@ -133,8 +134,7 @@ def open_excludes(paths: Sequence[str], options: ImageOptions, grid: Grid) -> li
     """The files `paths`, whose rasters of flags are read as the --exclude-... options say."""
     values, bits = options.exclude_values, options.exclude_bits
     if preset := options.exclude_preset:
-        if preset not in EXCLUDE_PRESETS:
-            raise OptionError(f"There is no preset '{preset}'. {suggest(preset, EXCLUDE_PRESETS)}")
+        require_choice("--exclude-preset", preset, EXCLUDE_PRESETS)
         values, bits = values + EXCLUDE_PRESETS[preset][0], bits + EXCLUDE_PRESETS[preset][1]
     if any(not 0 <= bit <= 30 for bit in bits):
         raise OptionError("--exclude-bits takes bits from 0 to 30.")
@@ -202,7 +202,10 @@ def _with_flags(
         )
     if raster.grid.footprint_on(grid) != grid.window:
         rest = "left out too" if preset else "kept"
-        log.warning(f"{raster.path} covers only part of the image. The rest is {rest}.")
+        log.warning(
+            f"{raster.path} covers only part of the image. The rest is {rest}, unless you give a "
+            "mask of the whole."
+        )
     return region
 
 

@@ -39,13 +39,16 @@ class Image:
     masks: tuple[Mask, ...] = ()  # a product's own
     metadata_files: tuple[str, ...] = ()
 
+    def __str__(self) -> str:
+        return self.bands[0].raster.path
+
     def chosen(self) -> list[StoredBand]:
         """The bands that the user chose, or else the spectral ones."""
         if self.options.bands:
             return choose_bands(self.bands, self.options.bands)
         if not any(band.spectral for band in self.bands):
             raise ImageError(
-                f"The image has only quality or atmospheric bands: {listed(self.bands)}. "
+                f"{self} has only quality or atmospheric bands: {listed(self.bands)}. "
                 "To use them all the same, choose them with -b."
             )
         return [band for band in self.bands if band.spectral]
@@ -102,7 +105,7 @@ class Image:
         flags = [m.region for m in masks if isinstance(m.region, RasterRegion) and not m.keep]
         kept = [band for band in bands if not any(_holds(region, band) for region in flags)]
         if not kept:
-            raise ImageError("The image's only band is the --exclude mask.")
+            raise ImageError(f"The only band of {self} is the --exclude mask. Give the image too.")
         others = [band for band in self.bands if band not in kept]
         if others and not self.options.bands:
             log.info(f"Not used as spectral bands: {listed(others)}. Choose bands with -b.")
@@ -115,11 +118,12 @@ class Image:
 def open_image(paths: ImagePaths, options: ImageOptions | None = None) -> Image:
     options = options or ImageOptions()
     found = list_image(paths)
-    limits.require_within(len(found.files), limits.BANDS, "image files", "An image is one scene.")
+    remedy = "Give the files of one scene."
+    limits.require_within(len(found.files), limits.BANDS, "image files", remedy)
     products = open_products(found.products, options)
     rasters = joined_tiles(open_rasters(found.files, by_variable=True))
     bands = [*(band for product in products for band in product.bands), *list_bands(rasters)]
-    limits.require_within(len(bands), limits.BANDS, "bands in the image", "An image is one scene.")
+    limits.require_within(len(bands), limits.BANDS, "bands in the image", remedy)
     if len(rasters := list({band.raster for band in bands})) > _MANY_FILES:
         for raster in rasters:
             raster.shares_handle = True
@@ -136,13 +140,17 @@ def open_dates(
         p for p in found.products if not p.date or (start or p.date) <= p.date <= (end or p.date)
     ]
     if found.products and not (wanted or found.files):
-        days = sorted(product.date for product in found.products if product.date)
-        raise ImageError(
-            f"No date lies between {start or 'the first'} and {end or 'the last'}. The dates run "
-            f"from {days[0]} to {days[-1]}. Check --start, or give the images of that season."
-        )
+        raise no_date_between(start, end, [p.date for p in found.products if p.date])
     products = open_products(wanted, options, one_grid=True)
     return [Image(each.bands, options, each.masks, each.files) for each in products], found.files
+
+
+def no_date_between(start: date | None, end: date | None, days: Sequence[date]) -> ImageError:
+    have = f" The dates run from {min(days)} to {max(days)}." if days else ""
+    return ImageError(
+        f"No date lies between {start or 'the first'} and {end or 'the last'}.{have} "
+        "Give the images of that season."
+    )
 
 
 def open_scene(paths: ImagePaths, options: ImageOptions | None = None) -> Scene:
@@ -177,7 +185,10 @@ def cropped(grid: Grid, bounds: tuple[float, float, float, float]) -> Grid:
     if not (all(map(math.isfinite, bounds)) and left < right and bottom < top):
         raise OptionError("--bounds takes left, bottom, right and top, in the image's CRS.")
     if (window := grid.window_over(bounds)) is None:
-        raise OptionError(f"--bounds {listed(bounds)} lie outside the image, which covers {grid}.")
+        raise OptionError(
+            f"--bounds {listed(bounds)} lie outside the image, which covers {grid}. "
+            "Give them in its CRS."
+        )
     return grid.crop(window)
 
 

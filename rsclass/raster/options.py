@@ -56,7 +56,7 @@ def expand_paths(paths: ImagePaths) -> list[str]:
     """The files named, with patterns expanded, since Windows shells and QGIS do not."""
     names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not names:
-        raise ImageError("No image was given.")
+        raise ImageError("No image was given. Name its files.")
     matches = (
         [] if os.path.exists(name) else sorted(glob.glob(name, recursive=True))  # noqa: PTH110, PTH207
         for name in names
@@ -89,8 +89,7 @@ class OutputFormat:
         if unknown := sorted(given.keys() - allowed):
             context = " with --cog" if self.cog else ""
             raise OptionError(
-                f"--co {unknown[0]} is unknown{context}, or might change the output's "
-                f"values or tags. Choose from {', '.join(allowed)}."
+                f"--co {unknown[0]} is not allowed{context}. Choose from {', '.join(allowed)}."
             )
 
 

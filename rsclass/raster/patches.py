@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass import settings
+from rsclass import limits, settings
 from rsclass.errors import ImageError, listed
 from rsclass.grid import Grid
 from rsclass.inspection.fill import Fill, find_fill
@@ -15,7 +15,7 @@ from rsclass.inspection.statistics import SIZE
 from rsclass.raster.engine import sweep
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
-from rsclass.raster.tile import Source, SparseSource, Tile
+from rsclass.raster.tile import SparseSource, Tile
 
 _WHOLE_VALUES = 1 << 21  # a scene up to this size is read whole
 _BLOCK = 512  # no patch crosses a multiple of this, so each costs one block of a file
@@ -26,10 +26,12 @@ def inspected(scene: Scene, nodata: float | None, *, may_drop_bands: bool = Fals
     windows = _patch_windows(scene.grid, len(scene.bands))
     tiles = _read_stored(scene, windows)
     findings = []
-    if not any(tile.valid.any() for tile in tiles) and (empty := _empty_bands(scene, windows)):
+    if not any(tile.valid.any() for tile in tiles) and (empty := _empty_bands(scene, tiles)):
         names = tuple(str(scene.bands[at]) for at in empty)
         if not may_drop_bands:
-            raise ImageError(f"{scene} holds only nodata in {listed(names)}, which the job needs.")
+            raise ImageError(
+                f"{scene} holds only nodata in {listed(names)}. Give an image that has data there."
+            )
         findings.append(Finding("empty_bands", f"Left out, as all nodata: {listed(names)}.", names))
         scene = scene.take([at for at in range(len(scene.bands)) if at not in empty])
         tiles = _read_stored(scene, windows)
@@ -37,15 +39,6 @@ def inspected(scene: Scene, nodata: float | None, *, may_drop_bands: bool = Fals
     scene = replace(scene, sample=_sample(scene, tiles), findings=(*findings, *scene.findings))
     refuse_offset_taken_twice(scene)
     return scene
-
-
-def sample_of(source: Source, bands: int) -> np.ndarray:
-    """(bands, pixels): the inspection's own, unless masks or nodata left it too few."""
-    if (own := getattr(source, "sample", np.empty((bands, 0)))).shape[1] >= SIZE // 4:
-        return own
-    # A few tiles are not worth a trip to a cluster.
-    with settings.using(scheduler=None):
-        return survey(source, bands, SIZE, patches=8, seed=0, rows=32)
 
 
 def _patch_windows(grid: Grid, bands: int) -> list[Window]:
@@ -74,15 +67,15 @@ def _read_stored(scene: Scene, windows: list[Window]) -> list[Tile]:
         return [tile for _, tile in sweep(stored, lambda tile: tile, windows, task="Inspecting")]
 
 
-def _empty_bands(scene: Scene, windows: list[Window]) -> list[int]:
+def _empty_bands(scene: Scene, tiles: list[Tile]) -> list[int]:
     """Those that are nodata wherever others are not."""
-    valid = np.array(
-        [
-            any(tile.valid.any() for tile in _read_stored(scene.take([at]), windows))
-            for at in range(len(scene.bands) if scene.bands[1:] else 0)
-        ]
-    )
-    return np.flatnonzero(~valid).tolist() if valid.any() else []
+    empty = []
+    for at, band in enumerate(scene.bands):
+        values = np.concatenate([tile.values[at].ravel() for tile in tiles]).astype(float)
+        values = values[values != band.as_stored(band.nodata)]
+        if not (np.abs(values) < limits.MAGNITUDE).any():
+            empty.append(at)
+    return empty if len(empty) < len(scene.bands) else []
 
 
 def with_fill(
@@ -124,7 +117,9 @@ def _sample(scene: Scene, tiles: list[Tile]) -> np.ndarray:
             valid &= ~fill.covers(tile.values)
         parts.append(tile.values.reshape(len(tile.values), -1).compress(valid.ravel(), axis=1))
     pixels = np.hstack(parts)
-    count = pixels.shape[1]
+    if (count := pixels.shape[1]) < SIZE // 4:  # masks or nodata leave the patches too few
+        with settings.using(scheduler=None):  # a few tiles are not worth a trip to a cluster
+            return survey(scene, len(scene.bands), SIZE, patches=8, seed=0, rows=32)
     drawn = np.random.default_rng(0).choice(count, min(SIZE, count), replace=False)
     scales, offsets = np.array([(band.scale, band.offset) for band in scene.bands]).T
     return np.asarray(pixels[:, drawn] * scales[:, None] + offsets[:, None])
@@ -138,7 +133,7 @@ def refuse_offset_taken_twice(scene: Scene) -> None:
         is_reflectance = band.centre and -0.11 < band.offset < -0.09
         if is_reflectance and np.quantile(values, 0.25) < band.offset * 0.4:
             raise ImageError(
-                f"{scene} declares an offset of {band.offset:g}, which leaves much of {band} below "
-                "zero. Its provider seems to have taken it off already: "
+                f"The metadata of {scene} gives an offset of {band.offset:g}, which leaves much of "
+                f"{band} below zero. Its provider has taken it off already: "
                 f"pass --scale {band.scale:g}."
             )

@@ -12,4 +12,6 @@ def read_provenance(raster: Raster) -> dict[str, Any]:
     try:
         return dict(json.loads(raster.tags.get("RSCLASS_PROVENANCE", "{}")))
     except (ValueError, TypeError) as error:
-        raise ImageError(f"The provenance in the tags of {raster.path} is damaged.") from error
+        raise ImageError(
+            f"The provenance in the tags of {raster.path} is damaged. Make it again."
+        ) from error

@@ -88,8 +88,8 @@ def _connected(address: str) -> Iterator[Any]:
         yield client
     except distributed.KilledWorker as error:
         raise SchedulerError(
-            f"Several workers of {address} died on the same task. Read their logs: if memory ran "
-            "out, give them more or fewer threads, and check that they have this rsclass."
+            f"Several workers of {address} died on the same task. Their logs say why: most often "
+            "they need more memory."
         ) from error
     except Exception as error:
         # A client that has lost its scheduler fails in another way at each call.

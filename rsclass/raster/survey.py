@@ -23,6 +23,12 @@ def fixed_windows(source: Source, bands: int, height: int = _PATCH_SIDE) -> list
     return Tiling(source.grid, height, _PATCH_SIDE).windows
 
 
+def evenly_spread(count: int, start: float = 0.0) -> list[int]:
+    """An order of `count` windows by steps of the golden ratio: any run of them is spread evenly,
+    and follows no row or column."""
+    return np.argsort((start + np.arange(count) * 0.6180339887498949) % 1, kind="stable").tolist()
+
+
 def survey(
     source: Source, bands: int, size: int, *, patches: int, seed: int, rows: int = _PATCH_SIDE
 ) -> np.ndarray:
@@ -33,9 +39,7 @@ def survey(
     """
     windows = fixed_windows(source, bands, rows)
     random = np.random.default_rng(seed)
-    # Steps of the golden ratio: any run of them is spread evenly, and follows no row or column.
-    rank = (random.random() + np.arange(len(windows)) * 0.6180339887498949) % 1
-    queue = list(np.argsort(rank, kind="stable"))
+    queue = evenly_spread(len(windows), random.random())
     wanted = patches * windows[0].height * windows[0].width // 2
 
     parts: list[_Drawn] = []

@@ -12,8 +12,8 @@ import rasterio
 from rasterio.io import MemoryFile
 from rasterio.windows import Window
 
+from rsclass.gdal_errors import GDAL_ERRORS
 from rsclass.raster import vsi
-from rsclass.raster.fetching import GDAL_ERRORS
 
 # A narrow window of these is read unchecked, and a whole row is not.
 _RAW_DRIVERS = ("EHdr", "ERS", "PAux", "RRASTER", "GenBin", "ISCE", "LAN", "PDS4", "ISIS3")

@@ -14,8 +14,8 @@ from rasterio.windows import Window
 
 from rsclass import settings
 from rsclass.errors import OutputError
+from rsclass.gdal_errors import GDAL_ERRORS, first_cause
 from rsclass.raster.engine import Tiling
-from rsclass.raster.fetching import GDAL_ERRORS, first_cause
 from rsclass.raster.libtiff import WriteWatch
 from rsclass.raster.options import OutputFormat
 from rsclass.raster.tile_writer import appending_tiles

@@ -14,7 +14,7 @@ from rsclass.errors import ImageError, listed
 from rsclass.grid import Grid
 from rsclass.raster.file import Raster, open_rasters
 from rsclass.raster.masks import Mask, open_excludes, require_flags
-from rsclass.raster.opening import Image, open_dates
+from rsclass.raster.opening import Image, no_date_between, open_dates
 from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.series.dating import layer_dates, named_date
 from rsclass.series.naming import Layers, dated_bands
@@ -73,8 +73,13 @@ def find_acquisitions(
     for moment in filter(wanted, by_moment):
         for parts in _images(by_moment[moment]):
             found.append(Acquisition(moment, Image(dated_bands(parts, moment.date()), own)))
+    if undated and not (found or by_moment):
+        raise NoDatesError(
+            f"A series needs dates, and none was found for {listed(undated, 3)}. Put the date in "
+            "each file's name or each band's description, as in 2024-03-31."
+        )
     if not found:
-        raise _no_dates(sorted(by_moment), undated, start, end)
+        raise no_date_between(start, end, [moment.date() for moment in by_moment])
     if len(by_moment) == 1:
         _refuse_shared_date(found, rasters)
     limits.require_within(len(found), limits.ITEMS, "dated images", "Give --start and --end.")
@@ -98,21 +103,6 @@ def _midnight(image: Image) -> datetime:
     if (day := image.bands[0].date) is None:
         raise ImageError(f"{image.bands[0].raster.path} has no date. Leave it out of the series.")
     return datetime(day.year, day.month, day.day)
-
-
-def _no_dates(
-    moments: list[datetime], undated: list[str], start: date | None, end: date | None
-) -> ImageError:
-    if undated and not moments:
-        return NoDatesError(
-            f"A series needs dates, and none was found for {listed(undated, 3)}. Put the date in "
-            "each file's name or each band's description, as in 2024-03-31."
-        )
-    have = f" The dates run from {moments[0].date()} to {moments[-1].date()}." if moments else ""
-    return ImageError(
-        f"No date lies between {start or 'the first'} and {end or 'the last'}.{have} "
-        "Check --start, or give the images of that season."
-    )
 
 
 def _images(parts: Sequence[Layers]) -> Iterator[list[Layers]]:
@@ -166,7 +156,10 @@ def _with_masks(
             "of a mask that is meant for them all."
         )
     if by_day and (bare := sorted(days - by_day.keys())):
-        log.warning(f"No --exclude file has these dates, so any clouds stay in: {listed(bare)}.")
+        log.warning(
+            f"No --exclude file has these dates, so any clouds stay in: {listed(bare)}. "
+            "Add their masks."
+        )
     masked = []
     for acquisition in found:
         image = acquisition.image

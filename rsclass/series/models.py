@@ -1,10 +1,9 @@
 """What a model keeps of a series, and the series that it asks for in another year."""
 
 import re
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import date
 
-from rsclass.bands import Band
 from rsclass.dates import profiles
 from rsclass.errors import ImageError
 from rsclass.model.inspection import Inspected, inspect_against, open_for
@@ -23,9 +22,8 @@ def describe_series(contents: SeriesContents) -> tuple[tuple[ModelBand, ...], in
     bands = []
     for band in contents.cube.series(contents.season).bands:
         period, at = divmod(band.layer, len(own))
-        identity = {field.name: getattr(band, field.name) for field in fields(Band)}
-        identity |= {"date": None, "position": period * offered + own[at].position}
-        bands.append(ModelBand(**identity))
+        position = period * offered + own[at].position
+        bands.append(ModelBand(**band.identity(date=None), position=position))
     return tuple(bands), len(contents.season) * offered
 
 

@@ -112,7 +112,10 @@ def open_cube(found: Acquisitions, wanted: DateBands | None = None) -> Cube:
         stored = tuple(_stored(scene, frame, layered) for scene in own)
         observations.append(Observation(day, stored, units))
     if found.undated:
-        log.warning(f"Left out of the series, for lack of a date: {listed(found.undated)}.")
+        log.warning(
+            f"Left out of the series, for lack of a date: {listed(found.undated)}. "
+            "To use a file, put its date in its name, as in 2024-03-31."
+        )
     return Cube(tuple(observations), wanted, frame, found.options, tuple(found.undated))
 
 

@@ -20,7 +20,7 @@ class SeriesOptions:
     def __post_init__(self) -> None:
         first, last = self.first_day, self.last_day
         if first and last and last < first:
-            raise OptionError(f"--end {last} is before --start {first}.")
+            raise OptionError(f"--end {last} is before --start {first}. Swap them.")
         if self.every not in (None, "all"):
             parse_every(str(self.every))
 
@@ -41,5 +41,5 @@ def as_date(value: DateLike | None, option: str) -> date | None:
     except ValueError:
         raise OptionError(f"{option} takes a date as in 2024-03-31, not '{value}'.") from None
     if not 1900 <= day.year <= 2200:
-        raise OptionError(f"{option} {day} is not between the years 1900 and 2200.")
+        raise OptionError(f"{option} {day} is not between 1900 and 2200. Check the year.")
     return date(day.year, day.month, day.day)

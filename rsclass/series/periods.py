@@ -75,7 +75,10 @@ def require_coverage(season: Season, clearness: Clearness) -> None:
     lacking = [period for period in clearness.lacking(season) if period not in season.lacking]
     _require_enough(season, lacking, "Give those dates, or train on a season that these cover.")
     if lacking:
-        log.warning(f"No clear date in {_spans(season, lacking)}: filled from the periods around.")
+        log.warning(
+            f"No clear date in {_spans(season, lacking)}: filled from the periods around. "
+            "Add any images of those days."
+        )
 
 
 def observed_days(season: Season) -> tuple[date, date]:

@@ -106,10 +106,8 @@ def contents_of(cube: Cube, season: Season | SeriesOptions) -> SeriesContents:
     is_light = all(band.measures_light for band in cube.frame.bands)
     step = find_step(cube.dates, values, clearness.valid, is_light=is_light)
     if step and not cube.options.trust_units:
-        raise ImageError(
-            f"{step} Declare each file's scale and offset (gdal_edit -scale -offset). "
-            "If the change is real, pass --trust-units."
-        )
+        remedy = _remedy_for_step(cube, values, clearness.valid, is_light)
+        raise ImageError(f"{step} {remedy} If the change is real, pass --trust-units.")
     _require_one_order(cube, values, clearness.valid)
     if isinstance(options := season, SeriesOptions):
         start, end = options.first_day or cube.dates[0], options.last_day or cube.dates[-1]
@@ -117,6 +115,17 @@ def contents_of(cube: Cube, season: Season | SeriesOptions) -> SeriesContents:
         season = Season.regular(start, end, every)
     assert isinstance(season, Season)
     return SeriesContents(cube, season, clearness, values, step)
+
+
+def _remedy_for_step(cube: Cube, values: np.ndarray, valid: np.ndarray, is_light: bool) -> str:
+    units = np.array([day.units[0] for day in cube.observations])
+    scales, offsets = units[..., :1], units[..., 1:]
+    is_declared = offsets.any() and not np.ptp(scales)
+    if is_declared and not find_step(cube.dates, values - offsets, valid, is_light=is_light):
+        return f"The dates agree without their metadata's offset: pass --scale {scales.max():g}."
+    if cube.frame.bands[0].raster.is_remote:
+        return "Keep the dates before or after it, with --end or --start."
+    return "Declare each file's scale and offset (gdal_edit -scale -offset)."
 
 
 def _require_one_order(cube: Cube, values: np.ndarray, valid: np.ndarray) -> None:

@@ -1,7 +1,6 @@
 """The same few pixels on every date, which show its fill, its clouds and its units."""
 
 import logging
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,6 +18,7 @@ from rsclass.inspection.findings import Finding
 from rsclass.raster.engine import Tiling, in_threads
 from rsclass.raster.patches import with_fill
 from rsclass.raster.scene import Scene, prefetch
+from rsclass.raster.survey import evenly_spread
 from rsclass.raster.tile import Tile
 from rsclass.series.layered import LayeredRaster
 from rsclass.series.opening import Cube
@@ -120,9 +120,7 @@ def _read_patches(cube: Cube) -> list[_Patch]:
 
 def _places(cube: Cube, side: int) -> Iterator[tuple[Window, np.ndarray]]:
     windows = Tiling(cube.frame.grid, side, side).windows
-    # Steps of the golden ratio: any run of them is spread evenly, and follows no row or column.
-    rank = (0.5 + np.arange(len(windows)) * (math.sqrt(5) - 1) / 2) % 1
-    for window in (windows[at] for at in np.argsort(rank, kind="stable")):
+    for window in (windows[at] for at in evenly_spread(len(windows), 0.5)):
         if (allowed := cube.frame.allowed(window)).any():
             yield window, allowed
 
@@ -140,7 +138,9 @@ def _read(days: Sequence[Observation], place: tuple[Window, np.ndarray]) -> _Pat
 
 
 def _nothing_valid(cube: Cube) -> ImageError:
+    remedy = "Check the files' nodata value."
+    if cube.frame.masks or any(scene.masks for day in cube.observations for scene in day.scenes):
+        remedy = "Check the masks: --mask keeps what is not 0, and --exclude drops it."
     return ImageError(
-        f"No pixel is valid on any date from {cube.dates[0]} to {cube.dates[-1]}. "
-        "Check the nodata value and the masks: --exclude drops what is not zero."
+        f"No pixel is valid on any date from {cube.dates[0]} to {cube.dates[-1]}. {remedy}"
     )

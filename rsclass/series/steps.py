@@ -31,7 +31,7 @@ class Step:
 
     def __str__(self) -> str:
         text = (
-            f"The units change on {self.after}, and the files do not declare it: values are about "
+            f"The units change on {self.after}: values are about "
             f"{self.medians[0]:.4g} on {self.before}, and {self.medians[1]:.4g} then."
         )
         if self.conversion is None:

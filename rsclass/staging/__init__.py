@@ -59,7 +59,9 @@ class Staging:
             if output.exists() and not overwrite:
                 raise OutputError(f"{output} already exists. Pass --overwrite to replace it.")
             if not output.parent.is_dir():
-                raise OutputError(f"Cannot write {output}: there is no folder {output.parent}.")
+                raise OutputError(
+                    f"Cannot write {output}: there is no folder {output.parent}. Make it first."
+                )
             if _is_tiff(output):
                 self._refuse_foreign_style(output.with_suffix(".qml"))
             require_replaceable(output)
@@ -94,8 +96,8 @@ class Staging:
             self._discard()
         if isinstance(error, OSError) and self._outputs:
             cause = error.strerror or error
-            remedy = " Free some space, or write elsewhere." if error.errno in _DISK_FULL else ""
-            raise OutputError(f"Cannot write {self._outputs[0]}: {cause}.{remedy}") from error
+            remedy = "Free some space" if error.errno in _DISK_FULL else "Choose another folder"
+            raise OutputError(f"Cannot write {self._outputs[0]}: {cause}. {remedy}.") from error
 
     @cached_property
     def _input_files(self) -> list[Path]:
@@ -166,7 +168,9 @@ def make_folder(path: PathLike) -> None:
     try:
         Path(path).mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise OutputError(f"Cannot make the folder {path}: {error.strerror}.") from error
+        raise OutputError(
+            f"Cannot make the folder {path}: {error.strerror}. Choose another."
+        ) from error
 
 
 def _sidecars(output: Path) -> list[Path]:

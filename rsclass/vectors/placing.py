@@ -7,12 +7,11 @@ import numpy as np
 import shapely
 from affine import Affine
 from rasterio import warp
-from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.env import Env
-from rasterio.errors import RasterioError
 
 from rsclass.errors import ImageError, LabelError
+from rsclass.gdal_errors import GDAL_ERRORS
 from rsclass.grid import Grid, crs_name, reproject_points
 from rsclass.vectors.layer import LONGITUDE_LATITUDE, Layer, only
 from rsclass.vectors.shapes import Shapes, feature_batches
@@ -144,7 +143,7 @@ def _near(geometries: np.ndarray, crs: CRS, grid: Grid) -> np.ndarray:
         return geometries  # a continent's own outline may have no place in `crs`
     try:
         inner = warp.transform_bounds(grid.crs, crs, *grid.bounds)
-    except (RasterioError, CPLE_BaseError):
+    except GDAL_ERRORS:
         return geometries
     left, bottom, right, top = inner
     if not np.isfinite(inner).all():

@@ -11,6 +11,7 @@ from rsclass.errors import LabelError
 from rsclass.labels.joining import join_legends
 
 STRIPS = np.repeat((np.arange(50) // 17)[None], 40, 0)  # 0, 1 and 2
+COVER = np.hypot(*np.indices((40, 50))).astype(int) // 5 % 3
 
 
 def framed(inside, around, margin=12):
@@ -40,6 +41,9 @@ def raster(path, values, dtype="int16", **profile):
         (framed(STRIPS % 2, -1), None, [0, 1]),
         (STRIPS - 1, -9999, [-1, 0, 1]),
         (framed(STRIPS + 1, -999), 0, [1, 2, 3]),
+        (np.where(STRIPS == 0, 0, COVER + 1), None, [1, 2, 3]),
+        (np.where(framed(STRIPS + 1, 0), 0, COVER + 1), 255, [1, 2, 3]),
+        (COVER, 255, [0, 1, 2]),
         ((STRIPS + 1) * 85, None, [85, 170, 255]),
     ],
 )

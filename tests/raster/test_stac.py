@@ -196,7 +196,7 @@ def test_a_model_of_local_reflectance_maps_an_item_also_once_pickled(server):
             "'href' is missing",
         ),
         ('{"type": "Feature", "assets": {}, "id": "x", "properties": {}}', "has no band"),
-        ('{"type": "Collection"}', "with search"),
+        ('{"type": "Collection"}', "with rsclass search"),
         ("[1]", "cannot be read as a raster"),
     ],
 )

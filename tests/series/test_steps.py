@@ -69,6 +69,17 @@ def test_the_offset_in_two_bands_unless_they_are_indices(tmp_path, dates, names,
     assert (step and step["date"]) == (str(DAYS[5]) if is_refused else None)
 
 
+def test_an_offset_that_is_declared_and_not_there(tmp_path, dates):
+    """As in some of Earth Search's items. This land is too bright to fall below zero."""
+    files = write_dates(tmp_path, DAYS, (dates + 700).astype("uint16"), names=None)
+    for number, path in enumerate(files):
+        with rasterio.open(path, "r+") as dataset:
+            dataset.scales, dataset.offsets = [1e-4] * 6, [-0.1 * (number >= 5)] * 6
+    command = "composite", *files, "-o", tmp_path / "stack.tif"
+    assert "agree without their metadata's offset: pass --scale 0.0001." in refusal(*command)
+    run(*command, "--scale", 0.0001)
+
+
 @needs_data
 def test_on_real_dates():
     def read(pattern):

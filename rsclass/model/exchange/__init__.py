@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rsclass import limits
-from rsclass.errors import LabelError, ModelError, OptionError, suggest
+from rsclass.errors import LabelError, ModelError, OptionError, cause_of, suggest
 from rsclass.model.model import Model
 from rsclass.staging import PathLike
 
@@ -30,7 +30,7 @@ def format_of(path: PathLike, asked: str | None) -> str:
     if (name := asked or next(by_ending, None)) is None:
         endings = ", ".join(f"{row[2][0]} ({name})" for name, row in _FORMATS.items())
         raise OptionError(
-            f"The name of {path} does not show its format. The endings are {endings}."
+            f"The name of {path} does not show its format. End it in one of {endings}."
         )
     return name
 
@@ -42,7 +42,9 @@ def read_signatures(path: PathLike, file_format: str | None = None) -> Model:
         limits.require_within(size, _MOST_BYTES, f"bytes in {path}", "Keep fewer signatures.")
         return _module(name).read(Path(path))
     except OSError as error:
-        raise ModelError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+        raise ModelError(
+            f"Cannot read {error.filename or path}: {error.strerror}. Check the name."
+        ) from error
     except UnicodeError as error:
         raise ModelError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (
@@ -51,15 +53,18 @@ def read_signatures(path: PathLike, file_format: str | None = None) -> Model:
     ) as error:
         if str(error).startswith(os.fspath(Path(path))):
             raise ModelError(str(error)) from error
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ModelError(f"Cannot read {path} as {_FORMATS[name][1]}: {cause}.") from error
+        raise ModelError(
+            f"Cannot read {path} as {_FORMATS[name][1]}: {cause_of(error)}."
+        ) from error
 
 
 def write_signatures(
     model: Model, path: Path, file_format: str, band_names: Sequence[str] = ()
 ) -> None:
     if not hasattr(module := _module(file_format), "write"):
-        raise OptionError(f"rsclass reads the {file_format} format, but does not write it.")
+        raise OptionError(
+            f"rsclass reads the {file_format} format, but does not write it. Choose csv or json."
+        )
     module.write(model, path, list(band_names) or model.variables)
 
 

@@ -14,7 +14,7 @@ from xml.etree.ElementTree import ParseError
 from rsclass import limits
 from rsclass.bands import Band
 from rsclass.bands.sensors import SENSORS
-from rsclass.errors import ImageError
+from rsclass.errors import ImageError, cause_of
 from rsclass.grid import Bounds
 from rsclass.raster import vsi
 from rsclass.raster.fetching import NO_SIDECARS, Link, Unavailable, fetch
@@ -112,10 +112,8 @@ def reading_metadata(path: str) -> Iterator[bytes]:
         limits.require_within(len(content), limits.MANIFEST_BYTES, what, "Download it again.")
         yield content
     except (OSError, ParseError, ValueError, LookupError, ArithmeticError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ImageError(
-            f"Cannot read the product's units from {path} ({cause}). Download it again, or move "
-            "it away and give --scale and --offset."
+            f"Cannot read the product's units from {path} ({cause_of(error)}). Download it again."
         ) from None
 
 

@@ -121,7 +121,10 @@ def _level_1(groups: _Groups, band: str, thermal: bool) -> Conversion | None:
     scale, offset = _pair(rescaling, "REFLECTANCE", band)
     sun = math.sin(math.radians(float(groups["IMAGE_ATTRIBUTES"]["SUN_ELEVATION"])))
     if sun <= 0:
-        log.warning("The MTL file puts the sun below the horizon, so nothing corrects for it.")
+        log.warning(
+            "The MTL file puts the sun below the horizon, so reflectance is not corrected for its "
+            "angle. Use a scene taken by day."
+        )
         return scale, offset
     return conversion(scale / sun, offset / sun)
 

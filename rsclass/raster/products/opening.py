@@ -73,7 +73,9 @@ def _open_parts(products: Sequence[Product], options: ImageOptions) -> list[_Par
 
 def _bands(file: BandFile, raster: Raster, product: Product) -> Iterator[StoredBand]:
     if (file.index or 1) > raster.count:
-        raise ImageError(f"The {product.name} lists more bands than {raster.path} has.")
+        raise ImageError(
+            f"The {product.name} lists more bands than {raster.path} has. Download it again."
+        )
     for index in [file.index] if file.index else range(1, raster.count + 1):
         at, band = index - 1, file.band
         if file.index is None and raster.count > 1:
@@ -84,18 +86,11 @@ def _bands(file: BandFile, raster: Raster, product: Product) -> Iterator[StoredB
         if is_as_delivered and raster.nodata[at] is None:
             raster.nodata = (*raster.nodata[:at], file.nodata, *raster.nodata[index:])
         yield StoredBand(
-            band.name,
-            raster,
-            index,
-            raster.nodata[at],
+            **band.identity(date=product.date, scale=scale, offset=offset),
+            raster=raster,
+            index=index,
+            nodata=raster.nodata[at],
             spectral=file.sees_land,
-            sensor=band.sensor,
-            number=band.number,
-            colour=band.colour,
-            wavelength=band.wavelength,
-            date=product.date,
-            scale=scale,
-            offset=offset,
         )
 
 
@@ -175,7 +170,10 @@ def _describe(parts: Sequence[_Part], options: ImageOptions) -> None:
         else:
             units = "with its values as stored"
             if product.metadata is None:
-                log.warning(f"The {product.name} lacks its MTD or MTL file, which gives its units.")
+                log.warning(
+                    f"The {product.name} lacks its MTD or MTL file, which gives its units. "
+                    "Put that file beside the bands."
+                )
         if product.flags is None:
             clouds = "It has no SCL or QA_PIXEL file, so clouds are not masked"
         elif options.keep_clouds:

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 
 from rsclass import limits
 from rsclass.credentials import redacted
-from rsclass.errors import ImageError
+from rsclass.errors import ImageError, cause_of
 from rsclass.raster import vsi
 from rsclass.raster.fetching import Link, download, fetch
 from rsclass.raster.products.base import Product, is_present
@@ -37,7 +37,9 @@ def read_items(path: str, *, is_required: bool = True) -> list[Product] | None:
     try:
         page = _read(path)
         if isinstance(page, dict) and page.get("type") in ("Catalog", "Collection"):
-            raise ImageError(f"{path} is a catalogue or collection. Find its items with search.")
+            raise ImageError(
+                f"{path} is a catalogue or collection. Find its items with rsclass search."
+            )
         items = list(_items_in(page))
         if not any("assets" in item for item in items):
             return None
@@ -55,8 +57,9 @@ def read_items(path: str, *, is_required: bool = True) -> list[Product] | None:
             read_item(item, path, (west, south, east, north) if area else None) for item in items
         ]
     except (TypeError, AttributeError, LookupError, ValueError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise ImageError(f"{path} holds a damaged STAC item ({cause}). Save it again.") from None
+        raise ImageError(
+            f"{path} holds a damaged STAC item ({cause_of(error)}). Save it again."
+        ) from None
     return list({product.name: product for product in found}.values())
 
 
@@ -72,10 +75,14 @@ def _later_items(page: Any, path: str) -> list[Any]:
         if link is None:
             break
         if not vsi.is_remote(path):
-            log.warning(f"{path} may be only the first page of a search. search saves them all.")
+            log.warning(
+                f"{path} may be only the first page of a search. Save them all with rsclass search."
+            )
             break
         if link.get("method", "GET") != "GET" or (path := urljoin(path, link["href"])) in seen:
-            raise ImageError(f"Cannot turn to the next page of {path}. Save its items with search.")
+            raise ImageError(
+                f"Cannot turn to the next page of {path}. Save its items with rsclass search."
+            )
         seen.add(path)
         items += _items_in(page := _read(path))
         limits.require_within(len(items), limits.ITEMS, f"items at {path}", "Narrow the search.")
