@@ -151,7 +151,9 @@ def reproject_points(
         moved = np.array(warp.transform(source, target, xs.ravel(), ys.ravel()))
     except CPLE_BaseError as error:
         names = f"{crs_name(source)} to {crs_name(target)}"
-        raise ImageError(f"Cannot convert coordinates from {names}: {error}") from error
+        raise ImageError(
+            f"Cannot convert coordinates from {names} ({error}). Check the files' CRS."
+        ) from error
     moved[~np.isfinite(moved)] = np.nan
     return moved[0].reshape(xs.shape), moved[1].reshape(xs.shape)
 

@@ -91,7 +91,7 @@ def test_an_input_is_found_through_a_link(link):
 
 @pytest.mark.parametrize(
     ("index", "name"),
-    [("a.gti.gpkg", "data/a.gti.gpkg"), ("a.gpkg", "a.gti")],
+    [("a.gti.gpkg", "data/a.gti.gpkg"), ("a.shp", "GTI:data/a.shp"), ("a.gpkg", "a.gti")],
 )
 def test_a_tile_of_a_tile_index_is_not_replaced(index, name):
     with rasterio.open(write_raster("data/tile.tif", IMAGE)) as tile:

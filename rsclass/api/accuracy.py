@@ -11,7 +11,7 @@ from rsclass.errors import OptionError, RsclassError
 from rsclass.labels.opening import LabelPaths
 from rsclass.labels.options import LabelOptions
 from rsclass.model.file import is_model
-from rsclass.raster.opening import expand_paths
+from rsclass.raster.options import expand_paths
 from rsclass.staging import PathLike, Staging
 from rsclass.tables import is_table
 

@@ -16,8 +16,8 @@ from rsclass.errors import ImageError, OptionError, require_choice
 from rsclass.labels.categories import read_categories
 from rsclass.raster.file import Raster
 from rsclass.raster.maps import MapCodes
-from rsclass.raster.opening import expand_paths, open_image
-from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat
+from rsclass.raster.opening import open_image
+from rsclass.raster.options import ImageOptions, ImagePaths, OutputFormat, expand_paths
 from rsclass.raster.survey import survey
 from rsclass.staging import PathLike, Staging
 from rsclass.staging.endings import require_ending

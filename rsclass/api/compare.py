@@ -20,8 +20,7 @@ from rsclass.errors import LabelError, OptionError
 from rsclass.labels.opening import LabelPaths
 from rsclass.labels.options import LabelOptions
 from rsclass.model.file import is_model
-from rsclass.raster.opening import expand_paths
-from rsclass.raster.options import ImageOptions, ImagePaths
+from rsclass.raster.options import ImageOptions, ImagePaths, expand_paths
 from rsclass.staging import PathLike, Staging
 from rsclass.tables import is_table
 from rsclass.training.options import ValidationOptions

@@ -12,8 +12,8 @@ from rsclass.raster.engine import plan, sweep
 from rsclass.raster.file import Raster
 from rsclass.raster.listing import is_one_raster
 from rsclass.raster.maps import MapCodes
-from rsclass.raster.opening import expand_paths, open_image
-from rsclass.raster.options import ImageOptions, ImagePaths
+from rsclass.raster.opening import open_image
+from rsclass.raster.options import ImageOptions, ImagePaths, expand_paths
 from rsclass.raster.provenance import read_provenance
 from rsclass.raster.scene import Scene
 from rsclass.raster.tile import Tile

@@ -34,7 +34,7 @@ from rsclass.labels.raster import ZERO_REMEDY, RasterLabels
 from rsclass.labels.sketch import trained_share
 from rsclass.legend import name_key
 from rsclass.raster.maps import MapCodes
-from rsclass.raster.opening import expand_paths
+from rsclass.raster.options import expand_paths
 from rsclass.staging import PathLike
 
 log = logging.getLogger(__name__)

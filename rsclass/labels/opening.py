@@ -14,7 +14,7 @@ from rsclass.labels.options import LabelOptions
 from rsclass.labels.raster import label_raster
 from rsclass.raster.file import Raster
 from rsclass.raster.masks import raster_unless_vector
-from rsclass.raster.opening import expand_paths
+from rsclass.raster.options import expand_paths
 from rsclass.staging import PathLike
 from rsclass.tables import is_table
 

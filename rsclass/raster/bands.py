@@ -91,7 +91,7 @@ def choose_bands(bands: Sequence[StoredBand], choices: Sequence[str]) -> list[St
         else:
             raise OptionError(f"'{choice}' does not name one band. The image has: {listed(bands)}.")
     if len(set(chosen)) < len(chosen):
-        raise OptionError(f"The bands {listed(choices)} include one band twice.")
+        raise OptionError(f"The bands {listed(choices)} include one band twice. List each once.")
     return [bands[position] for position in chosen]
 
 

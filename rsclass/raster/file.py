@@ -17,6 +17,7 @@ from rasterio.errors import NotGeoreferencedWarning
 from rasterio.windows import Window
 
 from rsclass.credentials import file_name, redacted
+from rsclass.gdal_errors import GDAL_ERRORS
 from rsclass.grid import Grid, overlap, shift, slices_within
 from rsclass.raster import jpeg2000, vsi
 from rsclass.raster.block_cache import LARGE_BLOCK_BYTES, block_cache
@@ -31,7 +32,6 @@ from rsclass.raster.datasets import (
 from rsclass.raster.fetched_blocks import FetchedBlocks, idle_datasets
 from rsclass.raster.fetched_bytes import FetchedBytes
 from rsclass.raster.fetching import (
-    GDAL_ERRORS,
     Link,
     fetch,
     plain_link,
@@ -98,6 +98,8 @@ class Raster:
         self.tags: dict[str, str] = dataset.tags()
         self.band_tags = [band_tags(dataset, index) for index in dataset.indexes]
         self.files = list(map(redacted, dataset.files)) if self.link else dataset.files
+        if dataset.driver == "GTI":  # only its prefix may show that the index has tiles
+            self.files.append(self.path)
         self.driver: str = dataset.driver
         structure = dataset.tags(ns="IMAGE_STRUCTURE")
         method = f"{self.driver} {structure.get('COMPRESSION')}".split()

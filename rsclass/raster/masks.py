@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -19,6 +18,7 @@ from rsclass.raster.engine import Tiling
 from rsclass.raster.file import Raster
 from rsclass.raster.options import EXCLUDE_PRESETS, ImageOptions
 from rsclass.raster.survey import evenly_spread
+from rsclass.samples import distinct_codes
 
 log = logging.getLogger(__name__)
 
@@ -96,20 +96,19 @@ class RasterRegion:
         # Where a cloud mask does not reach, nobody knows the sky.
         return flagged if inside is None else np.where(inside, flagged, bool(self.preset))
 
-    def counts(self) -> Iterator[Counter[float]]:
-        """The pixels of each value, nodata too, in one block after another from all over."""
+    def blocks(self) -> Iterator[np.ndarray]:
+        """The file's values, nodata too, in one block after another from all over."""
         grid = self.raster.grid
         windows = Tiling(grid, 512, 512).windows
         for at in evenly_spread(len(windows)):
-            values, _ = self.raster.read_band(grid, windows[at], self.index)
-            found = np.unique(values[np.isfinite(values)], return_counts=True)
-            yield Counter(dict(zip(*(part.tolist() for part in found), strict=True)))
+            values = self.raster.read_band(grid, windows[at], self.index)[0].ravel()
+            yield values[np.isfinite(values)] if values.dtype.kind == "f" else values
 
     def few_values(self, most: int) -> set[float] | None:
         """Every value in the file, unless more than `most` of them are neither 0 nor nodata."""
         values: set[float] = set()
-        for counts in self.counts():
-            values.update(counts)
+        for block in self.blocks():
+            values.update(distinct_codes(block).tolist())
             if len(values - {0, self.nodata}) > most:
                 return None
         return values
@@ -215,7 +214,8 @@ def _which_fmask(region: RasterRegion) -> str | None:
     Fmask:        0 land, 1 water, 2 shadow, 3 snow,   4 cloud
     python-fmask: 0 fill, 1 land,  2 cloud,  3 shadow, 4 snow, 5 water
     """
-    count = sum(islice(region.counts(), _SAMPLED_BLOCKS), Counter[float]())
+    sample = np.concatenate(list(islice(region.blocks(), _SAMPLED_BLOCKS)))
+    count = [np.count_nonzero(sample == code) for code in range(5)]
     zeros = 0 if region.nodata == 0 else count[0]
     if zeros > count[1] and count[4] > count[2]:
         return "fmask"

@@ -14,7 +14,7 @@ from rsclass.labels.columns import FORM_COLUMNS
 from rsclass.labels.opening import LabelPaths, open_labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.training import extract_samples
-from rsclass.raster.opening import expand_paths
+from rsclass.raster.options import expand_paths
 from rsclass.raster.tile import Layout, Source, Tile
 from rsclass.samples import Samples
 
