@@ -11,6 +11,7 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from rsclass.kernels import jit, kernel
+from rsclass.kernels.union_find import union
 
 # The rows of `work`, uint32. RUN is each pixel's, QUEUE is a list, and the rest are each run's.
 RUN, START, CLASS, REGION, NEXT, ROUND, QUEUE, WORK_ROWS = range(8)
@@ -30,20 +31,6 @@ def _find_runs(classes: ndarray, work: ndarray) -> int:
 
 
 @jit
-def _root(parents: ndarray, member: int) -> int:
-    while parents[member] != member:
-        parents[member] = parents[parents[member]]
-        member = parents[member]
-    return member
-
-
-@jit
-def _union(parents: ndarray, first: int, second: int) -> None:
-    first, second = _root(parents, first), _root(parents, second)
-    parents[max(first, second)] = min(first, second)
-
-
-@jit
 def _join_runs(
     classes: ndarray, work: ndarray, count: int, width: int, corners: int, nodata: int
 ) -> None:
@@ -59,7 +46,7 @@ def _join_runs(
             under = classes[uint64(start + width)] == own
             merges += (classes[uint64(start + width - 1)] == own) & (under | corners)
     for run in merging[:merges]:
-        _union(parents, run, runs[uint64(work[START, run] + width - 1)])
+        union(parents, run, runs[uint64(work[START, run] + width - 1)])
 
 
 @jit

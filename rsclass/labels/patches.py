@@ -8,6 +8,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsclass.grid import overlap
+from rsclass.kernels.union_find import number_components
 from rsclass.labels.base import LabelledPixels
 from rsclass.labels.raster import RasterLabels
 
@@ -71,8 +72,6 @@ def _pieces(classes: np.ndarray, unlabelled: int) -> np.ndarray:
 
 
 def _connected(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+    numbers = np.arange(count)
+    number_components(first, second, numbers)
+    return numbers
