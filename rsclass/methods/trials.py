@@ -55,19 +55,26 @@ def hushed(undo: ExitStack) -> None:
 
 
 def run_trials(work: Callable[[Job], Result], jobs: Sequence[Job], task: str) -> list[Result]:
-    """The results in the order of `jobs`. Each job has one thread, so none depends on the count."""
-    outer = settings.current()
+    """The results in the order of `jobs`. No result may depend on its number of threads.
 
-    def alone(job: Job) -> Result:
-        with settings.using(threads=1, progress=None):
-            return work(job)
+    A job has one thread, but those of the last wave share out the threads that would be idle.
+    """
+    outer = settings.current()
+    last_wave = len(jobs) % outer.workers
+
+    def run(number: int) -> Result:
+        is_last = number >= len(jobs) - last_wave
+        with settings.using(
+            threads=-(-outer.workers // last_wave) if is_last else 1, progress=None
+        ):
+            return work(jobs[number])
 
     results: list[Result] = []
     pool = ThreadPoolExecutor(outer.workers)
     with fitting, hushed:
         try:
             outer.report(task, 0, len(jobs))
-            for future in [pool.submit(copy_context().run, alone, job) for job in jobs]:
+            for future in [pool.submit(copy_context().run, run, at) for at in range(len(jobs))]:
                 results.append(result_of(future))
                 outer.report(task, len(results), len(jobs))
         finally:

@@ -1,6 +1,9 @@
 import logging
 
-from rsclass.methods.trials import hushed
+import pytest
+
+from rsclass import settings
+from rsclass.methods.trials import hushed, run_trials
 
 
 def test_warnings_come_back_in_whatever_order_the_hushed_work_ends(caplog):
@@ -14,3 +17,11 @@ def test_warnings_come_back_in_whatever_order_the_hushed_work_ends(caplog):
     second.__exit__(None, None, None)
     log.warning("of the model")
     assert caplog.messages == ["of the model"]
+
+
+@pytest.mark.parametrize(
+    ("threads", "expected"), [(1, [1] * 5), (2, [1, 1, 1, 1, 2]), (5, [1] * 5), (16, [4] * 5)]
+)
+def test_the_last_wave_of_jobs_takes_the_idle_threads(threads, expected):
+    with settings.using(threads=threads):
+        assert run_trials(lambda _: settings.current().workers, range(5), "") == expected
