@@ -1,8 +1,4 @@
-"""Growing one classification tree (CART, Breiman and others 1984), for a forest.
-
-A sample travels as one word: its row in the upper half, then its class, then how often it was
-drawn. To sort a node by a band, the band's rank takes the place of the row.
-"""
+"""Growing one classification tree (CART, Breiman and others 1984), for a forest."""
 
 from typing import NamedTuple
 
@@ -10,18 +6,20 @@ import numpy as np
 from numpy import ndarray
 
 from rsclass.kernels import jit, kernel
-
-ROW_SHIFT, CLASS_SHIFT, FIELD = 32, 16, 0xFFFF
-DIGIT_BITS = 11
-_FEW = 20  # are sorted by insertion
-
-
-class Growth(NamedTuple):
-    tries: int  # bands at each split
-    depth: int
-    leaf: int
-    entropy: bool
-    random_splits: bool
+from rsclass.kernels.splitting import (
+    CLASS_SHIFT,
+    FIELD,
+    ROW_SHIFT,
+    Growth,
+    Pixels,
+    Scratch,
+    class_of,
+    class_term,
+    find_cut,
+    purity_of,
+    row_of,
+    uniform,
+)
 
 
 class Nodes(NamedTuple):
@@ -34,168 +32,16 @@ class Nodes(NamedTuple):
     majority: ndarray  # its commonest class, or the complement of that if it has others
 
 
-class Scratch(NamedTuple):
-    keys: ndarray  # (2, samples), int64
-    column: ndarray  # (samples,), float64
-    buckets: ndarray  # (2 ** DIGIT_BITS,), int64
-    totals: ndarray  # (classes,), the node's weight of each
-    lefts: ndarray  # and that to the left of a split
-    present: ndarray  # (classes,), int64, those in the node
-    bands: ndarray  # a permutation
-    state: ndarray  # (1,), uint64
-
-
 @jit
-def _uniform(state: ndarray) -> float:
-    """SplitMix64, scaled to [0, 1)."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) * 2.0**-53
-
-
-@jit
-def _row(word: int) -> np.uint64:
-    return np.uint64(word >> ROW_SHIFT)
-
-
-@jit
-def _class(word: int) -> np.uint64:
-    return np.uint64(word >> CLASS_SHIFT & FIELD)
-
-
-@jit
-def _term(weight: float, entropy: bool) -> float:
-    """A class's part in `_purity`."""
-    return weight * np.log(max(weight, 1e-300)) if entropy else weight * weight
-
-
-@jit
-def _purity(terms: float, weight: float, entropy: bool) -> float:
-    """The negative of weight times impurity, but for a constant."""
-    return terms - _term(weight, True) if entropy else terms / max(weight, 1e-300)
-
-
-@jit
-def _sort(keys: ndarray, count: int, low: int, high: int, buckets: ndarray) -> int:
-    """Sort the start of the first row by rank, and return the row that holds the result."""
-    if count <= _FEW:
-        line = keys[0]
-        for i in range(1, count):
-            key, j = line[i], i
-            while j and line[np.uint64(j - 1)] > key:
-                line[np.uint64(j)] = line[np.uint64(j - 1)]
-                j -= 1
-            line[np.uint64(j)] = key
-        return 0
-    needed, bits, passes = 1, 5, 1
-    while (high - low) >> needed:
-        needed += 1
-    while bits < DIGIT_BITS and count >> bits:
-        bits += 1
-    while passes * bits < needed:
-        passes += 1
-    while passes * (bits - 1) >= needed:
-        bits -= 1
-    base, mask = low << ROW_SHIFT, (1 << bits) - 1
-    for turn in range(passes):
-        source, target, shift = keys[turn & 1], keys[~turn & 1], ROW_SHIFT + turn * bits
-        for digit in range(mask + 1):
-            buckets[digit] = 0
-        for i in range(count):
-            buckets[np.uint64((source[i] - base) >> shift & mask)] += 1
-        total = 0
-        for digit in range(mask + 1):
-            total, buckets[digit] = total + buckets[digit], total
-        for i in range(count):
-            bucket = np.uint64((source[i] - base) >> shift & mask)
-            target[np.uint64(buckets[bucket])] = source[i]
-            buckets[bucket] += 1
-    return passes & 1
-
-
-@jit
-def _best_cut(
-    words: ndarray,
-    ranks: ndarray,
-    levels: ndarray,
-    weights: ndarray,
-    weight: float,
-    terms: float,
-    growth: Growth,
-    scratch: Scratch,
-) -> tuple[bool, float, float]:
-    """Whether the band varies, and the purity and threshold of its best split."""
-    count, low, high, line = len(words), 1 << 31, 0, scratch.keys[0]
-    for i in range(count):
-        rank = int(ranks[_row(words[i])])
-        low, high = min(low, rank), max(high, rank)
-        line[i] = rank << ROW_SHIFT | words[i] & 0xFFFFFFFF
-    if low == high:
-        return False, -np.inf, 0.0
-    line = scratch.keys[_sort(scratch.keys, count, low, high, scratch.buckets)]
-    totals, lefts, entropy = scratch.totals, scratch.lefts, growth.entropy
-    best, at, left_weight, left_terms = -np.inf, 0, 0.0, 0.0
-    for i in range(count - growth.leaf):
-        label = _class(line[i])
-        moved, left = weights[label] * (line[i] & FIELD), lefts[label]
-        right = totals[label] - left
-        left_terms += _term(left + moved, entropy) - _term(left, entropy)
-        terms += _term(right - moved, entropy) - _term(right, entropy)
-        lefts[label] = left + moved
-        left_weight += moved
-        if _row(line[i]) != _row(line[i + 1]) and i + 1 >= growth.leaf:
-            purity = _purity(left_terms, left_weight, entropy)
-            purity += _purity(terms, weight - left_weight, entropy)
-            if purity > best:
-                best, at = purity, i
-    below, above = levels[_row(line[at])], levels[_row(line[at + 1])]
-    middle = below / 2 + above / 2
-    return True, best, middle if middle < above else below
-
-
-@jit
-def _random_cut(
-    words: ndarray,
-    values: ndarray,
-    weights: ndarray,
-    present: ndarray,
-    growth: Growth,
-    scratch: Scratch,
-) -> tuple[bool, float, float]:
-    """As `_best_cut`, for a threshold drawn within the node's range (Geurts and others 2006)."""
-    low, high, column, lefts = np.inf, -np.inf, scratch.column, scratch.lefts
-    for i in range(len(words)):
-        column[i] = value = values[_row(words[i])]
-        low, high = min(low, value), max(high, value)
-    threshold = low + (high - low) * _uniform(scratch.state)
-    threshold, count = threshold if threshold < high else low, 0
-    for i in range(len(words)):
-        is_left = column[i] <= threshold
-        lefts[_class(words[i])] += is_left * (words[i] & FIELD)
-        count += is_left
-    if min(count, len(words) - count) < growth.leaf:
-        return low < high, -np.inf, 0.0
-    left_weight = right_weight = left_terms = right_terms = 0.0
-    for label in present:
-        left = lefts[label] * weights[label]
-        right = scratch.totals[label] - left
-        left_weight, left_terms = left_weight + left, left_terms + _term(left, growth.entropy)
-        right_weight, right_terms = right_weight + right, right_terms + _term(right, growth.entropy)
-    purity = _purity(left_terms, left_weight, growth.entropy)
-    return True, purity + _purity(right_terms, right_weight, growth.entropy), threshold
-
-
-@jit
-def _weigh(words: ndarray, weights: ndarray, scratch: Scratch) -> int:
+def _count_classes(words: ndarray, scratch: Scratch) -> int:
     """Fill `totals` and `present`, and return the number of classes."""
     count = 0
     for word in words:
-        label = _class(word)
+        label = class_of(word)
         if scratch.totals[label] == 0:
             scratch.present[count] = label
             count += 1
-        scratch.totals[label] += weights[label] * (word & FIELD)
+        scratch.totals[label] += word & FIELD
     return count
 
 
@@ -206,56 +52,76 @@ def _partition(words: ndarray, values: ndarray, threshold: float, spare: ndarray
     for i in range(len(words)):
         word = words[i]
         words[np.uint64(left)] = spare[np.uint64(right)] = word
-        is_left = values[_row(word)] <= threshold
+        is_left = values[row_of(word)] <= threshold
         left, right = left + is_left, right + 1 - is_left
     for i in range(right):
         words[left + i] = spare[i]
     return left
 
 
+@jit
+def _pack(drawn: ndarray, classes: ndarray, draws: ndarray, samples: ndarray) -> int:
+    for row in drawn:
+        draws[np.uint64(row)] += 1
+    count = 0
+    for row in range(len(draws)):
+        samples[np.uint64(count)] = row << ROW_SHIFT | classes[row] << CLASS_SHIFT | draws[row]
+        count += draws[row] > 0
+    return count
+
+
+@jit
+def _judge(values: ndarray, tested: ndarray, draws: ndarray, nodes: Nodes, out: ndarray) -> None:
+    for i in range(len(tested)):
+        row, node, out[i] = np.uint64(tested[i]), np.uint64(0), -1
+        if draws[row] == 0:
+            while nodes.left[node] >= 0:
+                is_right = values[np.uint64(nodes.band[node]), row] > nodes.threshold[node]
+                node = np.uint64(nodes.left[node] + is_right)
+            out[i] = max(nodes.majority[node], ~nodes.majority[node])
+
+
 @kernel
 def grow_tree(
-    values: ndarray,
-    ranks: ndarray,
-    levels: ndarray,
-    weights: ndarray,
-    samples: ndarray,
+    pixels: Pixels,
+    drawn: ndarray,
+    tested: ndarray,
     growth: Growth,
     scratch: Scratch,
+    samples: ndarray,
     nodes: Nodes,
-    gains: ndarray,
     size: ndarray,
+    gains: ndarray,
+    verdicts: ndarray,
 ) -> None:
-    """`values` is (bands, rows), and equals `levels` at `ranks`. `weights` are the classes'.
+    """Learn from the rows that were `drawn`. `samples` has room for one more than those.
 
     The number of nodes goes to `size`, and each band's decrease of impurity to `gains`.
+    `verdicts` are the tree's classes for the `tested` rows, or -1 for those that it saw.
     """
-    nodes.start[0], nodes.stop[0], nodes.depth[0] = 0, len(samples), 0
+    values, _, _, classes, weights = pixels
+    nodes.start[0] = nodes.depth[0] = 0
+    nodes.stop[0] = _pack(drawn, classes, scratch.draws, samples)
     node, count, bands = 0, 1, scratch.bands
     while node < count:
         start, stop = nodes.start[node], nodes.stop[node]
         words = samples[start:stop]
-        present = scratch.present[: _weigh(words, weights, scratch)]
-        weight, terms, majority = 0.0, 0.0, present[0]
+        present = scratch.present[: _count_classes(words, scratch)]
+        weight, terms, heaviest, majority = 0.0, 0.0, 0.0, 0
         for label in present:
-            weight += scratch.totals[label]
-            terms += _term(scratch.totals[label], growth.entropy)
-            majority = label if scratch.totals[label] > scratch.totals[majority] else majority
+            part = scratch.totals[label] * weights[label]
+            weight, terms = weight + part, terms + class_term(part, growth.entropy)
+            heaviest, majority = (part, label) if part > heaviest else (heaviest, majority)
         best, chosen, threshold, tried = -np.inf, 0, 0.0, 0
         if len(present) > 1 and nodes.depth[node] < growth.depth and len(words) >= 2 * growth.leaf:
             # A band that does not vary here is no try.
             for i in range(len(bands)):
-                pick = i + np.int64(_uniform(scratch.state) * (len(bands) - i))
+                pick = i + np.int64(uniform(scratch.state) * (len(bands) - i))
                 band = bands[pick]
                 bands[pick], bands[i] = bands[i], band
-                for label in present:
-                    scratch.lefts[label] = 0
-                if growth.random_splits:
-                    cut = _random_cut(words, values[band], weights, present, growth, scratch)
-                else:
-                    cut = _best_cut(
-                        words, ranks[band], levels[band], weights, weight, terms, growth, scratch
-                    )
+                cut = find_cut(
+                    words, pixels, band, present, best, growth, growth.random_splits, scratch
+                )
                 if cut[1] > best:
                     best, chosen, threshold = cut[1], band, cut[2]
                 tried += cut[0]
@@ -266,7 +132,7 @@ def grow_tree(
         nodes.left[node], nodes.band[node], nodes.threshold[node] = -1, chosen, threshold
         nodes.majority[node] = majority if len(present) == 1 else ~majority
         if best > -np.inf:
-            gains[chosen] += best - _purity(terms, weight, growth.entropy)
+            gains[chosen] += best - purity_of(terms, weight, growth.entropy)
             middle = start + _partition(words, values[chosen], threshold, scratch.keys[0])
             nodes.left[node] = count
             nodes.start[count], nodes.stop[count] = start, middle
@@ -275,12 +141,4 @@ def grow_tree(
             count += 2
         node += 1
     size[0] = count
-
-
-@kernel
-def find_leaves(values: ndarray, rows: ndarray, nodes: Nodes, leaves: ndarray) -> None:
-    for i in range(len(rows)):
-        node = 0
-        while nodes.left[node] >= 0:
-            node = nodes.left[node] + (values[nodes.band[node], rows[i]] > nodes.threshold[node])
-        leaves[i] = node
+    _judge(values, tested, scratch.draws, nodes, verdicts)

@@ -1,5 +1,6 @@
 """Fit trees with scikit-learn or LightGBM, and export them in the layout of `trees`."""
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,10 @@ from rsclass.errors import OptionError
 from rsclass.methods.base import Learner
 from rsclass.methods.learners import Examples, Scaling
 
+log = logging.getLogger(__name__)
+
 NODE_BYTES = 24
+TREE_BYTES = 1_300_000  # some 55,000 nodes, each of which takes time at every pixel
 _BOOSTED_DEPTH = 8
 
 
@@ -27,22 +31,20 @@ class Tree:
 
 
 def fit_tree(examples: Examples, *, depth: int | None, leaf: int, criterion: str) -> Learner:
-    from sklearn.tree import DecisionTreeClassifier
-
-    tree = DecisionTreeClassifier(
-        criterion=criterion, max_depth=depth, min_samples_leaf=leaf, random_state=examples.seed
-    )
-    return _fit(tree, examples)
+    tree = _bounded_tree(examples, depth, criterion=criterion, min_samples_leaf=leaf)
+    learner = _fit(tree, examples)
+    if (leaves := tree.get_n_leaves()) == tree.max_leaf_nodes:
+        log.info(f"To bound the model's size, the tree stops at its {leaves:,} most useful leaves.")
+    return learner
 
 
 def fit_adaboost(examples: Examples, *, rounds: int, depth: int | None, rate: float) -> Learner:
     from sklearn.ensemble import AdaBoostClassifier
-    from sklearn.tree import DecisionTreeClassifier
 
     # A tree with no errors ends the boosting, so with few pixels the trees must be shallower.
     for levels in [depth] if depth else range(_BOOSTED_DEPTH, 0, -1):
         booster = AdaBoostClassifier(
-            DecisionTreeClassifier(max_depth=levels),
+            _bounded_tree(examples, levels),
             n_estimators=rounds,
             learning_rate=rate,
             random_state=examples.seed,
@@ -132,6 +134,20 @@ def _boosting_threads(bands: int) -> int:
     if os.environ.get("OMP_WAIT_POLICY", "").lower() != "passive":
         return 1
     return min(max(bands // 64, 1), settings.current().workers)
+
+
+def _bounded_tree(examples: Examples, depth: int | None, **options: Any) -> Any:
+    """Where classes overlap, a tree grows with its pixels, unless its leaves are limited."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    most = TREE_BYTES // (2 * NODE_BYTES)
+    is_small = len(examples.classes) <= most or (depth and depth < most.bit_length())
+    return DecisionTreeClassifier(
+        max_depth=depth,
+        max_leaf_nodes=None if is_small else most,
+        random_state=examples.seed,
+        **options,
+    )
 
 
 def _fit(estimator: Any, examples: Examples) -> Learner:

@@ -8,7 +8,7 @@ from support import synthetic_scene
 
 from rsclass import limits, using
 from rsclass.errors import LimitError
-from rsclass.methods import forest
+from rsclass.methods import forest, tree_fitting
 from rsclass.methods.learners import fit_learner, load_learner
 from rsclass.methods.table import METHODS
 
@@ -71,10 +71,34 @@ def test_the_trees_are_the_same_on_any_number_of_threads():
 
 @pytest.mark.parametrize("shape", [{}, {"leaf": 3}, {"splits": "random"}])
 def test_trees_of_overlapping_classes_are_bounded(monkeypatch, shape):
-    monkeypatch.setattr(forest, "_TREE_BYTES", 10_000)
+    monkeypatch.setattr(forest, "TREE_BYTES", 10_000)
     noise = np.random.default_rng(0).permutation(Y)
     size = sum(array.nbytes for array in fit(y=noise, trees=20, **shape).arrays.values())
     assert 20 * 5_000 < size < 20 * 11_000
+
+
+@pytest.mark.parametrize("shape", [{}, {"method": "adaboost", "rounds": 1, "depth": 99}])
+def test_the_librarys_trees_are_bounded_too(monkeypatch, shape):
+    monkeypatch.setattr(tree_fitting, "TREE_BYTES", 10_000)
+    learner = fit(y=np.random.default_rng(0).permutation(Y), **{"method": "tree"} | shape)
+    assert len(learner.arrays["left"]) == pytest.approx(10_000 / 24, abs=2)
+
+
+@pytest.mark.parametrize("leaf", [1, 40])
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_the_histogram_never_hides_the_best_split(criterion, leaf):
+    """Stumps on one band, with rare classes, repeated values and several near-best places."""
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        count = int(random.integers(200, 3000))
+        x = random.integers(random.choice([50, 100_000]), size=(count, 1)) * 1.0
+        waves = (np.sin(x[:, 0] / x.max() * random.uniform(1, 30)) > random.uniform(0, 0.9)) * 1
+        y = np.where(random.random(count) < random.choice([0.01, 0.7]), np.arange(count) % 3, waves)
+        draws = np.bincount(np.random.default_rng([0, 0]).choice(count, count), minlength=count)
+        shape = {"criterion": criterion, "max_depth": 1, "min_samples_leaf": leaf}
+        library = DecisionTreeClassifier(**shape).fit(x, y, sample_weight=draws)
+        ours = fit("bagging", x, y, trees=1, depth=1, leaf=leaf, criterion=criterion)
+        assert ours.arrays["threshold"][0] == library.tree_.threshold[0]
 
 
 @pytest.mark.parametrize(
