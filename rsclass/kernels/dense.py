@@ -89,7 +89,7 @@ def standardise(batch: ndarray, at: int, scaling: ndarray, inputs: ndarray) -> A
 
 
 @jit
-def _squash(units: ndarray, count: int, activation: int) -> None:
+def squash(units: ndarray, count: int, activation: int) -> None:
     """The logistic function, or tanh, which is the same curve stretched."""
     stretch = 2 if activation == TANH else 1
     for unit in range(count):
@@ -119,7 +119,7 @@ def run_network(
                 outputs, hidden = units[1 - level % 2], level < depth - 1
                 layer(packed, units[level % 2], outputs, 0, activation if hidden else IDENTITY)
                 if hidden and activation > RELU:
-                    _squash(outputs, BLOCK * blocks, activation)
+                    squash(outputs, BLOCK * blocks, activation)
             outputs = units[depth % 2]
             winner, best, second = best_row(outputs, classes, 0)
             store_winners(winner, best - second > maximum(size, 1) * tolerance, winners, start + at)

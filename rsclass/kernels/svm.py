@@ -69,7 +69,7 @@ class Scratch(NamedTuple):
 
 
 @jit
-def _kernel_values(vectors: ndarray, inputs: ndarray, kind: int, values: ndarray) -> None:
+def kernel_values(vectors: ndarray, inputs: ndarray, kind: int, values: ndarray) -> None:
     layer(vectors, inputs, values, 0, IDENTITY)
     if kind == RBF:
         for row in range(0, BLOCK * vectors.shape[0], 2):  # two rows share the constants' loads
@@ -108,7 +108,7 @@ def vote_in_pairs(
                 terms, count = inputs, bands
                 if kind != LINEAR:
                     support = vectors[block_starts[class_index] : block_starts[class_index + 1]]
-                    _kernel_values(support, inputs, kind, values)
+                    kernel_values(support, inputs, kind, values)
                     terms, count = values, BLOCK * support.shape[0]
                 weights = viewed(coefficients[first:], (blocks, 1 + count, BLOCK))
                 layer(weights, terms, sums[class_index], 0, IDENTITY)

@@ -1,13 +1,10 @@
 """The multilayer perceptron, and the linear models, which are one layer of it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from rsclass import limits
 from rsclass.kernels import aligned
 from rsclass.kernels.batches import batch_for
 from rsclass.kernels.dense import ACTIVATIONS, BLOCK, Network, pack_layer, run_network
@@ -15,8 +12,6 @@ from rsclass.methods.base import ROUNDING, Learner, Prediction, padded, require,
 from rsclass.methods.calibration import fit_platt_slope
 from rsclass.methods.layers import Rechecked, scaling_rows
 from rsclass.methods.learners import Examples, Scaling
-
-_FEWEST_TO_HOLD_OUT = 1000
 
 
 def _run(network: Network, pixels: np.ndarray, probabilities: bool) -> Prediction:
@@ -53,43 +48,6 @@ def load(learner: Learner, bands: int, classes: int) -> Rechecked:
         return Rechecked(_run, exact)
     quick = exact._replace(weights=weights.astype(np.float32), tolerance=float(error.max()))
     return Rechecked(_run, exact, quick)
-
-
-def fit_mlp(
-    examples: Examples,
-    *,
-    hidden: list[int],
-    activation: str,
-    solver: str,
-    rate: float | None,
-    momentum: float,
-    decay: float,
-    epochs: int,
-    patience: int,
-) -> Learner:
-    from sklearn.neural_network import MLPClassifier
-
-    size = 8 * sum(a * b for a, b in pairwise([examples.bands, *hidden, examples.class_count]))
-    limits.require_within(size, limits.MODEL_BYTES, "bytes in the model", "Use fewer hidden units.")
-    counts = np.bincount(examples.classes)
-    # A tenth of few pixels is too noisy to stop on; then the training loss decides.
-    hold_out = patience > 0 and counts.sum() >= _FEWEST_TO_HOLD_OUT and counts.min() >= 10
-    network = MLPClassifier(
-        hidden,
-        activation,
-        solver=solver,
-        alpha=decay,
-        batch_size=int(np.clip(counts.sum() // 16, min(counts.sum(), 16), 200)),
-        learning_rate_init=rate or {"adam": 0.003, "sgd": 0.03}[solver],
-        momentum=momentum,
-        max_iter=epochs,
-        early_stopping=bool(hold_out),
-        n_iter_no_change=patience or epochs,
-        random_state=examples.seed,
-    )
-    scaling = examples.scaling()
-    network.fit(scaling(examples.clipped), examples.classes, sample_weight=examples.weights)
-    return replace(export_network(network, scaling), findings={"epochs": network.n_iter_})
 
 
 def fit_logistic(examples: Examples, *, c: float) -> Learner:

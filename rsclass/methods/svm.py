@@ -1,18 +1,17 @@
 """Support vector machines, which vote one class against another as libsvm does."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from rsclass.kernels.batches import LOG2_E
 from rsclass.kernels.dense import BLOCK, pack_layer
 from rsclass.kernels.svm import LINEAR, RBF, SVM, Scratch, vote_in_pairs
 from rsclass.methods.base import ROUNDING, Learner, Prediction, padded, require, score_rows
-from rsclass.methods.calibration import fit_platt_slope, halves
 from rsclass.methods.layers import Rechecked, scaling_rows
-from rsclass.methods.learners import Examples, Scaling
+from rsclass.methods.learners import Scaling
 
-_USUAL_SLOPE = 2.0  # a pixel on the margin then has a probability of 0.88
+USUAL_SLOPE = 2.0  # a pixel on the margin then has a probability of 0.88
 
 
 def _run(svm: SVM, pixels: np.ndarray, probabilities: bool) -> Prediction:
@@ -24,6 +23,21 @@ def _run(svm: SVM, pixels: np.ndarray, probabilities: bool) -> Prediction:
         scores = scores[:, :count]
         scores /= scores.sum(axis=0)
     return Prediction(winners[:count], scores)
+
+
+def kernel_kind(kernel: str, degree: int) -> int:
+    return {"rbf": RBF, "linear": LINEAR}.get(kernel, int(degree))
+
+
+def as_layer(
+    support: np.ndarray, kind: int, gamma: float, constant: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each vector's weights on a pixel's bands and squared length, and its bias."""
+    if kind != RBF:
+        return np.pad(gamma * support, ((0, 0), (0, 1))), np.full(len(support), float(constant))
+    gamma /= np.log(2)  # -gamma |x - v|^2, expanded, and in base 2
+    weights = np.column_stack([2 * gamma * support, np.full(len(support), -gamma)])
+    return weights, -gamma * (support**2).sum(axis=1)
 
 
 def load(learner: Learner, bands: int, classes: int) -> Rechecked[SVM]:
@@ -38,15 +52,8 @@ def load(learner: Learner, bands: int, classes: int) -> Rechecked[SVM]:
     )
     require(0 < gamma < 1e12 and 0 < platt_slope < 1e6, "its kernel's numbers are out of range")
     kernel = learner.choice("kernel", "rbf", "linear", "poly")
-    kind = {"rbf": RBF, "linear": LINEAR}.get(kernel, learner.choice("degree", *range(1, 11)))
-
-    if kernel == "rbf":
-        # -gamma |x - v|^2, expanded, and in base 2.
-        gamma /= np.log(2)
-        weights = np.column_stack([2 * gamma * support, np.full(len(support), -gamma)])
-        biases = -gamma * (support**2).sum(axis=1)
-    else:
-        weights, biases = np.pad(gamma * support, ((0, 0), (0, 1))), np.full(len(support), constant)
+    kind = kernel_kind(kernel, learner.choice("degree", *range(1, 11)))
+    weights, biases = as_layer(support, kind, gamma, constant)
     vectors, coefficients = [], []
     for members in np.split(np.arange(len(support)), np.cumsum(counts)[:-1]):
         vectors.append(pack_layer(weights[members], biases[members]))
@@ -56,7 +63,7 @@ def load(learner: Learner, bands: int, classes: int) -> Rechecked[SVM]:
         )
     exact = SVM(
         scaling_rows(learner, bands),
-        int(kind),
+        kind,
         np.concatenate(vectors),
         np.cumsum([0, *map(len, vectors)], dtype=np.int64),
         np.concatenate(coefficients),
@@ -71,37 +78,13 @@ def load(learner: Learner, bands: int, classes: int) -> Rechecked[SVM]:
         coefficients=exact.coefficients.astype(np.float32),
         tolerance=(
             ROUNDING * (10 + np.sqrt(counts.max()) + 4 * np.sqrt(bands)),
-            ROUNDING * gamma * 2 * np.sqrt(bands),
+            ROUNDING * gamma * LOG2_E * 2 * np.sqrt(bands),
         ),
     )
     return Rechecked(_run, exact, quick)
 
 
-def fit_svm(
-    examples: Examples, *, kernel: str, c: float, gamma: float | None, degree: int
-) -> Learner:
-    from sklearn.svm import SVC
-
-    scaling = examples.scaling()
-
-    def fitted(part: Examples) -> Any:
-        svc = SVC(C=c, kernel=kernel, gamma=gamma or 1 / part.bands, degree=degree, coef0=1)
-        return svc.fit(scaling(part.values), part.classes, sample_weight=part.weights)
-
-    # Margins on an SVM's own training pixels are too good to calibrate with.
-    first, second = halves(examples)
-    trial = load(export_svm(fitted(first), scaling), examples.bands, examples.class_count).exact
-    platt_slope = fit_platt_slope(
-        lambda factor: Rechecked(_run, trial._replace(platt_slope=factor)), second, (0.25, 16)
-    )
-    svc = fitted(examples)
-    findings = {"support_vectors": len(svc.support_)}
-    return replace(export_svm(svc, scaling, platt_slope), findings=findings)
-
-
-def export_svm(
-    svc: Any, scaling: Scaling, platt_slope: float = _USUAL_SLOPE, gamma: float | None = None
-) -> Learner:
+def export_svm(svc: Any, scaling: Scaling, gamma: float | None = None) -> Learner:
     # With two classes, scikit-learn flips the signs so that a positive margin means the second.
     sign = -1 if len(svc.classes_) == 2 else 1
     arrays = {
@@ -109,7 +92,7 @@ def export_svm(
         "counts": svc.n_support_.astype(np.int32),
         "coefficients": sign * svc.dual_coef_,
         "intercepts": sign * svc.intercept_,
-        "numbers": np.array([gamma or svc.gamma, svc.coef0, platt_slope], np.float64),
+        "numbers": np.array([gamma or svc.gamma, svc.coef0, USUAL_SLOPE], np.float64),
     }
     settings = {"kernel": svc.kernel, "degree": int(svc.degree)}
     return Learner("machines", scaling.arrays | arrays, settings)

@@ -182,7 +182,7 @@ _ROWS = (
     Method(
         "mlp",
         "learner",
-        "dense.fit_mlp",
+        "mlp_fitting.fit_mlp",
         "multilayer perceptron",
         (
             series(whole("hidden", 64, "units in each hidden layer", high=4096), "64,32", 10),
@@ -258,7 +258,7 @@ _ROWS = (
     Method(
         "svm",
         "learner",
-        "svm.fit_svm",
+        "svm_fitting.fit_svm",
         "support vector machine",
         (
             choice("kernel", "rbf|linear|poly", "the kernel"),

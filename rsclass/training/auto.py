@@ -187,9 +187,9 @@ def _try(
 def _speed(predictor: Predictor, pixels: np.ndarray) -> float | None:
     """Millions of pixels in a second of this thread's time; None if its clock is too coarse."""
     batch = pixels.take(np.arange(_TIMED_PIXELS), axis=1, mode="wrap")
-    predictor.predict(batch)  # loads the kernels
+    predictor.predict(batch, probabilities=True)  # loads the kernels
     started = time.thread_time()
-    predictor.predict(batch)
+    predictor.predict(batch, probabilities=True)
     seconds = time.thread_time() - started
     return _TIMED_PIXELS / seconds / 1e6 if seconds else None
 

@@ -27,6 +27,7 @@ from support import (
     synthetic_scene,
     write_scene,
 )
+from svm_reference import pair_margins
 
 import rsclass
 from rsclass.errors import ModelError
@@ -70,6 +71,23 @@ class WalkedForest(ClassifierMixin, BaseEstimator):
 
     def predict(self, x):
         return self.predict_proba(x).argmax(axis=1)
+
+
+class PairwiseVote(ClassifierMixin, BaseEstimator):
+    """Our own support vectors, whose optimum test_svm_fitting checks, applied as libsvm does."""
+
+    def __init__(self, kernel):
+        self.kernel = kernel
+
+    def fit(self, x, y):
+        self.classes_ = np.unique(y)
+        self.learner_ = fit_learner(METHODS["svm"], x, y, {"kernel": self.kernel}, 0)
+        return self
+
+    def predict(self, x):
+        first, second = np.triu_indices(len(self.classes_), 1)
+        winners = np.where(pair_margins(self.learner_, x) > 0, first, second)
+        return np.array([np.bincount(row).argmax() for row in winners])
 
 
 class GaussianTree(ClassifierMixin, BaseEstimator):
@@ -152,10 +170,6 @@ def network(y, hidden, activation="relu", solver="adam", rate=0.003):
     )
 
 
-def machine(x, kernel):
-    return scaled(svm.SVC(C=10, kernel=kernel, gamma=1 / x.shape[1], coef0=1))
-
-
 def booster(y):
     options = {"min_child_samples": 3, "min_data_in_bin": 3 if len(y) > 500 else 1}
     return lightgbm.LGBMClassifier(
@@ -183,7 +197,7 @@ DEFAULTS = {
         tree.DecisionTreeClassifier(max_depth=5), n_estimators=5, random_state=0
     ),
     "boost rounds=4 leaf=3": lambda x, y: booster(y),
-    "svm": lambda x, y: machine(x, "rbf"),
+    "svm": lambda x, y: PairwiseVote("rbf"),
     "logistic": lambda x, y: scaled(linear_model.LogisticRegression(C=10, max_iter=1000)),
     "perceptron": lambda x, y: scaled(
         linear_model.SGDClassifier(
@@ -221,8 +235,8 @@ VARIANTS = {
     ),
     **walked("forest trees=9 leaf=4", "forest trees=9 depth=2", "forest trees=9 splits=random"),
     "tree leaf=100000": lambda x, y: tree.DecisionTreeClassifier(min_samples_leaf=100000),
-    "svm kernel=linear": lambda x, y: machine(x, "linear"),
-    "svm kernel=poly": lambda x, y: machine(x, "poly"),
+    "svm kernel=linear": lambda x, y: PairwiseVote("linear"),
+    "svm kernel=poly": lambda x, y: PairwiseVote("poly"),
     "vote members=forest,logistic voting=soft forest.trees=9": lambda x, y: (
         ensemble.VotingClassifier(
             [("forest", WalkedForest("forest trees=9")), ("logistic", DEFAULTS["logistic"](x, y))],
