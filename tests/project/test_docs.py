@@ -69,7 +69,7 @@ def flags_of(command):
 def shell_words(line):
     """As a shell splits it: a pattern is expanded unless it is quoted."""
     for word in shlex.split(line, comments=True):
-        bare = "*" in word and f"'{word}'" not in line
+        bare = "*" in word and f'"{word}"' not in line and f"'{word}'" not in line
         yield from sorted(map(str, Path().glob(word))) if bare else [word]
 
 
@@ -83,7 +83,7 @@ def label_sample(path):
     """Stands in for the person who fills in `reference`, by agreeing with the map."""
     meta, _, points, columns = raw.read(path, layer=0)
     by_name = dict(zip(meta["fields"], columns, strict=True))
-    by_name["reference"] = by_name["stratum"].astype(str).astype(object)
+    by_name["reference"] = by_name.get("stratum", by_name["mapped"]).astype(str).astype(object)
     Path(path).unlink()
     raw.write(
         path, points, list(by_name.values()), list(by_name), crs=meta["crs"], geometry_type="Point"
@@ -102,7 +102,7 @@ def write_images():
     for folder in (".", "b"):
         write_raster(f"{folder}/dem.tif", np.indices(image[0].shape, "int16")[0], **grid)
         write_raster(f"{folder}/soil.tif", image[3] // 64 + 1, **grid)
-    for day, values, cloud, _ in simulate_season(days_from("2024-01-10", 8, 45)):
+    for day, values, cloud, _ in simulate_season(days_from("2024-01-10", 16, 45)):
         write_raster(f"dates/{day}.tif", values, **grid)
         write_raster(f"clouds/{day}.tif", cloud.astype("uint8"), **grid)
     Path("scenes.csv").write_text("image,labels,output\njune.tif,training.gpkg,june-map.tif\n")
@@ -206,7 +206,7 @@ def test_commands_run(page, request, tmp_path, monkeypatch):
         words = list(shell_words(line))
         if page not in WALKTHROUGHS and "--overwrite" in flags_of(command_named(words)):
             words.append("--overwrite")
-        if words[0] == "sample":
+        if words[0] in ("sample", "suggest"):
             points = Path(words[words.index("-o") + 1])
             points.unlink(missing_ok=True)  # even --overwrite spares a labelled file
             run(*words)

@@ -1,4 +1,4 @@
-"""The Makefile of docs/series.md, run by real Make on a simulated catalogue."""
+"""The Makefile of docs/batch.md, run by real Make on a simulated catalogue."""
 
 import os
 import re
@@ -20,7 +20,7 @@ def test_a_year_s_labels_map_the_next(server, tmp_path):
     for day, values, cloud, grid in simulate_season(days):
         bands = dict(zip(keys, values + 1000, strict=True))
         server.add_item(day, bands, scl=np.where(cloud, 9, 4).astype("uint8"), **grid)
-    [makefile] = re.findall(r"```make\n(.*?)```", (ROOT / "docs/series.md").read_text(), re.DOTALL)
+    [makefile] = re.findall(r"```make\n(.*?)```", (ROOT / "docs/batch.md").read_text(), re.DOTALL)
     (tmp_path / "Makefile").write_text(makefile.replace(".gpkg", ".geojson"))
     shutil.copy(SAMPLE / "training.geojson", tmp_path)
     shutil.copy(SAMPLE / "validation.geojson", tmp_path / "area.geojson")
