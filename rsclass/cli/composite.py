@@ -34,7 +34,7 @@ def command(**arguments: Any) -> None:
 
     \b
     Example:
-      rsclass composite 'dates/*.tif' --exclude 'clouds/*.tif' --every 1m -o stack.tif
+      rsclass composite "dates/*.tif" --exclude "clouds/*.tif" --every 1m -o stack.tif
     """
     from rsclass.api.composite import composite
     from rsclass.report.series_tables import describe_periods

@@ -19,7 +19,7 @@ def command(files: tuple[str, ...], reading: ImageOptions, series: SeriesOptions
     \b
     Examples:
       rsclass info model.rsc
-      rsclass info --series 'dates/*.tif' --exclude 'clouds/*.tif'
+      rsclass info --series "dates/*.tif" --exclude "clouds/*.tif"
     """
     from rsclass.api.info import info
     from rsclass.report.descriptions import describe
