@@ -25,7 +25,7 @@ try:
     import cloudpickle
     import distributed
 except ImportError as error:
-    raise SchedulerError("--scheduler needs Dask. Run: pip install 'rsclass[dask]'") from error
+    raise SchedulerError('--scheduler needs Dask. Run: pip install "rsclass[dask]"') from error
 
 log = logging.getLogger(__name__)
 
