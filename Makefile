@@ -15,6 +15,8 @@ KERNEL_TESTS := tests/kernels/test_kernels.py tests/methods/test_neighbours.py \
 	tests/methods/test_transform.py tests/raster/test_tiff.py \
 	tests/methods/test_forest.py::test_a_tree_is_the_librarys_on_the_same_draw \
 	tests/methods/test_forest.py::test_trees_of_overlapping_classes_are_bounded \
+	'tests/methods/test_svm_fitting.py::test_margins_are_libsvms[shape4-rbf-10-1-yes]' \
+	tests/methods/test_mlp_fitting.py::test_weights_and_the_last_epoch_are_the_librarys \
 	tests/raster/test_maps.py::test_areas_are_true_hectares \
 	tests/series/test_composite.py::test_a_shared_type_and_scale_are_kept_and_others_converted \
 	tests/api/test_change.py::test_a_shift_between_the_images_is_no_change \
