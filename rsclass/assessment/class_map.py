@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -57,10 +57,12 @@ class ClassMap:
 
     @property
     def codes(self) -> MapCodes:
+        """To report by. Another program's value for unclassified may be any number."""
         codes = MapCodes.of(self.legend)
-        return (
-            codes if self.unclassified is None else replace(codes, unclassified=self.unclassified)
-        )
+        if self.unclassified in (None, codes.unclassified):
+            return codes
+        nodata = codes.nodata + (codes.nodata == self.unclassified)
+        return MapCodes(self.legend, np.dtype(np.int64), self.unclassified, nodata)
 
     @property
     def provenance(self) -> dict[str, Any]:

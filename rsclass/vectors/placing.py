@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -49,7 +51,9 @@ def _place_layer(layer: Layer, grid: Grid, first: int) -> list[Shapes]:
             try:
                 placed = _in_pixels(geometries[rows], crs, target)
             except ImageError as error:
-                raise LabelError(f"{layer} cannot be laid on the image. {error}") from error
+                cause = str(error).rstrip(".")
+                message = f"{layer} cannot be laid on the image. {cause}. Check its CRS."
+                raise LabelError(message) from error
             overlaps = overlaps or bool(shapely.intersects(image, placed).any())
             parts.append(Shapes.of(placed, first + rows[0]))
         if overlaps:
@@ -169,10 +173,13 @@ def _near(geometries: np.ndarray, crs: CRS, grid: Grid) -> np.ndarray:
 def _explain_miss(layer: Layer, grid: Grid) -> str:
     geometries = mended(layer.geometries)
     if shapely.is_missing(geometries).all():
-        return f"{layer} has no features with a usable geometry."
+        return f"{layer} has no features with a usable geometry. Export it again, with geometries."
     left, bottom, right, top = shapely.total_bounds(geometries)
+    swapped, remedy = shapely.transform(geometries, np.fliplr), "Check its CRS."
+    with suppress(LabelError):
+        if _place_layer(replace(layer, geometries=swapped), grid, 0):
+            remedy = "Its x and y are swapped: exchange them."
     return (
         f"{layer} does not overlap the image. It covers x {left:.8g} to {right:.8g}, "
-        f"y {bottom:.8g} to {top:.8g} in {crs_name(layer.crs)}; the image covers {grid}. "
-        "Check its CRS, and that x and y are not swapped."
+        f"y {bottom:.8g} to {top:.8g} in {crs_name(layer.crs)}; the image covers {grid}. " + remedy
     )

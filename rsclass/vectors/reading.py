@@ -1,5 +1,6 @@
 """From a vector file's name to its layers."""
 
+import json
 import logging
 import os
 import re
@@ -198,7 +199,13 @@ def _read(entry: _Entry, source: str, files: list[str]) -> Layer:
             encoding=undeclared_encoding(about),
         )
         crs = CRS.from_user_input(header["crs"]) if header["crs"] else None
-        geometries = _parsed(shapes)
+        geometries, attributes = _parsed(shapes), dict(zip(header["fields"], columns, strict=True))
+        if inexact := [
+            name
+            for name, kind in zip(header["fields"], header["dtypes"], strict=True)
+            if kind.startswith(("int", "bool", "list")) and attributes[name].dtype.kind in "fO"
+        ]:
+            attributes |= _exact_columns(entry, inexact, undeclared_encoding(about))
     if len(geometries) < about["features"]:
         raise LabelError(
             f"{source} is truncated: {len(geometries):,} of its {about['features']:,} features can "
@@ -208,13 +215,31 @@ def _read(entry: _Entry, source: str, files: list[str]) -> Layer:
         _check_geojson(entry.dataset, len(geometries), source)
     if crs is not None and not (crs.is_geographic or crs.is_projected):
         crs = None  # GeoPackage's way to say that there is none
-    attributes = dict(zip(header["fields"], columns, strict=True))
     if "KML" in about["driver"]:
         attributes = _kml_attributes(attributes)
     numbers = ids if about["driver"] == "GPKG" else np.arange(1, len(ids) + 1)
     metadata = {**(about["dataset_metadata"] or {}), **(about["layer_metadata"] or {})}
     features = FeatureNames(source, "feature", numbers)
     return Layer(entry.name, features, geometries, crs, attributes, files, metadata)
+
+
+def _exact_columns(entry: _Entry, names: list[str], encoding: str | None) -> dict[str, np.ndarray]:
+    """Beside a null, NumPy makes floats of whole numbers, and rounds long ids into one another."""
+    from arro3.core import Table
+
+    options = {"columns": names, "read_geometry": False, "encoding": encoding}
+    with pyogrio.raw.open_arrow(entry.dataset, layer=entry.name, **options) as (_, stream):
+        table = Table.from_arrow(stream)
+    return {
+        name: np.array(
+            [
+                json.dumps(v, ensure_ascii=False) if isinstance(v, list) else v
+                for v in table[name].to_pylist()
+            ],
+            object,
+        )
+        for name in names
+    }
 
 
 def _parsed(shapes: np.ndarray) -> np.ndarray:

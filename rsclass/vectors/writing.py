@@ -16,7 +16,7 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.crs import CRS
 
-from rsclass.errors import OutputError
+from rsclass.errors import OutputError, listed
 from rsclass.staging import PathLike
 from rsclass.tables import guarded
 
@@ -69,8 +69,9 @@ def write_layer(
 ) -> None:
     """A masked cell, None or NaN is a null. The layer's `name` is by default the file's."""
     headings = list(_as_text(path, np.array(list(columns), object)))
-    cells = [_as_text(path, np.ma.getdata(values)) for values in columns.values()]
-    masks = [np.ma.getmaskarray(values) for values in columns.values()]
+    typed = list(map(_typed, columns.values()))
+    cells = [_as_text(path, np.ma.getdata(values)) for values in typed]
+    masks = list(map(np.ma.getmaskarray, typed))
     with _writing(path, crs, columns) as options:
         options["layer"] = name or path.stem
         if geometries is not None:
@@ -131,6 +132,16 @@ def stream_polygons(
             raise
 
 
+def _typed(values: np.ndarray) -> np.ndarray:
+    """Whole numbers among None, which pyogrio would write as text."""
+    if values.dtype != object or not isinstance(
+        next((v for v in values if v is not None), None), int
+    ):
+        return values
+    known = np.not_equal(values, np.array(None))
+    return np.ma.array(np.where(known, values, False).tolist(), mask=~known)
+
+
 def _as_text(path: Path, cells: Any) -> Any:
     """In a CSV, text must not become a spreadsheet's formula."""
     is_text = isinstance(cells, np.ndarray) and cells.dtype == object
@@ -163,3 +174,8 @@ def _writing(path: Path, crs: CRS | None, columns: Collection[str]) -> Iterator[
             raise OutputError(f"Cannot write {path.name}: {cause}. {remedy}.") from error
     for remark in remarks:
         log.debug(f"{path.name}: {remark.message}")
+    if driver == "ESRI Shapefile" and (cut := [c for c in columns if len(c.encode()) > 10]):
+        log.warning(
+            f"A shapefile cuts names to 10 letters, as in {path.name}: {listed(cut, 5)}. "
+            "Write a .gpkg to keep them."
+        )
