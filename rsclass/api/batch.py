@@ -88,8 +88,8 @@ def classify_each(
     for row in _rows(scenes, out_dir):
         output = row.output or _output_for(row.image, out_dir)
         outputs = Outputs(output, _named(extras, output), output_format, overwrite)
-        own = replace(reading, mask=row.mask or reading.mask)
-        jobs.append(_Job(os.fspath(row.image), expand_paths(row.image), own, outputs, start))
+        masked = replace(reading, mask=row.mask or reading.mask)
+        jobs.append(_Job(os.fspath(row.image), expand_paths(row.image), masked, outputs, start))
     lists = [scenes] if isinstance(scenes, str | os.PathLike) else []
     _refuse_clashes(jobs, [*classifier.files, *lists])
     if out_dir is not None:

@@ -81,18 +81,20 @@ class ImagePair:
         first, second = open_image(before, reading), open_image(after, reading)
         # Each image's own scene leaves out its empty bands, and one that is the mask.
         usable = {band.place for image in (first, second) for band in image.scene().bands}
-        own = first.chosen()
+        bands = first.chosen()
         if not reading.by_position:
-            own = _shared(own, second.chosen())
+            bands = _shared(bands, second.chosen())
         sides = "first image", "second image"
-        partners = match_bands(describe_bands(first, own), len(first.bands), second, sides)
+        partners = match_bands(describe_bands(first, bands), len(first.bands), second, sides)
         both = replace(
             first,
             bands=(*first.bands, *second.bands),
             masks=(*first.masks, *second.masks),
             metadata_files=(*first.metadata_files, *second.metadata_files),
         )
-        pairs = [(a, b) for a, b in zip(own, partners, strict=True) if {a.place, b.place} <= usable]
+        pairs = [
+            (a, b) for a, b in zip(bands, partners, strict=True) if {a.place, b.place} <= usable
+        ]
         if not pairs:
             raise ImageError("No band holds data in both images. Check their nodata values.")
         return cls(both.scene([*(a for a, _ in pairs), *(b for _, b in pairs)]), second)
@@ -173,14 +175,14 @@ class ImagePair:
                 dataset.write(values, window=window)
 
 
-def _shared(own: list[StoredBand], others: list[StoredBand]) -> list[StoredBand]:
+def _shared(bands: list[StoredBand], others: list[StoredBand]) -> list[StoredBand]:
     """Two sensors are compared in the bands that both have."""
-    found = pair_bands(own, others)
-    alone = [band for band, at in zip(own, found, strict=True) if at is None]
-    if not 0 < len(alone) < len(own) or not all(band.centre for band in (*alone, *others)):
-        return own
+    found = pair_bands(bands, others)
+    alone = [band for band, at in zip(bands, found, strict=True) if at is None]
+    if not 0 < len(alone) < len(bands) or not all(band.centre for band in (*alone, *others)):
+        return bands
     log.info(f"Left out, since the second image has no such band: {listed(alone)}.")
-    return [band for band in own if band not in alone]
+    return [band for band in bands if band not in alone]
 
 
 def _sample(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -191,8 +193,8 @@ def _sample(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     queue = evenly_spread(across * down)
     chips: list[Tile] = []
     for start in range(0, len(queue), wanted):
-        places = (divmod(at, across) for at in sorted(queue[start : start + wanted]))
-        batch = [Window(column * width, row * height, width, height) for row, column in places]
+        cells = (divmod(at, across) for at in sorted(queue[start : start + wanted]))
+        batch = [Window(column * width, row * height, width, height) for row, column in cells]
         chips += [tile for _, tile in sweep(scene, _if_valid, batch, task="Sampling") if tile]
         chips = sorted(chips, key=lambda chip: -chip.valid_count)[: 2 * wanted]
         if sum(chip.valid_count for chip in chips) >= wanted * height * width // 2:

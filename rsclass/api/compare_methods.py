@@ -53,13 +53,13 @@ def compare_methods(
         raise OptionError("Name two methods or more to compare, each once.")
     if validating.grid or validating.learning_curve:
         raise OptionError("--grid and --learning-curve belong to train. Leave them out.")
-    shared, own = _by_method(methods, parameters or {})
+    shared, per_method = _by_method(methods, parameters or {})
     labelled = labelled_scenes(image, labels, scenes)
     samples, origin = read_samples(
         labelled, reading, labelling, features=features, cap=sample_cap(shared), seed=seed
     )
     specs = [
-        ModelSpec(origin, name, shared | own[name], Rules(), seed, validating.cv_block)
+        ModelSpec(origin, name, shared | per_method[name], Rules(), seed, validating.cv_block)
         for name in methods
     ]
     validations = dict(zip(methods, validate(samples, specs, validating.cv), strict=True))
@@ -69,7 +69,7 @@ def compare_methods(
     described = [
         {
             "name": name,
-            "parameters": own[name],
+            "parameters": per_method[name],
             "mean_group_accuracy": float(group_accuracies(validation).mean()),
             **validation.to_json(),
         }
@@ -95,18 +95,20 @@ def _by_method(
 ) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
     """The parameters of the sample, which all share, and each method's own."""
     shared: dict[str, object] = {}
-    own: dict[str, dict[str, object]] = {name: {} for name in methods}
+    per_method: dict[str, dict[str, object]] = {name: {} for name in methods}
     for name, value in parameters.items():
         method, dot, rest = name.partition(".")
         if name in (parameter.name for parameter in SAMPLING_PARAMETERS):
             shared[name] = value
         elif not dot:
             raise OptionError(f"Say whose parameter {name} is, as in {methods[0]}.{name}={value}.")
-        elif method not in own:
+        elif method not in per_method:
             raise OptionError(f"'{method}' is not being compared. {suggest(method, methods)}")
         elif rest == "cap":
             raise OptionError(f"All the methods learn from the same pixels: write cap={value}.")
         else:
-            own[method][rest] = value
-    checked = {name: training_parameters(name, given, Rules()) for name, given in own.items()}
+            per_method[method][rest] = value
+    checked = {
+        name: training_parameters(name, given, Rules()) for name, given in per_method.items()
+    }
     return checked_parameters(shared, SAMPLING_PARAMETERS, "compare"), checked

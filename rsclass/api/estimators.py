@@ -58,7 +58,7 @@ def from_sklearn(
     else:
         moments = _moments(np.asarray(pixels, np.float64), np.asarray(labels), classes, count)
         signatures = regularised(
-            [Signature.of(class_index, own) for class_index, own in enumerate(moments)]
+            [Signature.of(class_index, part) for class_index, part in enumerate(moments)]
         )
         scene = SceneStatistics.of(np.asarray(pixels).T)
         bands = with_ranges(bands, total_moments(moments), list(range(count)))

@@ -104,9 +104,9 @@ class Classification:
                         *target, dtype=dtype, nodata=nodata, descriptions=bands, units=units
                     )
                     measures[name] = stack.enter_context(raster)
-            own = tiling.windows
-            on_scene = [shift(window, part.row_off, part.col_off) for window in own]
-            for window, (_, pieces) in zip(own, self.pieces(on_scene), strict=True):
+            on_part = tiling.windows
+            on_scene = [shift(window, part.row_off, part.col_off) for window in on_part]
+            for window, (_, pieces) in zip(on_part, self.pieces(on_scene), strict=True):
                 for name, writer in maps.items():
                     writer.write(window, pieces[name])
                 for name, dataset in measures.items():

@@ -60,12 +60,12 @@ def write_mosaic(
     running.report("Classifying", 0, len(parts))
     with closing(results):
         for done, areas in enumerate(results, 1):
-            totals = {name: _added(totals.get(name), own) for name, own in areas.items()}
+            totals = {name: _added(totals.get(name), layer) for name, layer in areas.items()}
             running.report("Classifying", done, len(parts))
     job.checked(totals["map"])
     for name, path in vrts.items():
-        if own := totals.get(name):
-            write_styles(path, own.codes.legend, own.codes.unclassified, own.pixels)
+        if layer := totals.get(name):
+            write_styles(path, layer.codes.legend, layer.codes.unclassified, layer.pixels)
         files = {_part_path(_parts_folder(path), part): part for part in parts}
         write_vrt(path, job.tiling.grid, files)
     return totals["map"]

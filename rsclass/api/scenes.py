@@ -31,9 +31,9 @@ def read_scene_list(path: PathLike, *, out_dir: PathLike | None = None) -> list[
     table = read_table(path)
     table.position("image")
     table.require_rows()
-    places = {name: place for name in COLUMNS if (place := table.find(name)) is not None}
+    columns = {name: column for name in COLUMNS if (column := table.find(name)) is not None}
     # Other columns are the user's notes, but "cloud_mask" or "msak" must not pass for one.
-    for name in (name for name in COLUMNS if name not in places):
+    for name in (name for name in COLUMNS if name not in columns):
         for heading in table.header:
             if name in name_key(heading) or get_close_matches(name_key(heading), [name], 1, 0.75):
                 raise LabelError(
@@ -44,7 +44,9 @@ def read_scene_list(path: PathLike, *, out_dir: PathLike | None = None) -> list[
     folders["output"] = Path(path).parent if out_dir is None else Path(out_dir)
     rows = []
     for line, cells in zip(table.lines, table.rows, strict=True):
-        given = {name: cells[place] for name, place in places.items() if cells[place] not in BLANKS}
+        given = {
+            name: cells[column] for name, column in columns.items() if cells[column] not in BLANKS
+        }
         if "image" not in given:
             raise LabelError(f"{path}, line {line}: the column 'image' is empty. Name the scene.")
         rows.append(SceneRow(**{name: _within(folders[name], given[name]) for name in given}))

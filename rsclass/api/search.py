@@ -139,8 +139,8 @@ def _items(pages: Iterator[dict[str, Any]], address: str) -> Iterator[Item]:
         total = page.get("numberMatched") or 0
         settings.current().report("Searching", count, max(total, count + 1))
         for item in page["features"]:
-            own = (link["href"] for link in item.get("links", ()) if link["rel"] == "self")
-            base = urljoin(address, next(own, ""))
+            self_links = (link["href"] for link in item.get("links", ()) if link["rel"] == "self")
+            base = urljoin(address, next(self_links, ""))
             for asset in item["assets"].values():
                 asset["href"] = urljoin(base, asset["href"])
             yield item

@@ -229,8 +229,8 @@ def _relabelling(
 ) -> tuple[Legend, np.ndarray | None]:
     """The new legend, and each position's place in it, with unclassified's and nodata's."""
 
-    def followed_by(table: np.ndarray, new: Legend, places: list[int]) -> np.ndarray:
-        return np.array([*places, len(new), len(new) + 1], np.uint16)[table]
+    def followed_by(table: np.ndarray, new: Legend, positions: list[int]) -> np.ndarray:
+        return np.array([*positions, len(new), len(new) + 1], np.uint16)[table]
 
     if recode is None and level is None:
         return legend, None
@@ -238,9 +238,9 @@ def _relabelling(
     if recode is not None:
         from rsclass.recoding import recode_legend
 
-        legend, places = recode_legend(legend, recode)
-        table = followed_by(table, legend, places)
+        legend, positions = recode_legend(legend, recode)
+        table = followed_by(table, legend, positions)
     if level is not None:
-        legend, places = legend.at_level(level)
-        table = followed_by(table, legend, places)
+        legend, positions = legend.at_level(level)
+        table = followed_by(table, legend, positions)
     return legend, table

@@ -113,7 +113,7 @@ def unmix(
     if means[-1] > POOR_FIT * typical:
         log.warning(
             f"The fit is poor: the mean residual is {means[-1] / typical:.0%} of the endmembers' "
-            "size. Check their units and bands, and whether a cover type is missing."
+            "size. Add an endmember for the cover where the last band, the residual, is highest."
         )
     hectares = sums[1, :-1] if areas else None
     return UnmixResult(model.legend, int(counts[0]), means[:-1], hectares, float(means[-1]))
@@ -135,8 +135,8 @@ class _TileUnmixer:
     def __call__(self, tile: Tile) -> _Piece:
         fractions, residuals = self.unmixer.unmix(tile.pixels())
         layers = np.empty((len(self.starts), len(residuals)), np.float32)
-        for layer, own in zip(layers, np.split(fractions, self.starts[1:-1]), strict=False):
-            layer[:] = own[0] if len(own) == 1 else own.sum(axis=0)
+        for layer, subclasses in zip(layers, np.split(fractions, self.starts[1:-1]), strict=False):
+            layer[:] = subclasses[0] if len(subclasses) == 1 else subclasses.sum(axis=0)
         layers[-1] = residuals
         unsolved = np.flatnonzero(np.isnan(residuals))
         layers[:, unsolved] = 0

@@ -38,7 +38,7 @@ class Overlay:
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _WindowCounts:
     keys: np.ndarray  # (columns, rows): the group, the reference, then each map
     sums: np.ndarray  # (3, rows): of pixels, of their rows and of their columns
     seams: np.ndarray | None
@@ -84,7 +84,7 @@ def _overlay_blocks(first: ClassMap, others: Sequence[ClassMap], labels: RasterL
 def _count_blocks(
     first: ClassMap, others: Sequence[ClassMap], labels: RasterLabels, tile: Tile
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The keys, as a `_Piece` has them, and the pixels of each, (1, rows)."""
+    """The keys, as a `_WindowCounts` has them, and the pixels of each, (1, rows)."""
     window, side = tile.window, -(-max(first.grid.height, first.grid.width) // _BLOCKS_ACROSS)
     down, across = (np.arange(*span, dtype=np.uint32) // side for span in window.toranges())
     layers = [(down - down[0])[:, None], across - across[0], labels.positions(window)]
@@ -129,7 +129,7 @@ def _overlay_groups(
     return Overlay(unit, keys[2:], keys[1], counts, keys[0], sums[1:] / counts, contested)
 
 
-def _gather(others: Sequence[ClassMap], unit: str, tile: Tile) -> _Piece:
+def _gather(others: Sequence[ClassMap], unit: str, tile: Tile) -> _WindowCounts:
     tile = cast(LabelledTile, tile)
     window, found = tile.window, tile.labelled
     rows, columns = np.divmod(found.pixels, window.width)
@@ -141,7 +141,7 @@ def _gather(others: Sequence[ClassMap], unit: str, tile: Tile) -> _Piece:
     sums = np.array([np.ones_like(rows), rows, columns])
     if unit != "points":  # each part of a multipoint is a sample of its own
         keys, sums = _distinct(keys, sums)
-    return _Piece(keys, sums, tile.seams, found.contested)
+    return _WindowCounts(keys, sums, tile.seams, found.contested)
 
 
 def _distinct(keys: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

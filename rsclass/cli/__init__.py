@@ -75,6 +75,8 @@ def cli() -> None:
 def main() -> None:
     # Tiles are the unit of parallel work. BLAS threads would only spin, and reorder sums.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # LightGBM's threads would spin too, and it is given several only if they do not.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
     # Windows would write to a file or a pipe in a code page that lacks most letters.
@@ -87,7 +89,7 @@ def main() -> None:
     try:
         cli(words, prog_name="rsclass", obj="process")
     except SystemExit as stop:
-        # Taking the libraries apart, object by object, would add a tenth to a small job.
+        # Python would wait for the threads of a failed job, and take a tenth of a second more.
         atexit._run_exitfuncs()
         for stream in filter(None, (sys.stdout, sys.stderr)):  # a closed one is None
             stream.flush()

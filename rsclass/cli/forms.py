@@ -152,16 +152,16 @@ def _describe_option(
 
 def _describe_value(command: click.Command, name: str, option: click.Parameter) -> dict[str, Any]:
     value, spelling = option.type, spelling_of(option)
-    own = f"{name} {spelling}"
+    full_name = f"{name} {spelling}"
     if value is options.OUTPUT or isinstance(value, options.OutputOf):
         usual = _OUTPUTS.get(spelling, (spelling.lstrip("-").capitalize(), None))
-        title, ending = _OUTPUTS.get(own, usual)
+        title, ending = _OUTPUTS.get(full_name, usual)
         if isinstance(value, options.OutputOf):
             ending = usual_ending(value.file_format)[1:]
-        main = spelling == "--output" or option.required or own == "accuracy --report"
+        main = spelling == "--output" or option.required or full_name == "accuracy --report"
         return {"kind": "output", "title": title, "ending": ending, "main": main}
     if isinstance(value, click.Path) or "FILE" in (option.metavar or ""):
-        return {"kind": _INPUT_KINDS.get(own) or _INPUT_KINDS.get(spelling, "file")}
+        return {"kind": _INPUT_KINDS.get(full_name) or _INPUT_KINDS.get(spelling, "file")}
     if isinstance(option, click.Option) and option.is_flag:
         return {"kind": "switch", "off": next(iter(option.secondary_opts), None)}
     if isinstance(value, click.Choice):

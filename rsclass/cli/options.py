@@ -70,8 +70,8 @@ def grouped(heading: str, argument: str, value_type: Any, *options: Decorator) -
     def decorate(work: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(work)
         def run(**given: Any) -> Any:
-            own = {f.name: given.pop(f.name) for f in fields(value_type) if f.name in given}
-            values = {name: value for name, value in own.items() if value not in (None, ())}
+            members = {f.name: given.pop(f.name) for f in fields(value_type) if f.name in given}
+            values = {name: value for name, value in members.items() if value not in (None, ())}
             return work(**given, **{argument: value_type(**values)})
 
         return section(heading, options)(run)

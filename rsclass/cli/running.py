@@ -81,7 +81,7 @@ def show(document: Any, parts: Callable[[Any], Iterable[Any]]) -> None:
             with console.capture() as capture:
                 console.print(part)
             lines = (line.rstrip() for line in redacted(capture.get()).splitlines())
-            click.echo("\n" * bool(index) + "\n".join(lines))
+            click.echo("\n".join(["", *lines] if index else lines))
 
 
 def echo(text: str) -> None:

@@ -1,4 +1,3 @@
-import os
 from functools import partial
 from typing import Any
 
@@ -71,8 +70,6 @@ def command(**arguments: Any) -> None:
     from rsclass.api.train import train
     from rsclass.report.training_summary import summarise
 
-    if arguments["method"] == "boost" and click.get_current_context().obj == "process":
-        os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # lets it use several threads
     verbose = click.get_current_context().params["verbose"] > 0
     summary = partial(summarise, model=arguments["output"], verbose=verbose)
     show(train(**arguments, command=typed_command()).to_json(), summary)

@@ -11,6 +11,7 @@ from rsclass.errors import ModelError
 from rsclass.kernels.batches import UNSURE, softmax_in_place
 
 ROUNDING = float(np.finfo(np.float32).eps)
+SCORES_AT_ONCE = 1 << 20
 
 _PADDING = 32
 _CACHE_WAYS = 8
@@ -70,6 +71,20 @@ def recheck(quick: Prediction, exactly: Callable[[np.ndarray], Prediction]) -> N
         quick.winners[unsure] = again.winners
         if quick.probabilities is not None:
             quick.probabilities[:, unsure] = again.probabilities
+
+
+def predict_in_parts(
+    predictor: Predictor, pixels: np.ndarray, step: int, probabilities: bool
+) -> Prediction:
+    parts = [
+        predictor.predict(
+            np.ascontiguousarray(pixels[:, at : at + step]), probabilities=probabilities
+        )
+        for at in range(0, pixels.shape[1], step)
+    ]
+    shares = [part.probabilities for part in parts if part.probabilities is not None]
+    winners = np.concatenate([part.winners for part in parts])
+    return Prediction(winners, np.hstack(shares) if shares else None)
 
 
 def padded(count: int) -> int:

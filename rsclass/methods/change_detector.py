@@ -78,8 +78,8 @@ def _fit(
     support = _blurred(np.pad(valid.astype(np.float32), HALO)).ravel()[chosen]
 
     def local_means(mad: MAD) -> np.ndarray:
-        own = np.where(valid, mad.magnitude(values), np.float32(0))
-        return _blurred(np.pad(own, HALO)).ravel()[chosen] / support
+        magnitudes = np.where(valid, mad.magnitude(values), np.float32(0))
+        return _blurred(np.pad(magnitudes, HALO)).ravel()[chosen] / support
 
     # IR-MAD's weights narrow the variates to the steadiest ground, beside which an ordinary
     # season would pass for change. All the unchanged pixels give their true spread.

@@ -45,12 +45,14 @@ class Context:
         Both they and `guide` are float32 (layers, rows, columns), and zero where not `valid`.
         With its halo, a tile is larger than the kernels' vectors.
         """
-        own = np.ascontiguousarray(probabilities).reshape(len(probabilities), -1)
+        original = np.ascontiguousarray(probabilities).reshape(len(probabilities), -1)
         if self.method == "smooth":
             revised = edge_keeping_mean(probabilities, guide, valid, self.size, self.edge)[0]
         else:
             revised = flattened(self._voted(probabilities, guide, valid))
-        restore(own.view(np.int32), self._narrow(own, revised, valid), revised.view(np.int32))
+        restore(
+            original.view(np.int32), self._narrow(original, revised, valid), revised.view(np.int32)
+        )
         return revised[:, : valid.size].reshape(probabilities.shape)
 
     def _voted(self, probabilities: np.ndarray, guide: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -73,14 +75,14 @@ class Context:
         means = np.array([np.bincount(flat, layer.ravel()) / counts for layer in probabilities])
         return means.astype(np.float32).take(segments, axis=1)
 
-    def _narrow(self, own: np.ndarray, revised: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    def _narrow(self, original: np.ndarray, revised: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """The pixels on a long path of one class, or of pixels that all reject their revision.
 
         The second finds a road whose mixed pixels stray between classes. Neither takes a fixed
         probability, since methods differ widely in how sure they are.
         """
         classes, rejects = np.empty((2, valid.size), np.uint16)
-        contest(own, revised, _REJECTING, classes, rejects)
+        contest(original, revised, _REJECTING, classes, rejects)
         found = self._on_paths(classes, valid.shape[1]) | self._on_paths(rejects, valid.shape[1])
         return np.unpackbits(found.view(np.uint8), count=len(classes), bitorder="little")
 
@@ -90,8 +92,8 @@ class Context:
         words = -(-len(classes) // 64) + 2 * margin
 
         def packed(marks: np.ndarray) -> np.ndarray:
-            bits, own = np.zeros(words, np.uint64), np.packbits(marks, bitorder="little")
-            bits[margin:].view(np.uint8)[: len(own)] = own
+            bits, octets = np.zeros(words, np.uint64), np.packbits(marks, bitorder="little")
+            bits[margin:].view(np.uint8)[: len(octets)] = octets
             return bits
 
         cones = np.stack([_CONES, -_CONES], axis=1) @ (width, 1)

@@ -6,13 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rsclass.kernels.batches import best_rows
-from rsclass.methods.base import Learner, Prediction, Predictor, padded, require
+from rsclass.methods.base import (
+    SCORES_AT_ONCE,
+    Learner,
+    Prediction,
+    Predictor,
+    padded,
+    predict_in_parts,
+    require,
+)
 from rsclass.methods.gaussians import fit_rule
 from rsclass.methods.learners import Examples, load_learner, vote_weights
 from rsclass.methods.table import METHODS, Method
 
 _MOST_MEMBERS = 200
-_SCORES_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,7 @@ class Ensemble:
     classes: int
 
     def predict(self, pixels: np.ndarray, *, probabilities: bool = False) -> Prediction:
-        count, step = pixels.shape[1], _SCORES_AT_ONCE // self.classes
+        count, step = pixels.shape[1], SCORES_AT_ONCE // self.classes
         if count > step:
             return predict_in_parts(self, pixels, step, probabilities)
         totals, winners = (
@@ -38,31 +45,17 @@ class Ensemble:
         return Prediction(winners[:count], shares / self.weights.sum() if probabilities else None)
 
 
-def predict_in_parts(
-    predictor: Predictor, pixels: np.ndarray, step: int, probabilities: bool
-) -> Prediction:
-    parts = [
-        predictor.predict(
-            np.ascontiguousarray(pixels[:, at : at + step]), probabilities=probabilities
-        )
-        for at in range(0, pixels.shape[1], step)
-    ]
-    shares = [part.probabilities for part in parts if part.probabilities is not None]
-    winners = np.concatenate([part.winners for part in parts])
-    return Prediction(winners, np.hstack(shares) if shares else None)
-
-
 def fit_vote(examples: Examples, *, members: list[str], weights: str, voting: str) -> Learner:
     amounts = vote_weights(members, weights)
     fitted = []
     for name in members:
         prefix = f"{name}."
-        own = {
+        parameters = {
             k.removeprefix(prefix): v
             for k, v in examples.parameters.items()
             if k.startswith(prefix)
         }
-        fitted.append(fit_member(METHODS[name], examples, own))
+        fitted.append(fit_member(METHODS[name], examples, parameters))
     return replace(combine(fitted, amounts, voting), findings={"members": ", ".join(members)})
 
 

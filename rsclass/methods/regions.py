@@ -48,7 +48,7 @@ class Boxes:
 
 
 @dataclass(frozen=True)
-class Polygons:
+class FeatureSpace:
     signatures: int
     bands: list[int]  # the only ones that any polygon needs
     polygons: np.ndarray  # see the kernel
@@ -90,7 +90,7 @@ def box_limits(signature: Signature, box: str) -> np.ndarray:
     return np.array([signature.mean - reach, signature.mean + reach])
 
 
-def feature_space(signatures: Sequence[Signature]) -> Polygons:
+def feature_space(signatures: Sequence[Signature]) -> FeatureSpace:
     regions = [
         (i, region) for i, signature in enumerate(signatures) for region in signature.regions
     ]
@@ -106,7 +106,7 @@ def feature_space(signatures: Sequence[Signature]) -> Polygons:
     rows = np.concatenate(sides)
     # Powers of two bring a and b within 1 and round nothing. The kernel reads -0.0 as outside.
     rows = np.ldexp(rows, -np.frexp(np.abs(rows[:, :2]).max(axis=1, keepdims=True))[1]) + 0.0
-    return Polygons(
+    return FeatureSpace(
         len(signatures), bands, np.array(polygons, np.int64), np.ascontiguousarray(rows)
     )
 

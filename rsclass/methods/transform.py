@@ -11,8 +11,7 @@ import numpy as np
 
 from rsclass.kernels import aligned
 from rsclass.kernels.transform import SORT_LANES, compress, order_statistics, subtract_rows
-from rsclass.methods.base import Learner, Prediction, Predictor, padded, require
-from rsclass.methods.ensemble import predict_in_parts
+from rsclass.methods.base import Learner, Prediction, Predictor, padded, predict_in_parts, require
 from rsclass.methods.learners import load_learner
 from rsclass.methods.projection import Projection
 

@@ -105,8 +105,8 @@ def export_trees(estimator: Any, scaling: Scaling) -> Learner:
         nodes = member.tree_
         leaf = nodes.children_left < 0
         shares = np.zeros((np.count_nonzero(leaf), classes))
-        own = slice(None) if len(member.classes_) == classes else member.classes_.astype(int)
-        shares[:, own] = nodes.value[leaf, 0]
+        seen = slice(None) if len(member.classes_) == classes else member.classes_.astype(int)
+        shares[:, seen] = nodes.value[leaf, 0]
         outcome = np.zeros(nodes.node_count, np.int32)
         outcome[leaf], values = leaf_outcomes(shares, None if weights is None else weights[index])
         band = np.maximum(nodes.feature, 0)

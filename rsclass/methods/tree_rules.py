@@ -16,7 +16,8 @@ def tree_rules(learner: Learner, bands: Sequence[str], classes: Sequence[str]) -
         if arrays["left"][node] < 0:
             lines.append(f"{line}: {_verdict(learner, int(arrays['outcome'][node]), classes)}")
             continue
-        lines += [line] * (depth >= 0)
+        if depth >= 0:
+            lines.append(line)
         band, threshold = bands[arrays["band"][node]], arrays["threshold"][node]
         waiting.append((arrays["right"][node], depth + 1, f"{band} > {threshold:.6g}"))
         waiting.append((arrays["left"][node], depth + 1, f"{band} <= {threshold:.6g}"))

@@ -127,11 +127,11 @@ def _number_thresholds(
     tests = np.zeros(len(band), np.int32)
     parts: list[np.ndarray] = []
     starts = [0]
-    for own in np.split(nodes, np.cumsum(np.bincount(band[nodes], minlength=bands))[:-1]):
-        distinct, numbers = np.unique(threshold[own], return_inverse=True)
-        tests[own] = starts[-1] + numbers
+    for of_band in np.split(nodes, np.cumsum(np.bincount(band[nodes], minlength=bands))[:-1]):
+        distinct, numbers = np.unique(threshold[of_band], return_inverse=True)
+        tests[of_band] = starts[-1] + numbers
         # The first band always has a test, for trees that are one leaf.
-        parts.append(np.append(distinct, np.inf) if len(own) or not parts else distinct)
+        parts.append(np.append(distinct, np.inf) if len(of_band) or not parts else distinct)
         starts.append(starts[-1] + len(parts[-1]))
     return np.concatenate(parts), np.array(starts, np.int64), tests
 

@@ -18,15 +18,17 @@ def describe_areas(document: Mapping[str, Any]) -> Iterator[Any]:
     if zones := document.get("zones"):
         key, unit, pattern = unit_of(document)
         held = [{item["id"]: item[key] for item in zone["classes"]} for zone in zones]
-        classes = [item for item in document["classes"] if any(item["id"] in own for own in held)]
+        classes = [
+            item for item in document["classes"] if any(item["id"] in amounts for amounts in held)
+        ]
         rows = (
             [
                 "" if zone["zone"] is None else str(zone["zone"]),
                 zone["commonest"]["name"] if zone["commonest"] else "n/a",
                 figure(zone[key], pattern),
-                *(figure(own.get(item["id"], 0), pattern) for item in classes),
+                *(figure(amounts.get(item["id"], 0), pattern) for item in classes),
             ]
-            for zone, own in zip(zones, held, strict=True)
+            for zone, amounts in zip(zones, held, strict=True)
         )
         headers = ["Zone", "Commonest", f"Mapped {unit}", *(item["name"] for item in classes)]
         yield table(headers, rows, text_columns=2)

@@ -25,10 +25,12 @@ def draw_season(
     rows = -(-len(shown) // columns)
     figure = Figure(figsize=(9, 1.6 + 2.2 * rows))
     figure.supylabel("Mean ± one deviation", size="medium")
-    for number, (band, places) in enumerate(shown, 1):
+    for number, (band, periods) in enumerate(shown, 1):
         axes = figure.add_subplot(rows, columns, number, title=band)
-        times, own = np.array(list(places)), list(places.values())
-        for line, reach, colour in zip(means[:, own], deviations[:, own], colours, strict=True):
+        times, variables = np.array(list(periods)), list(periods.values())
+        for line, reach, colour in zip(
+            means[:, variables], deviations[:, variables], colours, strict=True
+        ):
             axes.fill_between(times, line - reach, line + reach, color=colour, alpha=0.12, lw=0)
             axes.plot(times, line, color=colour, marker="o", ms=2.5, lw=1.5)
         if isinstance(times[0], date):

@@ -95,7 +95,9 @@ def _through_the_season(model: Model) -> Figure | None:
 def _profiles(model: Model) -> Figure:
     """Derived features have units of their own, so they get a panel of their own."""
     names, bands = model.variables, {str(band) for band in model.used_bands}
-    panels = [[i for i, n in enumerate(names) if (n in bands) == own] for own in (True, False)]
+    panels = [
+        [i for i, n in enumerate(names) if (n in bands) == is_band] for is_band in (True, False)
+    ]
     figure = Figure(figsize=(_WIDTH, 4.4 + 3 * all(panels)))
     means = np.array([signature.mean for signature in model.signatures])
     deviations = np.array([_deviations(signature) for signature in model.signatures])
@@ -108,13 +110,13 @@ def _profiles(model: Model) -> Figure:
             unit = np.sqrt(means[:, shown].var(axis=0) + (deviations[:, shown] ** 2).mean(axis=0))
             unit[unit == 0] = 1
             axes.set_ylabel("Derived features, standardised")
-        places, marker = np.arange(len(shown)), "o" if len(shown) <= 30 else ""
+        xs, marker = np.arange(len(shown)), "o" if len(shown) <= 30 else ""
         for signature, mean, deviation in zip(model.signatures, means, deviations, strict=True):
             colour = _ink(model.legend[signature.class_index].colour)
             line, reach = (mean[shown] - centre) / unit, deviation[shown] / unit
-            axes.fill_between(places, line - reach, line + reach, color=colour, alpha=0.1, lw=0)
-            axes.plot(places, line, color=colour, marker=marker, ms=3.5, lw=1.6)
-        ticks = places[:: -(-len(shown) // _MOST_TICKS)]
+            axes.fill_between(xs, line - reach, line + reach, color=colour, alpha=0.1, lw=0)
+            axes.plot(xs, line, color=colour, marker=marker, ms=3.5, lw=1.6)
+        ticks = xs[:: -(-len(shown) // _MOST_TICKS)]
         labels = [_short(names[shown[i]]) for i in ticks]
         crowded = len(labels) * (max(map(len, labels)) + 2) > 85
         axes.set_xticks(ticks, labels, **({"rotation": 35, "ha": "right"} if crowded else {}))
@@ -207,12 +209,12 @@ def _dendrogram(model: Model) -> Figure:
     leaves, labels = layout["leaves"], signature_labels(model)
     figure = Figure(figsize=(_WIDTH, 1.2 + 0.25 * len(leaves)))
     axes = figure.add_subplot()
-    for heights, places in zip(layout["dcoord"], layout["icoord"], strict=True):
-        axes.plot(heights, places, color=MUTED, lw=1.2)
-    places = 5 + 10 * np.arange(len(leaves))  # where scipy puts its leaves
+    for heights, ys in zip(layout["dcoord"], layout["icoord"], strict=True):
+        axes.plot(heights, ys, color=MUTED, lw=1.2)
+    ys = 5 + 10 * np.arange(len(leaves))  # where scipy puts its leaves
     colours = [model.legend[model.signatures[leaf].class_index].colour for leaf in leaves]
-    axes.scatter(0 * places, places, 70, colours, edgecolors=MUTED, lw=0.5, zorder=3)
-    axes.set_yticks(places, [_short(labels[leaf]) for leaf in leaves])
+    axes.scatter(0 * ys, ys, 70, colours, edgecolors=MUTED, lw=0.5, zorder=3)
+    axes.set_yticks(ys, [_short(labels[leaf]) for leaf in leaves])
     axes.set_xlabel(f"{distance}, by average linkage")
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
@@ -252,11 +254,11 @@ def _painted_areas(overview: Overview, samples: Samples) -> np.ndarray | None:
 
     if samples.coordinates is None:
         return None
-    own = samples.scenes == 0
-    places = np.array(overview.grid.positions(*samples.coordinates[own].T)) // overview.step
+    in_first = samples.scenes == 0
+    pixels = np.array(overview.grid.positions(*samples.coordinates[in_first].T)) // overview.step
     class_indexes = np.zeros(overview.values.shape[1:], np.int64)
-    rows, columns = places.astype(np.int64).clip(0, np.array(class_indexes.shape)[:, None] - 1)
-    class_indexes[rows, columns] = samples.classes[own] + 1
+    rows, columns = pixels.astype(np.int64).clip(0, np.array(class_indexes.shape)[:, None] - 1)
+    class_indexes[rows, columns] = samples.classes[in_first] + 1
     reach = max(class_indexes.shape) // 300
     if not grey_erosion(class_indexes, 3).any():  # points, or areas too small to see
         class_indexes = np.where(
@@ -290,12 +292,12 @@ def _composites(model: Model) -> list[list[str]]:
     """Up to two triples of bands for red, green and blue; by their colours where known."""
     bands = model.used_bands
     if model.season:  # the middle period's or, of a single index, its first, middle and last
-        courses = [list(own.values()) for own in profiles([b.name for b in bands], 1).values()]
-        places = [own[len(own) // 2] for own in courses]
-        bands = [bands[at] for at in (places if places[1:] else [-1, *places, 0])]
+        courses = [list(group.values()) for group in profiles([b.name for b in bands], 1).values()]
+        middles = [group[len(group) // 2] for group in courses]
+        bands = [bands[at] for at in (middles if middles[1:] else [-1, *middles, 0])]
     names = [str(band) for band in bands]
-    found = (pair_bands([Band(c) for c in own], bands) for own in _NAMED_COMPOSITES)
-    if named := [[names[at or 0] for at in own] for own in found if None not in own]:
+    found = (pair_bands([Band(c) for c in group], bands) for group in _NAMED_COMPOSITES)
+    if named := [[names[at or 0] for at in group] for group in found if None not in group]:
         return named[:1] + named[1:][-1:]
     if len(names) <= 3:
         return [(names[::-1] * 3)[:3]]

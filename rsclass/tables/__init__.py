@@ -61,7 +61,7 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """The position of the first of `names` that heads a column, in any case or spacing."""
-        keys = [_heading_key(heading) for heading in self.header]
+        keys = self._keys
         for name in names:
             if self.header.count(name) == 1:
                 return self.header.index(name)
@@ -142,6 +142,10 @@ class Table:
         except ValueError:
             return None
         return values if np.isfinite(values).all() else None
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return list(map(_heading_key, self.header))
 
     @cached_property
     def _marks(self) -> str:

@@ -122,8 +122,8 @@ class Candidate:
 
     def pixel_work(self, size: Size) -> float:
         pixels, rows, features = self._shape(size)
-        own = self.pixel_factor * _WORK[self.method][1](pixels, features, size.classes)
-        return (own + 3e-5 * rows * features + 0.002 * (rows + features)) / 1e6
+        deciding = self.pixel_factor * _WORK[self.method][1](pixels, features, size.classes)
+        return (deciding + 3e-5 * rows * features + 0.002 * (rows + features)) / 1e6
 
     def _shape(self, size: Size) -> tuple[float, int, int]:
         """The pixels that it learns from, the rows that it projects, and its features."""

@@ -78,9 +78,9 @@ def error_products(library: Library) -> np.ndarray:
     positions = np.arange(library.probabilities.shape[1])[:, None]
     products = []
     for cluster in range(clusters.max() + 1):
-        own = library.take(clusters == cluster)
-        errors = own.probabilities.astype(float) - (own.classes == positions)
-        products.append(np.einsum("acp,bcp->ab", errors * own.weights, errors))
+        part = library.take(clusters == cluster)
+        errors = part.probabilities.astype(float) - (part.classes == positions)
+        products.append(np.einsum("acp,bcp->ab", errors * part.weights, errors))
     return np.array(products)
 
 

@@ -164,9 +164,9 @@ def _open_series(
     for given in labelled:
         firsts.append(len(parts))
         open_labels = partial(open_label_sets, given.labels or (), options=labelling)
-        own = replace(reading, mask=given.mask or reading.mask)
+        masked = replace(reading, mask=given.mask or reading.mask)
         like = parts[0].contents if parts else None
-        parts += read_seasons(given.image, open_labels, own, options, like)
+        parts += read_seasons(given.image, open_labels, masked, options, like)
     scenes: list[Scene] = [part.contents.series() for part in parts]
     require_alike([scenes[at] for at in firsts])
     contents, labels = parts[0].contents, [part.labels for part in parts]

@@ -66,10 +66,10 @@ def suggest_places(
     patches = pool.values[drawn] @ axes  # (pixels, 9, axes)
     mixture = patches.var(axis=1).sum(axis=1)
     is_pure = mixture <= np.quantile(mixture, _PURE_SHARE)
-    places = np.column_stack(np.divmod(pool.keys[drawn], source.grid.width))
+    pixels = np.column_stack(np.divmod(pool.keys[drawn], source.grid.width))
     spacing = _SPACING * np.sqrt(area / count)
-    batch = _representatives(patches[:, _CENTRE], known @ axes, is_pure, places, spacing, count)
-    rows, columns = places[batch].T
+    batch = _representatives(patches[:, _CENTRE], known @ axes, is_pure, pixels, spacing, count)
+    rows, columns = pixels[batch].T
     return Suggestions(rows, columns, classes[:, drawn[batch]], margins[drawn[batch]])
 
 
@@ -122,7 +122,7 @@ def _representatives(
     points: np.ndarray,
     known: np.ndarray,
     offered: np.ndarray,
-    places: np.ndarray,
+    pixels: np.ndarray,
     spacing: float,
     count: int,
 ) -> list[int]:
@@ -135,7 +135,7 @@ def _representatives(
     while len(batch) < min(count, offered.sum()):
         best = int(np.where(apart >= min(spacing, apart.max()), gains, -np.inf).argmax())
         batch.append(best)
-        apart = np.minimum(apart, np.hypot(*(places - places[best]).T))
+        apart = np.minimum(apart, np.hypot(*(pixels - pixels[best]).T))
         served = np.flatnonzero(distances[best] < nearest)
         gains -= np.maximum(nearest[served] - distances[:, served], 0).sum(axis=1)
         nearest[served] = distances[best, served]
