@@ -4,7 +4,9 @@ import re
 
 _ADDRESS = re.compile(r"://|/vsicurl|password=", re.IGNORECASE)
 _QUOTED = re.compile(r"""(['"])((?:\\.|(?!\1).)*)\1""")
-_BREAKS_WORD = re.compile(r"(?<=\w[-/])(?=\w)")
+_RIGID = str.maketrans(
+    {" ": "\N{NO-BREAK SPACE}", "-": "-\N{WORD JOINER}", "/": "/\N{WORD JOINER}"}
+)
 
 
 def without_address(value: str) -> str:
@@ -18,8 +20,4 @@ def without_quoted_addresses(text: str) -> str:
 
 def with_rigid_tables(text: str) -> str:
     """The log is HTML, which would close up a table's columns and wrap its rows."""
-    return "\n".join(_rigid(line) if "  " in line else line for line in text.splitlines())
-
-
-def _rigid(row: str) -> str:
-    return _BREAKS_WORD.sub("\N{WORD JOINER}", row).replace(" ", "\N{NO-BREAK SPACE}")
+    return "\n".join(row.translate(_RIGID) if "  " in row else row for row in text.splitlines())
