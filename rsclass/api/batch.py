@@ -20,8 +20,7 @@ from rsclass.methods.options import Rules
 from rsclass.model.inspection import Inspected
 from rsclass.model.model import Model
 from rsclass.raster.maps import ClassAreas
-from rsclass.raster.opening import expand_paths
-from rsclass.raster.options import ExtraOutputs, ImageOptions, OutputFormat
+from rsclass.raster.options import ExtraOutputs, ImageOptions, OutputFormat, expand_paths
 from rsclass.series.options import DateLike
 from rsclass.staging import PathLike, make_folder
 from rsclass.staging.inputs import files_behind

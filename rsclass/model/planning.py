@@ -185,10 +185,12 @@ def _measure(model: Model) -> str:
 
 
 def _no_probabilities(model: Model, option: str) -> str:
-    return (
-        f"{option} needs probabilities, and {parametric_method(model).name} has none. "
-        "Use -m maxlike, or a method such as forest."
-    )
+    remedies = {
+        "--context": "Clean the map with rsclass smooth.",
+        "--min-confidence": "Use --max-distance in its place.",
+    }
+    remedy = remedies.get(option, "Use -m maxlike, or a method such as forest.")
+    return f"{option} needs probabilities, and {parametric_method(model).name} has none. {remedy}"
 
 
 def _chi_quantile(alpha: float, bands: int) -> float:

@@ -15,12 +15,10 @@ from rsclass.raster.file import open_rasters
 from rsclass.raster.listing import list_image
 from rsclass.raster.masks import Mask, RasterRegion, open_masks, require_overlap
 from rsclass.raster.mosaic import joined_tiles
-from rsclass.raster.options import ImageOptions, ImagePaths, expand_paths
+from rsclass.raster.options import ImageOptions, ImagePaths
 from rsclass.raster.patches import inspected
 from rsclass.raster.products.opening import open_products
 from rsclass.raster.scene import Scene
-
-__all__ = ["Image", "expand_paths", "open_dates", "open_image", "open_scene"]
 
 log = logging.getLogger(__name__)
 

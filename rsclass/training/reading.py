@@ -23,8 +23,8 @@ from rsclass.model.inspection import require_alike, training_statistics
 from rsclass.model.matching import describe_bands, match_bands, with_ranges
 from rsclass.model.model import ModelBand
 from rsclass.raster.bands import StoredBand
-from rsclass.raster.opening import expand_paths, open_image
-from rsclass.raster.options import ImageOptions, ImagePaths
+from rsclass.raster.opening import open_image
+from rsclass.raster.options import ImageOptions, ImagePaths, expand_paths
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
 from rsclass.samples import Moments, Samples, total_moments
