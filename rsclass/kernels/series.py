@@ -4,15 +4,28 @@ Periods come one at a time, so only one period's dates are ever in memory. Dates
 network of comparisons, which has no branches and so runs on many pixels at once.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from rsclass.kernels import jit, kernel
-from rsclass.kernels.simd import load, maximum, minimum, smaller_number, store
+from rsclass.kernels.simd import (
+    any_lane,
+    convert,
+    load,
+    load_like,
+    maximum,
+    minimum,
+    smaller_number,
+    spread,
+    store,
+    where,
+)
 
-CHUNK = 256  # pixels at a time
+CHUNK = 512  # pixels at a time, and the fewest
+LANES = 32  # of 16 bits
+_ROUNDER = 1.5 * 2**23  # adding it leaves a float32 no fraction
 MEAN = -1.0  # in place of a quantile
 
 
@@ -29,15 +42,14 @@ class Latest(NamedTuple):
     """What each pixel had in its latest period with a valid date."""
 
     values: ndarray  # (layers, pixels), not rounded
-    periods: ndarray  # int32; -1 before the first
+    periods: ndarray  # int16; -1 before the first
 
 
 class Scratch(NamedTuple):
     dates: ndarray  # (dates, CHUNK)
-    counts: ndarray  # (CHUNK,), int32
-    ranks: ndarray  # (statistics, CHUNK), int32
+    counts: ndarray  # (CHUNK,), int16
+    ranks: ndarray  # (statistics, CHUNK), int16
     shares: ndarray  # (statistics, CHUNK): of the way from that rank to the next
-    values: ndarray  # (2, CHUNK)
 
 
 @kernel
@@ -56,65 +68,46 @@ def add_period(
     `stack` is (dates, bands, pixels). A pixel with no `valid` date repeats its latest value.
     """
     dates, bands, pixels = stack.shape
-    for start in range(0, pixels, CHUNK):
-        size = min(CHUNK, pixels - start)
-        counts, before = scratch.counts[:size], latest.periods[start : start + size]
-        _count(valid, start, counts)
-        _rank(counts, statistics.quantiles, scratch)
-        earliest = np.int32(period)
-        for i in range(size):
-            earliest = min(earliest, before[i] if counts[i] > 0 else np.int32(period))
-
+    for first in range(0, pixels, CHUNK):
+        start = min(first, pixels - CHUNK)  # doing a pixel twice changes nothing
+        _rank(valid, start, statistics.quantiles, scratch)
         for band in range(bands):
             for day in range(dates):
-                row = scratch.dates[day, :size]
-                _load(stack[day, band, start:], valid[day, start:], statistics.largest[0], row)
+                for at in range(0, CHUNK, LANES):
+                    flags = load(valid, (day, start + at), LANES)
+                    own = load_like(stack, (day, band, start + at), flags)
+                    store(scratch.dates, (day, at), where(flags > 0, own, statistics.largest[0]))
             for step in range(network.shape[0]):
                 _order(scratch.dates[network[step, 0]], scratch.dates[network[step, 1]])
             units = statistics.scales[band], statistics.offsets[band]
             for which in range(statistics.quantiles.size):
-                layer, values = which * bands + band, scratch.values[0, :size]
-                if statistics.quantiles[which] == MEAN:
-                    _mean(scratch.dates, dates, counts, values)
-                else:
-                    _quantile(scratch, dates, statistics.quantiles[which], which, values)
-                last = latest.values[layer, start:]
-                for gap in range(earliest + 1, period):
-                    target = out[gap, layer, start:]
-                    _bridge(last, before, values, counts, gap, period, stack, units, target)
-                newest, target = scratch.values[1], out[period, layer, start:]
-                _carry(values, counts, last, newest)
-                for i in range(size):
-                    last[i] = value = newest[i]
-                    target[i] = _converted(value, stack, units)
-        for i in range(size):
-            before[i] = np.int32(period) if counts[i] > 0 else before[i]
+                layer, quantile = which * bands + band, statistics.quantiles[which]
+                for at in range(0, CHUNK, LANES):
+                    if quantile == MEAN:
+                        values = _mean(scratch, dates, at)
+                    else:
+                        values = _quantile(scratch, dates, quantile, which, at)
+                    is_seen = load(scratch.counts, at, 64) > 0
+                    _record(values, is_seen, (period, layer, start + at), latest, stack, units, out)
+        for at in range(0, CHUNK, LANES):
+            is_seen, before = load(scratch.counts, at, 64) > 0, load(latest.periods, start + at, 64)
+            store(latest.periods, start + at, where(is_seen, period, before))
 
 
 @jit
-def _count(valid: ndarray, start: int, counts: ndarray) -> None:
-    counts[:] = 0
-    for day in range(valid.shape[0]):
-        row = valid[day, start:]
-        for i in range(counts.size):
-            counts[i] += row[i]
-
-
-@jit
-def _rank(counts: ndarray, quantiles: ndarray, scratch: Scratch) -> None:
+def _rank(valid: ndarray, start: int, quantiles: ndarray, scratch: Scratch) -> None:
     """Where each quantile lies among a pixel's sorted dates, as in NumPy's linear method."""
-    for which in range(quantiles.size):
-        ranks, shares, quantile = scratch.ranks[which], scratch.shares[which], quantiles[which]
-        for i in range(counts.size):
-            place = quantile * np.int32(counts[i] - 1)
-            ranks[i], shares[i] = np.int32(place), place - np.floor(place)
-
-
-@jit
-def _load(values: ndarray, valid: ndarray, largest: float, row: ndarray) -> None:
-    for i in range(row.size):
-        value = values[i]
-        row[i] = value if valid[i] else largest
+    for at in range(0, CHUNK, LANES):
+        counts = spread(0, load(scratch.counts, at, 64))
+        for day in range(len(valid)):
+            counts += convert(load(valid, (day, start + at), LANES), np.int16)
+        store(scratch.counts, at, counts)
+        for which in range(quantiles.size):
+            place = convert(counts - 1, np.float64) * quantiles[which]
+            ranks = convert(place, np.int16)
+            share = convert(place - convert(ranks, np.float64), scratch.shares.dtype)
+            store(scratch.ranks, (which, at), ranks)
+            store(scratch.shares, (which, at), share)
 
 
 @jit
@@ -131,57 +124,57 @@ def _order(low: ndarray, high: ndarray) -> None:
 
 
 @jit
-def _mean(ordered: ndarray, dates: int, counts: ndarray, values: ndarray) -> None:
-    for i in range(values.size):
-        total = 0.0
-        for day in range(min(counts[i], dates)):
-            total += ordered[day, i]
-        values[i] = total / counts[i]
+def _mean(scratch: Scratch, dates: int, at: int) -> Any:
+    counts = load(scratch.counts, at, 64)
+    total = spread(0, convert(counts, np.float64))
+    for day in range(dates):
+        own = convert(load_like(scratch.dates, (day, at), counts), np.float64)
+        total += where(counts > day, own, 0)
+    return convert(total / convert(counts, np.float64), scratch.shares.dtype)
 
 
 @jit
-def _quantile(scratch: Scratch, dates: int, quantile: float, which: int, values: ndarray) -> None:
-    ranks, shares, real = scratch.ranks[which], scratch.shares[which], values.dtype.type
-    values[:] = 0
+def _quantile(scratch: Scratch, dates: int, quantile: float, which: int, at: int) -> Any:
+    ranks = load(scratch.ranks, (which, at), 64)
+    low = high = convert(spread(0, ranks), scratch.dates.dtype)
     for day in range(int(quantile * (dates - 1)) + 1 if dates else 0):
-        row, following = scratch.dates[day], scratch.dates[min(day + 1, dates - 1)]
-        for i in range(values.size):
-            low, high, share = real(row[i]), real(following[i]), shares[i]
-            value = low + ((high - low) * share if share > 0 else real(0))
-            values[i] += value if ranks[i] == np.int32(day) else real(0)
+        low = where(ranks == day, load_like(scratch.dates, (day, at), ranks), low)
+        following = load_like(scratch.dates, (min(day + 1, dates - 1), at), ranks)
+        high = where(ranks == day, following, high)
+    shares = load_like(scratch.shares, (which, at), ranks)
+    first, second = convert(low, scratch.shares.dtype), convert(high, scratch.shares.dtype)
+    return first + where(shares > 0, (second - first) * shares, 0)
 
 
 @jit
-def _carry(values: ndarray, counts: ndarray, last: ndarray, newest: ndarray) -> None:
-    """Not straight into `last`, which LLVM would do by a masked store. That is slow on AMD."""
-    for i in range(values.size):
-        value, kept = values[i], last[i]
-        newest[i] = value if counts[i] > 0 else kept
-
-
-@jit
-def _bridge(
-    last: ndarray,
-    before: ndarray,
-    values: ndarray,
-    counts: ndarray,
-    gap: int,
-    period: int,
+def _record(
+    values: Any,
+    is_seen: Any,
+    place: tuple[int, int, int],
+    latest: Latest,
     stack: ndarray,
     units: tuple[float, float],
-    target: ndarray,
+    out: ndarray,
 ) -> None:
-    """Put period `gap` on the line from the `last` values to these, where it lies between them."""
-    real = values.dtype.type
-    for i in range(values.size):
-        since, kept = real(before[i]), target[i]
-        line = last[i] + (values[i] - last[i]) * ((real(gap) - since) / (real(period) - since))
-        value = target.dtype.type(_converted(values[i] if since < 0 else line, stack, units))
-        target[i] = value if (counts[i] > 0) & (since < real(gap)) else kept
+    """Write a period's values, and put the gap before them on the line from the last values."""
+    period, layer, at = place
+    last, before = load_like(latest.values, (layer, at), values), load(latest.periods, at, 64)
+    since = convert(before, latest.values.dtype)
+    for gap in range(period - 1, -1, -1):
+        is_open = is_seen & (before < gap)
+        if not any_lane(is_open):
+            break
+        line = last + (values - last) * ((gap - since) / (period - since))
+        mended = convert(_converted(where(before < 0, values, line), stack, units), out.dtype)
+        kept = load_like(out, (gap, layer, at), values)
+        store(out, (gap, layer, at), where(is_open, mended, kept))
+    newest = where(is_seen, values, last)
+    store(latest.values, (layer, at), newest)
+    store(out, (period, layer, at), convert(_converted(newest, stack, units), out.dtype))
 
 
 @jit
-def _converted(value: float, stack: ndarray, units: tuple[float, float]) -> float:
+def _converted(values: Any, stack: ndarray, units: tuple[float, float]) -> Any:
     """Integers stay whole, so that a series has the very values of its stack on disk."""
     is_real = isinstance(stack.dtype.type(0), (np.float32, np.float64))
-    return (value if is_real else np.rint(value)) * units[0] + units[1]
+    return (values if is_real else values + _ROUNDER - _ROUNDER) * units[0] + units[1]

@@ -35,36 +35,45 @@ class Compositor:
         units: Sequence[tuple[float, float]],
     ) -> None:
         """`units` has each band's scale and offset, from `stored` values to those of `out`."""
-        self._out, self._period, pixels = out, 0, out.shape[2]
+        self._out, self._period, pixels = out, 0, max(out.shape[2], CHUNK)
+        self._padded = _padded(out)
         self._real = real = np.promote_types(stored, np.float32)
         scales, offsets = np.array(units, real).T.copy()
         largest = np.array([np.inf if stored.kind == "f" else np.iinfo(stored).max], stored)
         quantiles = np.array([quantile_of(name) for name in statistics], float)
         self._statistics = Statistics(quantiles, scales, offsets, largest)
         self._latest = Latest(
-            np.zeros((len(quantiles) * len(units), pixels), real), np.full(pixels, -1, np.int32)
+            np.zeros((len(quantiles) * len(units), pixels), real), np.full(pixels, -1, np.int16)
         )
 
     @property
     def valid(self) -> np.ndarray:
         """The pixels that have had a valid date."""
-        return self._latest.periods >= 0
+        return self._latest.periods[: self._out.shape[2]] >= 0
 
     def add(self, stack: np.ndarray, valid: np.ndarray) -> None:
         """The next period's (dates, bands, pixels) and (dates, pixels). There may be no date."""
         count = len(self._statistics.quantiles)
         scratch = Scratch(
             dates=aligned((len(stack), CHUNK), stack.dtype),
-            counts=np.empty(CHUNK, np.int32),
-            ranks=np.empty((count, CHUNK), np.int32),
+            counts=np.empty(CHUNK, np.int16),
+            ranks=np.empty((count, CHUNK), np.int16),
             shares=np.empty((count, CHUNK), self._real),
-            values=np.zeros((2, CHUNK), self._real),
         )
-        network, flags = _sorting_network(len(stack)), valid.view(np.uint8)
-        add_period(
-            stack, flags, network, self._statistics, self._period, self._latest, scratch, self._out
-        )
+        given = _padded(stack), _padded(valid.view(np.uint8)), _sorting_network(len(stack))
+        add_period(*given, self._statistics, self._period, self._latest, scratch, self._padded)
+        if self._padded is not self._out:
+            self._out[:] = self._padded[..., : self._out.shape[2]]
         self._period += 1
+
+
+def _padded(values: np.ndarray) -> np.ndarray:
+    """With at least as many pixels as the kernel takes at once."""
+    if values.shape[-1] >= CHUNK:
+        return values
+    padded = np.zeros((*values.shape[:-1], CHUNK), values.dtype)
+    padded[..., : values.shape[-1]] = values
+    return padded
 
 
 @cache
