@@ -32,8 +32,10 @@ class Fill:
     bands: tuple[int, ...]
     spectrum: tuple[float, ...]
 
-    def covers(self, values: np.ndarray) -> np.ndarray:
+    def covers(self, values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
         covered: np.ndarray = values[self.bands[0]] == self.spectrum[0]
+        if among is not None:
+            covered &= among
         if covered.any():
             for band, value in zip(self.bands[1:], self.spectrum[1:], strict=True):
                 covered &= values[band] == value
@@ -55,13 +57,14 @@ class FlatFill:
     dark: float = 0
     bright: float = _HIGH_CODE
 
-    def covers(self, values: np.ndarray) -> np.ndarray:
+    def covers(self, values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
         first = values[self.bands[0]]
-        covered: np.ndarray = (first <= self.dark) | (first >= self.bright)
+        covered = np.ones(first.shape, bool) if among is None else among.copy()
         for band in self.bands[1:]:
+            covered &= values[band] == first
             if not covered.any():
                 return covered
-            covered &= values[band] == first
+        covered &= (first <= self.dark) | (first >= self.bright)
         covered[covered] = (first[covered] <= self.dark) | ~np.isin(first[covered], _CEILINGS)
         return covered
 

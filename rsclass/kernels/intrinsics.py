@@ -7,7 +7,7 @@ operators; a number beside a vector is repeated over the lanes. Kernels import t
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -141,6 +141,36 @@ def load_like(_: Any, array: Any, index: Any, pattern: Any) -> Any:
         )
 
     return Vector(array.dtype, pattern.lanes)(array, index, pattern), generate
+
+
+@_operation
+def load_strided(_: Any, array: Any, index: Any, stride: Any) -> Any:
+    """64 bytes of every n-th value from `array[index]`, where n is the length of a tuple."""
+    vector, step = Vector(array.dtype, 512 // array.dtype.bitwidth), len(stride)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _pointer(context, builder, signature, arguments, vector.lanes * step)
+        run = builder.load(pointer, align=1)
+        return _shuffled(builder, run, run, range(0, vector.lanes * step, step))
+
+    return vector(array, index, stride), generate
+
+
+def _shuffled(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(list(lanes)))
+
+
+@_operation
+def running_sum(_: Any, vector: Any) -> Any:
+    """Each lane plus all those before it, of integers."""
+
+    def emit(builder: Any, dtype: Any, sums: Any) -> Any:
+        for power in range(vector.lanes.bit_length() - 1):
+            lanes = range(vector.lanes - 2**power, 2 * vector.lanes - 2**power)
+            sums = builder.add(sums, _shuffled(builder, sums.type(None), sums, lanes))
+        return sums
+
+    return _lanewise(emit, vector)
 
 
 @_operation

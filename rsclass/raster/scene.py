@@ -104,16 +104,23 @@ class Scene:
         return allowed
 
     def read(self, window: Window) -> Tile:
+        values = np.empty((len(self.bands), window.height, window.width), self._dtype)
+        valid = self.read_into(window, values)
+        return Tile(window, self._scaled(values) if self._is_scaled else values, valid)
+
+    def read_into(self, window: Window, values: np.ndarray) -> np.ndarray:
+        """Fill `values` as they are stored, and return which pixels are valid."""
         if not (valid := self.allowed(window)).any():
-            return Tile(window, np.zeros((len(self.bands), *valid.shape), self.dtype), valid)
-        values, holds_data = self.read_stored(self.grid, window)
+            values[:] = 0
+            return valid
+        _, holds_data = self.read_stored(self.grid, window, values)
         valid &= holds_data
         for fill in self.fill:
-            if (filled := valid & fill.covers(values)).any():
+            if (filled := fill.covers(values, valid)).any():
                 valid ^= filled
                 if isinstance(fill, FlatFill):
                     self._say_once(fill.bands, values[fill.bands[0]][filled][0].item())
-        return Tile(window, self._scaled(values) if self._is_scaled else values, valid)
+        return valid
 
     def describe_fill(self, fill: Fill) -> str:
         values = listed((f"{value:g}" for value in dict.fromkeys(fill.spectrum)), 6)
@@ -129,10 +136,13 @@ class Scene:
         if not self.findings and self._unsampled_fill.setdefault("said", mark := object()) is mark:
             log.info(self.describe_fill(Fill(bands, (value,) * len(bands))))
 
-    def read_stored(self, grid: Grid, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    def read_stored(
+        self, grid: Grid, window: Window, values: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The unscaled values, and which pixels the files declare valid."""
         self._prefetch_bands(grid, [window])
-        values = np.empty((len(self.bands), window.height, window.width), self._dtype)
+        if values is None:
+            values = np.empty((len(self.bands), window.height, window.width), self._dtype)
         present = []
         start = 0
         for raster, group in itertools.groupby(self.bands, key=lambda band: band.raster):

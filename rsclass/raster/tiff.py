@@ -24,6 +24,7 @@ _INTEGERS = {3: "<u2", 4: "<u4", 16: "<u8"}  # by a tag's type
 
 _LEAST_INFLATED_BYTES = 64 << 10  # GDAL is quicker to go through smaller blocks
 _BATCH_BYTES = 4 << 20
+_MOST_SHUFFLED_BANDS = 16
 
 
 class Bytes(Protocol):
@@ -108,6 +109,8 @@ class TiffBlocks:
         _, width, depth = self.shape
         words = out.view(f"u{self.dtype.itemsize}")
         samples = np.array(indexes) - 1 if depth > 1 else np.zeros(1, np.int64)
+        stride = (0,) * depth if depth <= _MOST_SHUFFLED_BANDS else None
+        pixels = depth, stride, samples, self.is_differenced
         for at, index in enumerate(indexes[:1] if depth > 1 else indexes):
             plane, bands = (0, words) if depth > 1 else (index - 1, words[at : at + 1])
             for start in range(left - left % width, right, width):
@@ -115,7 +118,7 @@ class TiffBlocks:
                 columns = first - start, last - first
                 for row, data in self._rows(file, plane, start // width, top, bottom):
                     lines, corner = data.view(words.dtype), (row - top, first - left)
-                    split_rows(lines, depth, samples, self.is_differenced, columns, bands, corner)
+                    split_rows(lines, *pixels, columns, bands, corner)
 
     def _rows(
         self, file: Bytes, plane: int, column: int, top: int, bottom: int

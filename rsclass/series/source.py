@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -10,6 +11,7 @@ from functools import cached_property
 import numpy as np
 from rasterio.windows import Window
 
+from rsclass.raster import memory
 from rsclass.raster.bands import StoredBand
 from rsclass.raster.file import Raster
 from rsclass.raster.masks import RasterRegion
@@ -18,11 +20,13 @@ from rsclass.raster.tile import Layout, Tile
 from rsclass.season import Season
 from rsclass.series.compositing import Compositor
 from rsclass.series.layered import LayeredRaster
+from rsclass.series.slabs import ReadDate, Slabs
 
 Units = tuple[tuple[float, float], ...]  # each band's scale and offset
 
 # An open file keeps about two blocks in GDAL's buffers, and a descriptor, in every thread.
 _OPEN_BYTES, _OPEN_FILES = 16 << 20, 24
+_SLAB_SIDE = 512  # at least
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Observation:
         return flags | {band.raster for scene in self.scenes for band in scene.bands}
 
     def read(self, window: Window, values: np.ndarray, *, converted: bool) -> np.ndarray:
+        if not (converted or self.scenes[1:]) and self.scenes[0].dtype == values.dtype:
+            return self.scenes[0].read_into(window, values)
         tiles = (scene.read(window) for scene in self.scenes)
         return self.merge(
             ((tile.values, tile.valid) for tile in tiles), values, converted=converted
@@ -100,56 +106,105 @@ class Series(Scene):
 
     @cached_property
     def layout(self) -> Layout:
-        layouts = [scene.layout for day in self.observations for scene in day.scenes]
         bands, most = len(self._units), max(map(len, self._periods))
         layers = len(self.season) * self._layers
         held = layers + (len(self.bands) if len(self.bands) < layers else 0)
         reading = (most + 1) * (bands * self._stored.itemsize + 1) + 4 * self._layers + 8
         reading += sum(len(raster.places) for raster in self._layered) * self._stored.itemsize
         return Layout(
-            block_shape=Counter(layout.block_shape for layout in layouts).most_common(1)[0][0],
+            block_shape=self._block_shape,
             pixel_bytes=held * self.dtype.itemsize + reading,
-            decoded_bytes=sum(raster.decoded_bytes for raster in self._uses),
+            decoded_bytes=self._decoded_bytes,
             files=sum(self._uses.values()),
         )
 
     def prefetch(self, windows: Sequence[Window]) -> None:
-        scenes = [scene for day in self.observations for scene in day.scenes]
-        if any(raster.is_remote for raster in self._uses):
-            prefetch(scenes, [window for window in windows if self.allowed(window).any()])
+        if not self._remote:
+            return
+        if self._slabs:
+            windows = [slab for window in windows for slab in self._slabs.under(window)]
+        new = [window for window in dict.fromkeys(windows) if window not in self._asked]
+        self._asked.update(new)
+        if wanted := [window for window in new if self.allowed(window).any()]:
+            prefetch(self._remote, wanted)
 
     def read(self, window: Window) -> Tile:
         allowed = self.allowed(window)
-        shape = allowed.shape
         if not allowed.any():
-            return Tile(window, np.zeros((len(self.bands), *shape), self.dtype), allowed)
+            return Tile(window, np.zeros((len(self.bands), *allowed.shape), self.dtype), allowed)
         self.prefetch([window])
-        out = np.empty((len(self.season), self._layers, allowed.size), self.dtype)
+        direct = self._read_date
+        with self._slabs.reading(window, direct) if self._slabs else nullcontext(direct) as read:
+            values, valid = self._composite(window, read)
+        for raster in self._layered:
+            raster.forget()
+        if (wanted := [band.layer for band in self.bands]) != list(range(len(values))):
+            values = values[wanted]
+        return Tile(window, values, allowed & valid)
+
+    def _composite(self, window: Window, read: ReadDate) -> tuple[np.ndarray, np.ndarray]:
+        shape, size = (window.height, window.width), window.height * window.width
+        out = np.empty((len(self.season), self._layers, size), self.dtype)
         stacks = np.empty((max(map(len, self._periods)), len(self._units), *shape), self._stored)
         compositor = Compositor(out, self.statistics, self._stored, self._units)
         for layers, days in zip(out, self._periods, strict=True):
             stack, valid = stacks[: len(days)], np.empty((len(days), *shape), bool)
             for number, day in enumerate(days):
-                valid[number] = day.read(window, stack[number], converted=not self.shared_units)
-                for raster in day.rasters & self._transient:
-                    raster.release()
-            flat = len(days), len(self._units), allowed.size
+                valid[number] = read(day, window, stack[number])
+            flat = len(days), len(self._units), size
             compositor.add(stack.reshape(flat), valid.reshape(flat[::2]))
             if self.counted:
                 layers[-1] = valid.sum(axis=0).ravel()
-        for raster in self._layered:
-            raster.forget()
-        values = out.reshape(-1, *shape)
-        if (wanted := [band.layer for band in self.bands]) != list(range(len(values))):
-            values = values[wanted]
-        return Tile(window, values, allowed & compositor.valid.reshape(shape))
+        return out.reshape(-1, *shape), compositor.valid.reshape(shape)
+
+    def _read_date(self, number: int, window: Window, values: np.ndarray) -> np.ndarray:
+        day = self.observations[number]
+        valid = day.read(window, values, converted=not self.shared_units)
+        for raster in day.rasters & self._transient:
+            raster.release()
+        return valid
 
     @cached_property
-    def _periods(self) -> list[list[Observation]]:
-        periods: list[list[Observation]] = [[] for _ in self.season.starts]
-        for day in self.observations:
-            periods[self.season.period_of(day.date) or 0].append(day)
+    def _periods(self) -> list[list[int]]:
+        """The numbers of each one's observations."""
+        periods: list[list[int]] = [[] for _ in self.season.starts]
+        for number, day in enumerate(self.observations):
+            periods[self.season.period_of(day.date) or 0].append(number)
         return periods
+
+    @cached_property
+    def _block_shape(self) -> tuple[int, int]:
+        shapes = (scene.layout.block_shape for day in self.observations for scene in day.scenes)
+        return Counter(shapes).most_common(1)[0][0]
+
+    @cached_property
+    def _decoded_bytes(self) -> int:
+        return sum(raster.decoded_bytes for raster in self._uses)
+
+    @cached_property
+    def _slabs(self) -> Slabs | None:
+        """None where the dates' blocks fit in memory, or need no decoding."""
+        height, width = self._block_shape
+        if width < self.grid.width:
+            width *= -(-_SLAB_SIDE // width)
+        height *= -(-min(_SLAB_SIDE**2 // width + 1, _SLAB_SIDE) // height)
+        size = min(height, self.grid.height) * min(width, self.grid.width) * self._decoded_bytes
+        is_compressed = any(raster.is_compressed for raster in self._uses)
+        if self._layered or not is_compressed or size <= memory.BLOCK_CACHE_BYTES // 2:
+            return None
+        row, column = self.grid.offset_on(self.extent) or (0, 0)
+        first, dates = Window(-column, -row, width, height), len(self.observations)
+        return Slabs(self.grid.window, first, dates, len(self._units), self._stored)
+
+    @cached_property
+    def _remote(self) -> list[Scene]:
+        scenes = (scene for day in self.observations for scene in day.scenes)
+        return [scene for scene in scenes if any(band.raster.is_remote for band in scene.bands)]
+
+    @cached_property
+    def _asked(self) -> set[Window]:
+        """The windows that servers were asked for."""
+        return set()
 
     @cached_property
     def _stored(self) -> np.dtype:

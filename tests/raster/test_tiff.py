@@ -11,7 +11,7 @@ from rsclass.errors import ImageError
 from rsclass.raster import tiff
 from rsclass.raster.file import Raster
 
-TILES = {"tiled": True, "blockxsize": 48, "blockysize": 32}
+TILES = {"tiled": True, "blockxsize": 80, "blockysize": 32}
 DEFLATE = TILES | {"compress": "deflate"}
 
 
@@ -34,6 +34,7 @@ def read(raster, window, indexes, dtype):
         ("uint16", 1, {"blockysize": 7}, True),
         ("uint16", 200, {"compress": "deflate", "predictor": 2, "blockysize": 7}, True),
         ("uint8", 5, TILES | {"interleave": "band"}, True),
+        ("uint8", 3, DEFLATE | {"predictor": 2}, True),
         ("int16", 200, TILES | {"bigtiff": "yes"}, True),
         ("int16", 5, DEFLATE | {"predictor": 2, "interleave": "band"}, True),
         ("float32", 5, DEFLATE | {"predictor": 2}, True),
@@ -78,7 +79,7 @@ def test_strips_out_of_order(tmp_path):
 
 @pytest.mark.parametrize(("layout", "damage"), [(TILES, "cut"), (DEFLATE, "cut"), (DEFLATE, "bit")])
 def test_damage_is_refused(tmp_path, layout, damage):
-    values = np.random.default_rng(0).integers(1 << 16, size=(2, 64, 96), dtype="uint16")
+    values = np.random.default_rng(0).integers(1 << 16, size=(2, 64, 160), dtype="uint16")
     path = Path(write_raster(tmp_path / "a.tif", values, **layout))
     raster, data = Raster(path), bytearray(path.read_bytes())
     data[raster.tiff.end - 500] ^= 1
