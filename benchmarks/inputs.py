@@ -103,11 +103,10 @@ def _points(data: Workload) -> Path:
 def _zones(data: Workload) -> Path:
     """Twelve-sided fields, 14 to 40 pixels wide, at random: so many overlap."""
     random, made = np.random.default_rng(0), _path(data, "zones.gpkg")
+    count = min(ZONE_COUNT, data.pixels // 600)
     with rasterio.open(data.images[0]) as image:
-        centres = shapely.points(
-            random.uniform(image.bounds[:2], image.bounds[2:], (ZONE_COUNT, 2))
-        )
-    zones = shapely.buffer(centres, random.uniform(7, 20, ZONE_COUNT) * image.res[0], quad_segs=3)
+        centres = shapely.points(random.uniform(image.bounds[:2], image.bounds[2:], (count, 2)))
+    zones = shapely.buffer(centres, random.uniform(7, 20, count) * image.res[0], quad_segs=3)
     options = {"geometry_type": "Polygon", "crs": image.crs.to_wkt()}
     pyogrio.raw.write(made, shapely.to_wkb(zones), [], [], **options)
     return made

@@ -34,12 +34,11 @@ SERIES = {
     "series-10-bands": SeriesRecipe(bands=sources.SENTINEL_BANDS),
     "series-deflate": SeriesRecipe(compress="deflate"),
 }
+UNTUNED = {"series-zstd": SeriesRecipe(13, ("B3", "B4", "B5", "B8A", "B11"), "zstd")}
 
 
 def write_series(folder: Path, recipe: SeriesRecipe) -> np.ndarray:
-    """Write the dates, and return labels for the top left corner: clusters of the clear mean."""
-    from sklearn.cluster import KMeans
-
+    """Write the dates, and return labels for the top left corner."""
     folder.mkdir(exist_ok=True)
     real = cloudy_dates()[:, [sources.SENTINEL_BANDS.index(band) for band in recipe.bands]]
     layout = {"tiled": True, "blockxsize": 512, "blockysize": 512, "compress": recipe.compress}
@@ -52,6 +51,13 @@ def write_series(folder: Path, recipe: SeriesRecipe) -> np.ndarray:
         with rasterio.open(folder / f"S2_{day}.tif", "w", **profile) as raster:
             raster.write((values + noise) * values.all(axis=0))
             raster.descriptions = recipe.bands
+    return cluster_labels(real)
+
+
+def cluster_labels(real: np.ndarray) -> np.ndarray:
+    """Some pixels of each cluster of the dates' clear mean."""
+    from sklearn.cluster import KMeans
+
     clear = real.all(axis=1, keepdims=True)
     mean = (real * clear).sum(axis=0) / clear.sum(axis=0).clip(1)
     clusters = KMeans(_CLASSES, random_state=0).fit_predict(mean.reshape(len(mean), -1).T)

@@ -103,8 +103,14 @@ RECIPES |= {
 # Scenes as their makers left them, with labels on their grids.
 UNGROWN = {
     "real-gewata": ("gewata-landsat7/GewataB?.tif", lambda: sources.gewata().labels),
+    "real-slovenia": ("slovenia-sentinel2/scene_3.tif", lambda: sources.slovenia().labels),
+    "real-tanzania": (
+        "tanzania-s2-gaps/*.tif",
+        lambda: series.cluster_labels(series.cloudy_dates()),
+    ),
 }
-NAMES = ["small", *RECIPES, *series.SERIES, *UNGROWN]
+SEASONS = series.SERIES | series.UNTUNED
+NAMES = ["small", *RECIPES, *SEASONS, *UNGROWN]
 
 
 def workload(name: str) -> Workload:
@@ -118,10 +124,10 @@ def workload(name: str) -> Workload:
         return _ungrown(
             name, [sources.SAMPLE / "olinda.tif"], labels, lambda: sources.sample().labels
         )
-    if name in series.SERIES:
+    if name in SEASONS:
         if not labels.exists():
             print(f"Making the {name} workload in {FOLDER}", file=sys.stderr)
-            corner = series.write_series(FOLDER / name, series.SERIES[name])
+            corner = series.write_series(FOLDER / name, SEASONS[name])
             _write_labels(labels, corner, series.GRID)
         return Workload(name, tuple(sorted((FOLDER / name).glob("*.tif"))), labels, series.SIDE**2)
     recipe = RECIPES[name]
