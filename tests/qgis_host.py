@@ -12,7 +12,7 @@ from unittest import mock
 from osgeo import gdal
 from qgis import core, utils
 from qgis.PyQt.QtCore import QEventLoop
-from qgis.PyQt.QtWidgets import QCheckBox, QTextEdit
+from qgis.PyQt.QtWidgets import QCheckBox, QLabel, QTextEdit
 
 PLUGIN = "rsclass_provider"
 
@@ -145,12 +145,13 @@ def use_dialog(name, entries, press_run=False):
 
 
 def form_widths(names):
-    """The letters of each form's longest check box, which alone cannot wrap."""
+    """The letters of each form's longest text that does not wrap."""
     dialogs = {name: _algorithm(name).createCustomParametersWidget(None) for name in names}
-    return {
-        name: max(len(box.text()) for box in dialog.findChildren(QCheckBox))
-        for name, dialog in dialogs.items()
-    }
+    widths = {}
+    for name, dialog in dialogs.items():
+        rigid = [label for label in dialog.findChildren(QLabel) if not label.wordWrap()]
+        widths[name] = max(len(item.text()) for item in rigid + dialog.findChildren(QCheckBox))
+    return widths
 
 
 def use_moved_dialog(name, entries):

@@ -32,13 +32,15 @@ def make_dialog(algorithm: Any, fields: list[Field], parent: Any) -> Any:
         return dialog  # a panel that is written in C++ keeps its rows to itself
     for log in dialog.findChildren(QTextEdit, "txtLog"):
         log.setWordWrapMode(QTextOption.WrapMode.WordWrap)  # so that a wide table scrolls
-    for field in fields:
-        row = rows[parameter_name(field["name"])]
+    for row in rows.values():
         if label := row.wrappedLabel():
             label.setWordWrap(True)
-        # "[optional]" would mislead: these have other forms, of which one is needed.
-        if field["kind"] in ("scene", "one scene", "layer") and not field["advanced"]:
-            label.setText(row.parameterDefinition().description())
+    # "[optional]" would mislead: these have several forms, of which one is needed.
+    for field in fields:
+        if field["kind"] in ("scene", "one scene", "series", "layer") and not field["advanced"]:
+            for suffix in ("", "_FILES"):
+                if row := rows.get(parameter_name(field["name"], suffix)):
+                    row.wrappedLabel().setText(row.parameterDefinition().description())
     if of_methods := [field for field in fields if "methods" in field]:
         rows["METHOD"].widgetValueHasChanged.connect(lambda _: _follow_method(rows, of_methods))
         _follow_method(rows, of_methods)

@@ -4,6 +4,7 @@ import re
 
 _ADDRESS = re.compile(r"://|/vsicurl|password=", re.IGNORECASE)
 _QUOTED = re.compile(r"""(['"])((?:\\.|(?!\1).)*)\1""")
+_TABLE_ROW = re.compile(r"^(?! *rsclass ).*  .*", re.MULTILINE)  # a command must survive copying
 _RIGID = str.maketrans(
     {" ": "\N{NO-BREAK SPACE}", "-": "-\N{WORD JOINER}", "/": "/\N{WORD JOINER}"}
 )
@@ -20,4 +21,4 @@ def without_quoted_addresses(text: str) -> str:
 
 def with_rigid_tables(text: str) -> str:
     """The log is HTML, which would close up a table's columns and wrap its rows."""
-    return "\n".join(row.translate(_RIGID) if "  " in row else row for row in text.splitlines())
+    return _TABLE_ROW.sub(lambda row: row[0].translate(_RIGID), text)
