@@ -14,5 +14,5 @@ def command_line(words: Iterable[str]) -> str:
 
 
 def printable(name: str) -> str:
-    """XML has no way to hold control characters."""
+    """Without control characters, which XML cannot hold and a terminal would act on."""
     return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", name)

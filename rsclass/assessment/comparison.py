@@ -1,5 +1,6 @@
 """Whether maps or methods differ in accuracy, by the test that suits their samples."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -132,6 +133,15 @@ def class_score(item: Entry) -> float | None:
     return float(2 * users * producers / (users + producers))
 
 
+def distinct_names(classes: Sequence[Entry]) -> list[str]:
+    """Classes go by name in a comparison, so those that share one take their id too."""
+    times = Counter(name_key(item["name"]) for item in classes)
+    return [
+        f"{item['name']} ({item['id']})" if times[name_key(item["name"])] > 1 else item["name"]
+        for item in classes
+    ]
+
+
 def _entries(assessments: Sequence[Assessment]) -> list[Entry]:
     return [{"name": item.inputs.name, **item.to_json()} for item in assessments]
 
@@ -189,8 +199,8 @@ def _class_rankings(*entries: Entry) -> Outcome:
     """Whether two of them find the same classes easy and the same classes hard."""
     first, second = (
         {
-            name_key(item["name"]): score
-            for item in entry["classes"]
+            name_key(name): score
+            for name, item in zip(distinct_names(entry["classes"]), entry["classes"], strict=True)
             if (score := class_score(item)) is not None
         }
         for entry in entries

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rsclass import limits
+from rsclass.assessment.comparison import distinct_names
 from rsclass.assessment.summary import HEADER, summary_rows
 from rsclass.errors import LabelError
-from rsclass.legend import name_key
+from rsclass.legend import name_key, parse_id
 from rsclass.staging import PathLike
 from rsclass.tables import Table, is_table, read_table, write_table
 
@@ -42,8 +43,8 @@ def write_gathered(path: PathLike, entries: Sequence[Mapping[str, Any]]) -> None
     rows = []
     for entry in entries:
         row = {"name": entry["name"], **_cells(entry, _OF_MAP, "")}
-        for item in entry["classes"]:
-            row |= _cells(item, _OF_CLASS, f"{item['name']}: ")
+        for name, item in zip(distinct_names(entry["classes"]), entry["classes"], strict=True):
+            row |= _cells(item, _OF_CLASS, f"{name}: ")
         rows.append(row)
     header = list(dict.fromkeys(column for row in rows for column in row))
     write_table(path, header, ([row.get(column) for column in header] for row in rows))
@@ -87,7 +88,9 @@ def _entries(table: Table) -> list[dict[str, Any]]:
         elif i in numbers:
             value, low, high = numbers[i]
             if measure in _OF_CLASS:
-                entry = entry["classes"].setdefault(class_id, {"name": class_name})
+                entry = entry["classes"].setdefault(
+                    class_id, {"id": parse_id(class_id), "name": class_name}
+                )
             if measure in entry:
                 raise LabelError(f"{table.path} assesses {name} twice. Give the files one by one.")
             entry[measure] = None if math.isnan(value) else value

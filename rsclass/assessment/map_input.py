@@ -211,7 +211,7 @@ def _sample(maps: list[ClassMap], labels: Labels, asked: str | None, need_groups
     missed = np.setdiff1d(
         labels.labelled_features, [] if overlay.groups is None else overlay.groups
     )
-    cautions = labels.explain_idle(np.setdiff1d(labels.labelled_features, missed), np.empty(0))
+    cautions = labels.explain_idle(np.setdiff1d(labels.labelled_features, missed))
     if uncovered.all():
         cause = cautions[0] if cautions and not uncovered.size else "Check the map's nodata value."
         raise LabelError(

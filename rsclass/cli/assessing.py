@@ -6,7 +6,10 @@ from rsclass.assessment.options import DESIGNS, MATCHES, AssessmentOptions
 from rsclass.cli import options
 
 csv_option = click.option(
-    "--csv", type=options.OUTPUT, metavar="FILE", help="Write every figure as CSV, one to a row."
+    "--csv",
+    type=options.OutputOf("CSV"),
+    metavar="FILE",
+    help="Write every figure as CSV, one to a row.",
 )
 
 MAP_OPTIONS = (

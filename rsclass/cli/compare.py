@@ -28,7 +28,7 @@ from rsclass.methods.table import method_names
 @report_option
 @click.option(
     "--csv",
-    type=options.OUTPUT,
+    type=options.OutputOf("CSV"),
     metavar="FILE",
     help="Write a CSV with a row for each map or method.",
 )

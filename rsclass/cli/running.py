@@ -18,6 +18,7 @@ import click
 from rsclass import settings
 from rsclass.cli.sections import printing, section
 from rsclass.credentials import redacted
+from rsclass.markup import printable
 
 _BAR_AFTER_SECONDS = 0.7
 _STATUS_CONTROL_C_EXIT = 0xC000013A - 2**32
@@ -98,7 +99,7 @@ class _Messages(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         label = "Warning" if record.levelno >= logging.WARNING else "Note"
-        if (line := f"{label}: {record.getMessage()}") not in self._said:
+        if (line := f"{label}: {printable(record.getMessage())}") not in self._said:
             self._said.add(line)
             print(line, file=sys.stderr)
 

@@ -9,6 +9,7 @@ import click
 
 from rsclass.credentials import redacted
 from rsclass.errors import RsclassError
+from rsclass.markup import printable
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -72,7 +73,7 @@ class Group(click.Group, Sectioned):
         try:
             return super().invoke(ctx)
         except RsclassError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(str(error))) from error
         except MemoryError as error:
             message = "There is not enough memory. Use fewer threads, with -j."
             raise click.ClickException(message) from error

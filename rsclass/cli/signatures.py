@@ -201,7 +201,9 @@ def edit_command(model: str, output: str, overwrite: bool, **edits: Any) -> None
 @click.option(
     "--drop-unnamed", is_flag=True, help="Drop unnamed clusters; their pixels go to the named ones."
 )
-@click.option("--save-table", type=options.OUTPUT, help="Write the naming as a recode table.")
+@click.option(
+    "--save-table", type=options.OutputOf("CSV"), help="Write the naming as a recode table."
+)
 @running
 @options.label_options
 @options.matched_image_options

@@ -30,7 +30,9 @@ _EPILOGUE = [
 @click.option(
     "--scenes", type=options.INPUT, help="A CSV of several scenes: image, labels and mask."
 )
-@click.option("--save-samples", type=options.OUTPUT, help="Write every labelled pixel as CSV.")
+@click.option(
+    "--save-samples", type=options.OutputOf("CSV"), help="Write every labelled pixel as CSV."
+)
 @click.option(
     "--save-suspects", type=options.OUTPUT, help="Write the labels that look wrong, as a layer."
 )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from rasterio.windows import Window
 
 from rsclass.legend import Legend
@@ -45,7 +46,9 @@ class Labels(Protocol):
         """How a user finds a feature or, in a raster, the patch at a flat index of the grid."""
         ...
 
-    def explain_idle(self, used: np.ndarray, on_nodata: np.ndarray) -> list[str]:
+    def explain_idle(
+        self, used: np.ndarray, on_nodata: ArrayLike = (), eroded: ArrayLike = ()
+    ) -> list[str]:
         """A sentence for each cause that kept features from being `used`."""
         ...
 

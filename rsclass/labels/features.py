@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 from rasterio.windows import Window
 
 from rsclass.errors import LabelError, listed
@@ -63,7 +64,9 @@ class VectorLabels:
         classes = np.where(kept, self.feature_classes, NO_CLASS)
         return replace(self, feature_classes=classes, shapes=self.shapes.only(kept))
 
-    def explain_idle(self, used: np.ndarray, on_nodata: np.ndarray) -> list[str]:
+    def explain_idle(
+        self, used: np.ndarray, on_nodata: ArrayLike = (), eroded: ArrayLike = ()
+    ) -> list[str]:
         idle = np.setdiff1d(self.labelled_features, used)
         if not len(idle):
             return []
@@ -75,6 +78,7 @@ class VectorLabels:
             ("lies", "lie", "outside the image"): ~np.isin(idle, near),
             ("is", "are", "too thin to hold a pixel's centre"): ~np.isin(idle, covering),
             ("lies", "lie", "on nodata or masked pixels"): np.isin(idle, on_nodata),
+            ("is", "are", "too narrow for --erode"): np.isin(idle, eroded),
             ("is", "are", "overlapped by other features"): np.ones(len(idle), bool),
         }
         first_cause, sentences = np.argmax(list(causes.values()), axis=0), []

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from rasterio.windows import Window
 
 from rsclass.errors import LabelError, listed
@@ -55,7 +56,9 @@ class RasterLabels:
         row, column = divmod(group, self.grid.width)
         return f"the patch of {self.raster.path} at row {row}, column {column}"
 
-    def explain_idle(self, used: np.ndarray, on_nodata: np.ndarray) -> list[str]:
+    def explain_idle(
+        self, used: np.ndarray, on_nodata: ArrayLike = (), eroded: ArrayLike = ()
+    ) -> list[str]:
         return []
 
     def touches(self, window: Window) -> bool:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.grid import Grid, overlap, shift
+from rsclass.grid import Grid, grow, overlap, shift, slices_within
 from rsclass.labels.base import LabelledPixels, Labels
 from rsclass.labels.patches import find_pieces
 from rsclass.labels.raster import RasterLabels
@@ -24,12 +24,14 @@ class LabelledTile(Tile):
 
     labelled: LabelledPixels  # a raster's groups are pieces of patches
     seams: np.ndarray | None  # that join those pieces
+    eroded: np.ndarray  # the group of each pixel that erosion took from `labelled`
 
 
 @dataclass(frozen=True)
 class LabelledSource:
     image: Source
     labels: Labels
+    erode: int = 0  # pixels, that polygons and patches lose along the edges of their class
     _sparse_blocks: dict[Window, bool] = field(default_factory=dict, compare=False)
 
     @property
@@ -45,6 +47,7 @@ class LabelledSource:
             labelled, seams = find_pieces(self.labels, window)
         else:
             labelled, seams = self.labels.within(window), None
+        labelled, eroded = self._eroded(labelled, window)
         wanted = np.zeros((window.height, window.width), bool)
         wanted.ravel()[labelled.pixels] = True
         values, valid = np.empty((0, *wanted.shape), np.uint8), np.zeros_like(wanted)
@@ -57,7 +60,22 @@ class LabelledSource:
                 values = np.empty((len(tile.values), *wanted.shape), tile.values.dtype)
             where = shift(part, -window.row_off, -window.col_off).toslices()
             values[:, *where], valid[where] = tile.values, tile.valid
-        return LabelledTile(window, values, valid, labelled=labelled, seams=seams)
+        return LabelledTile(window, values, valid, labelled=labelled, seams=seams, eroded=eroded)
+
+    def _eroded(self, found: LabelledPixels, window: Window) -> tuple[LabelledPixels, np.ndarray]:
+        if not self.erode or self.labels.kind == "points":
+            return found, np.empty(0, np.int64)
+        from scipy.ndimage import maximum_filter, minimum_filter
+
+        around = overlap(grow(window, self.erode), self.grid.window) or window
+        nearby, side = self.labels.within(around), 2 * self.erode + 1
+        classes = np.full((around.height, around.width), -1, np.int16)
+        classes.flat[nearby.pixels] = nearby.classes
+        inside = maximum_filter(classes, side) == minimum_filter(classes, side)
+        kept, groups = inside[slices_within(window, around)].ravel()[found.pixels], found.groups
+        assert groups is not None
+        rest = found.pixels[kept], found.classes[kept], groups[kept]
+        return LabelledPixels(*rest, found.contested), groups[~kept]
 
     def _are_sparse(self, window: Window) -> bool:
         """Whether the labels are so few, in the block where `window` starts, that decoding

@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 _SCENE_STEP = 1 << 44  # a sample's key is its scene times this, plus its flat index there
 _WORKING_BYTES = 48  # per labelled pixel, besides its values
 _MOMENT_VALUES = 1 << 18  # converted to float64 at a time
+_FEWER_BANDS = "If only some bands are nodata there, leave those out with -b."
+_LESS_EROSION = "If the labels are narrow, lower --erode."
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,14 @@ class WindowSamples:
     classes: dict[int, tuple[Moments, Batch]]
     features: np.ndarray  # those that gave a pixel
     masked_features: np.ndarray  # those with a pixel that is not valid
+    eroded_features: np.ndarray  # those that lost a pixel to erosion
     seams: np.ndarray | None
     contested: int
     on_nodata: int
 
 
 def extract_samples(
-    scenes: Sequence[tuple[Source, Labels]], *, cap: int | None, seed: int
+    scenes: Sequence[tuple[Source, Labels]], *, cap: int | None, seed: int, erode: int = 0
 ) -> Samples:
     """The valid pixels under the labels: moments of all, and up to `cap` per class as samples.
 
@@ -55,15 +58,16 @@ def extract_samples(
     seams, used, causes = [], [], []
     for number, ((image, labels), positions) in enumerate(zip(scenes, all_positions, strict=True)):
         scene_seams, features, idle = _gather_scene(
-            image, labels, number, positions, sampler, reservoirs, moments
+            LabelledSource(image, labels, erode), number, positions, sampler, reservoirs, moments
         )
         seams.append(scene_seams)
         used.append((labels, image.grid, features))
         causes += idle
     if not moments:
+        causes.append(_LESS_EROSION if erode else "Check its masks.")
         raise LabelError(
             f"No label in {listed(labels.files[0] for _, labels in scenes)} lies on a valid pixel "
-            f"of the image. {causes[0] if causes else 'Check its masks.'}"
+            f"of the image. {causes[0]}"
         )
     unit, *others = {labels.kind.replace("raster", "patches") for _, labels in scenes}
     present = sorted(moments)
@@ -79,7 +83,7 @@ def extract_samples(
         coordinates,
         numbers,
         [part.count for part in full_moments] / np.bincount(classes),
-        report_empty(legend, present),
+        report_empty(legend, present, _LESS_EROSION if erode else _FEWER_BANDS),
         " ".join(labels.fingerprint for _, labels in scenes),
         sketch(used),
         full_moments,
@@ -87,20 +91,18 @@ def extract_samples(
     )
 
 
-def report_empty(legend: Legend, present: Sequence[int]) -> Legend:
+def report_empty(legend: Legend, present: Sequence[int], remedy: str = _FEWER_BANDS) -> Legend:
     """The classes that are not `present`, of which the user is warned."""
     empty = legend.take(sorted(set(range(len(legend))) - set(present)))
     for item in empty:
         log.warning(
-            f"Class {item} has no valid pixels. It is LEFT OUT, and no map will show it. "
-            "If only some bands are nodata there, leave those out with -b."
+            f"Class {item} has no valid pixels. It is LEFT OUT, and no map will show it. {remedy}"
         )
     return empty
 
 
 def _gather_scene(
-    image: Source,
-    labels: Labels,
+    source: LabelledSource,
     number: int,
     positions: np.ndarray,
     sampler: PrioritySampler,
@@ -109,13 +111,13 @@ def _gather_scene(
 ) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
     """Add a scene's pixels to `reservoirs` and `moments`. Return its patches' seams, the features
     that gave a pixel, and why the others gave none."""
-    source = LabelledSource(image, labels)
+    image, labels = source.image, source.labels
     # Fixed, since rounding in the moments follows the cut.
     tiling = plan(source, extra_bytes=_WORKING_BYTES + image.layout.pixel_bytes, fixed=True)
     windows = [window for window in tiling.windows if labels.touches(grow(window, 1))]
     thresholds = [reservoirs[position].threshold for position in positions]
     extract = partial(_window_samples, image.grid.width, number, sampler, thresholds)
-    used, masked = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    used, masked, eroded = ([np.empty(0, np.int64)] for _ in range(3))
     seams, contested, on_nodata = [], 0, 0
     for _, found in sweep(source, extract, windows, task="Reading samples"):
         for class_index, (part, batch) in found.classes.items():
@@ -125,11 +127,13 @@ def _gather_scene(
             thresholds[class_index] = reservoirs[position].threshold
         used.append(found.features)
         masked.append(found.masked_features)
+        eroded.append(found.eroded_features)
         seams += [] if found.seams is None else [found.seams]
         contested += found.contested
         on_nodata += found.on_nodata
     features = np.concatenate(used)
-    for sentence in (causes := labels.explain_idle(features, np.concatenate(masked))):
+    causes = labels.explain_idle(features, np.concatenate(masked), np.concatenate(eroded))
+    for sentence in causes:
         log.warning(sentence)
     _report_losses(labels.files[0], contested, on_nodata)
     return seams, features, causes
@@ -144,11 +148,12 @@ def _window_samples(
     pixels, classes = labelled.pixels[valid], labelled.classes[valid]
     assert labelled.groups is not None
     groups, contested = labelled.groups[valid], labelled.contested
-    features = masked = np.empty(0, np.int64)
+    features = masked = eroded = np.empty(0, np.int64)
     if tile.seams is None:
         agreed, first = _settle_repeats(pixels, classes)
         contested += len(np.unique(pixels[~agreed]))
         features, masked = np.unique(groups[agreed]), np.unique(labelled.groups[~valid])
+        eroded = np.unique(tile.eroded)
         pixels, classes, groups = pixels[first], classes[first], groups[first]
 
     flat = tile.values.reshape(len(tile.values), tile.valid.size)
@@ -161,7 +166,7 @@ def _window_samples(
         batch = Batch(keys[chosen], groups[rows[chosen]], flat[:, members[chosen]].T)
         found[position] = _moments(flat, members), batch
     return WindowSamples(
-        found, features, masked, tile.seams, contested, int(np.count_nonzero(~valid))
+        found, features, masked, eroded, tile.seams, contested, int(np.count_nonzero(~valid))
     )
 
 

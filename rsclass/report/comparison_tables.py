@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from textwrap import fill
 from typing import Any
 
-from rsclass.assessment.comparison import class_score
+from rsclass.assessment.comparison import class_score, distinct_names
 from rsclass.assessment.significance import p_text
 from rsclass.legend import name_key
 from rsclass.report.accuracy_tables import doubt, percent
@@ -62,8 +62,8 @@ def class_scores(document: Document) -> dict[str, list[float | None]]:
         if item["name"] != str(item["id"])
     }
     for column, entry in enumerate(entries):
-        for item in entry["classes"]:
-            name = named.get(item["name"], item["name"])
+        for name, item in zip(distinct_names(entry["classes"]), entry["classes"], strict=True):
+            name = named.get(name, name)
             name = spellings.setdefault(name_key(name), name)
             scores.setdefault(name, [None] * len(entries))[column] = class_score(item)
     return scores

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from rsclass.errors import OutputError
 
 _FORMATS = {
+    "CSV": (".csv",),
     "GeoTIFF": (".tif", ".tiff"),
     "HTML": (".html", ".htm"),
     "JSON": (".json", ".geojson"),
@@ -14,7 +15,7 @@ _FORMATS = {
 # An ending that names no format, such as a Makefile's .part, promises nothing.
 _PROMISES = frozenset(
     ".csv .docx .geojson .gpkg .htm .html .img .jp2 .jpeg .jpg .json .nc .pdf .png .qml .rsc "
-    ".shp .svg .tif .tiff .vrt".split()
+    ".shp .svg .tif .tiff .vrt .xls .xlsx".split()
 )
 
 

@@ -18,6 +18,7 @@ from rsclass import limits
 from rsclass.errors import LabelError, suggest
 from rsclass.legend import name_key
 from rsclass.staging import PathLike
+from rsclass.staging.endings import require_ending
 from rsclass.tables.sheets import SHEET_SUFFIXES, read_sheet
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *SHEET_SUFFIXES)
@@ -224,6 +225,7 @@ def write_table(
 ) -> None:
     """Write CSV. Numbers keep every digit, None is empty, and text never becomes a formula."""
     if isinstance(target, str | os.PathLike):
+        require_ending(target, "CSV")
         with Path(target).open("w", encoding="utf-8", newline="") as stream:
             write_table(stream, header, rows)
         return

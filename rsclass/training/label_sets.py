@@ -1,21 +1,20 @@
-"""A scene's labels as training takes them: with filled-in forms, and without their edges."""
+"""A scene's labels as training takes them: with the forms that have been filled in since."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from rasterio.windows import Window
 
 from rsclass.errors import LabelError
-from rsclass.grid import Grid, grow, overlap, shift
+from rsclass.grid import Grid
 from rsclass.labels.base import Labels
 from rsclass.labels.columns import FORM_COLUMNS
 from rsclass.labels.opening import LabelPaths, open_labels
 from rsclass.labels.options import LabelOptions
 from rsclass.labels.training import extract_samples
 from rsclass.raster.options import expand_paths
-from rsclass.raster.tile import Layout, Source, Tile
+from rsclass.raster.tile import Source
 from rsclass.samples import Samples
 
 
@@ -35,41 +34,11 @@ def extract_sets(
 ) -> Samples:
     """`sets` are each source's labels. Polygons and patches lose `erode` pixels at their edges."""
     pairs = [
-        (Interiors(source, each, erode) if erode and each.kind != "points" else source, each)
-        for source, labels in zip(sources, sets, strict=True)
-        for each in labels
+        (source, each) for source, labels in zip(sources, sets, strict=True) for each in labels
     ]
-    samples = extract_samples(pairs, cap=cap, seed=seed)
+    samples = extract_samples(pairs, cap=cap, seed=seed, erode=erode)
     scenes = np.arange(len(sets)).repeat([len(labels) for labels in sets])
     return replace(samples, scenes=scenes[samples.scenes])
-
-
-@dataclass(frozen=True)
-class Interiors:
-    """A source that is valid only `margin` pixels or more inside a class of the labels."""
-
-    source: Source
-    labels: Labels
-    margin: int
-
-    @property
-    def grid(self) -> Grid:
-        return self.source.grid
-
-    @property
-    def layout(self) -> Layout:
-        return self.source.layout
-
-    def read(self, window: Window) -> Tile:
-        from scipy.ndimage import maximum_filter, minimum_filter
-
-        around = overlap(grow(window, self.margin), self.grid.window) or window
-        found, side = self.labels.within(around), 2 * self.margin + 1
-        classes = np.full((around.height, around.width), -1, np.int16)
-        classes.flat[found.pixels] = found.classes
-        inside = maximum_filter(classes, side) == minimum_filter(classes, side)
-        tile, core = self.source.read(window), shift(window, -around.row_off, -around.col_off)
-        return replace(tile, valid=tile.valid & inside[core.toslices()])
 
 
 def _is_form(path: str) -> bool:

@@ -45,7 +45,7 @@ def embed_style(package: Path, layer: str, qml: str) -> None:
         "f_table_catalog": "",
         "f_table_schema": "",
         "f_table_name": layer,
-        "f_geometry_column": "geom",
+        "f_geometry_column": pyogrio.read_info(str(package), layer=layer)["geometry_name"],
         "styleName": layer,
         "styleQML": qml,
         "styleSLD": "",

@@ -69,9 +69,7 @@ def write_layer(
 ) -> None:
     """A masked cell, None or NaN is a null. The layer's `name` is by default the file's."""
     headings = list(_as_text(path, np.array(list(columns), object)))
-    typed = list(map(_typed, columns.values()))
-    cells = [_as_text(path, np.ma.getdata(values)) for values in typed]
-    masks = list(map(np.ma.getmaskarray, typed))
+    cells, masks = _cells_and_masks(path, columns)
     with _writing(path, crs, columns) as options:
         options["layer"] = name or path.stem
         if geometries is not None:
@@ -87,8 +85,7 @@ def write_layer(
 
 def write_workbook(path: Path, columns: Mapping[str, np.ndarray], sheet: str) -> None:
     """For Excel, which reads a CSV's accents and decimals by the computer's language."""
-    cells = [np.ma.getdata(values) for values in columns.values()]
-    masks = [np.ma.getmaskarray(values) for values in columns.values()]
+    cells, masks = _cells_and_masks(path, columns)
     # GDAL takes the first ".xlsx" in a path for the archive, and a staged file's folder has one.
     with TemporaryDirectory() as folder:
         book = Path(folder, "book.xlsx")
@@ -132,6 +129,12 @@ def stream_polygons(
             raise
 
 
+def _cells_and_masks(path: Path, columns: Mapping[str, np.ndarray]) -> tuple[list[Any], list[Any]]:
+    typed = list(map(_typed, columns.values()))
+    cells = [_as_text(path, np.ma.getdata(values)) for values in typed]
+    return cells, list(map(np.ma.getmaskarray, typed))
+
+
 def _typed(values: np.ndarray) -> np.ndarray:
     """Whole numbers among None, which pyogrio would write as text."""
     if values.dtype != object or not isinstance(
@@ -153,8 +156,9 @@ def _as_text(path: Path, cells: Any) -> Any:
 def _writing(path: Path, crs: CRS | None, columns: Collection[str]) -> Iterator[dict[str, Any]]:
     driver = vector_driver(path)
     layer_options = _LAYER_OPTIONS.get(driver, {})
-    if driver == "GPKG":  # the user's layer may have a column "fid" of its own
-        layer_options = {"FID": unused_name("fid", columns)}
+    if driver == "GPKG":  # the user's layer may have columns of these names
+        names = {"FID": "fid", "GEOMETRY_NAME": "geom"}
+        layer_options = {option: unused_name(name, columns) for option, name in names.items()}
     elif driver == "GeoJSON" and crs and not crs.to_authority():
         layer_options = {"RFC7946": "YES"}  # in degrees, since it can only name a CRS by its code
     pyogrio.set_gdal_config_options(_INDEX)

@@ -7,7 +7,8 @@ import numpy as np
 import pyogrio
 import pytest
 import shapely
-from support import UTM, run, run_json, write_raster
+from assessed import own_map, strips
+from support import UTM, refusal, run, run_json, write_raster
 
 LONG_IDS = [617_700_169_958_293_503, 617_700_169_958_293_505, None]  # one and the same as floats
 
@@ -66,3 +67,30 @@ def test_unclassified_may_have_any_value(tmp_path, code):
     assert found["nodata"]["id"] != code
     run("polygons", "theirs.tif", "-o", "a.gpkg")
     assert code in pyogrio.raw.read("a.gpkg", layer="a")[3][0]
+
+
+def test_zones_may_have_a_column_geom():
+    strips("strips.geojson", 2, geom=["a", "b"], fid=["c", "c"])
+    run("areas", "map.tif", "--zones", "strips.geojson", "-o", "a.gpkg")
+    assert [cells.tolist() for cells in pyogrio.raw.read("a.gpkg")[3][:2]] == [
+        ["a", "b"],
+        ["c"] * 2,
+    ]
+
+
+def test_a_csv_is_not_written_under_a_workbook_s_name(tmp_path):
+    said = run("accuracy", "map.tif", "-l", "map.tif", "--csv", "a.xlsx", status=2).stderr
+    assert "a.xlsx would be CSV" in said
+    assert "would be CSV" in refusal("signatures", "legend", "ccap", "-o", "a.xlsx")
+    assert not (tmp_path / "a.xlsx").exists()
+
+
+def test_classes_of_one_name_keep_their_own_figures_in_a_comparison(tmp_path):
+    names = {1: "forest", 2: "forest"}
+    own_map("a.tif", [[1, 1], [1, 2], [2, 2]], names)
+    own_map("b.tif", [[1, 1], [1, 1], [2, 2]], names)
+    said = run("compare", "a.tif", "b.tif", "-l", "map.tif", "--csv", "both.csv").stdout
+    assert ["forest", "(2)", "1.000", "0.800"] in map(str.split, said.splitlines())
+    with (tmp_path / "both.csv").open(encoding="utf-8-sig") as stream:
+        _, row = csv.DictReader(stream)
+    assert [float(row[f"forest ({i}): users_accuracy"]) for i in (1, 2)] == [0.75, 1]

@@ -6,7 +6,7 @@ import pytest
 import shapely
 from fields import field_scene
 from scipy.ndimage import binary_erosion
-from support import read_raster, refusal, run, run_json, write_raster
+from support import SAMPLE, read_raster, refusal, run, run_json, write_raster
 
 import rsclass
 
@@ -52,3 +52,10 @@ def test_contradicted_pixels_are_left_out_of_the_model_but_not_of_its_score(tmp_
     run("classify", image, "--model", model, "-o", tmp_path / "map.tif")
     truth = np.kron(np.arange(81).reshape(9, 9) % 3 + 1, np.ones((5, 5)))
     assert np.mean(read_raster(tmp_path / "map.tif") == truth) > 0.97
+
+
+def test_what_erosion_takes_is_not_blamed_on_nodata(tmp_path):
+    image, labels = SAMPLE / "olinda.tif", SAMPLE / "training.geojson"
+    said = run("train", image, "-l", labels, "--erode", 3, "-o", tmp_path / "m.rsc").stderr
+    assert "are too narrow for --erode" in said and "lower --erode" in said
+    assert "nodata" not in said
