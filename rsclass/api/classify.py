@@ -125,7 +125,7 @@ class Classifier:
         with Staging(
             [*outputs.paths, outputs.parcels], inputs=inputs, overwrite=outputs.overwrite
         ) as staging:
-            provenance = {"command": "classify", "image": Path(scene.bands[0].raster.path).name}
+            provenance = {"command": "classify", "image": file_name(str(scene))}
             rasters = {"map": outputs.map, **given(replace(outputs.extras, quicklook=None))}
             staged = {name: staging.path(path) for name, path in rasters.items()}
             job = Classification.of(source, self.model, self.chain, rasters, outputs.extras.percent)

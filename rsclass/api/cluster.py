@@ -5,13 +5,13 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from rsclass import limits
 from rsclass.api.mapping import Classification, add_quicklook
+from rsclass.credentials import file_name
 from rsclass.errors import ImageError, OptionError, no_valid_pixels
 from rsclass.features.fitting import fit_features, standardised, useful_features
 from rsclass.features.recipe import Recipe
@@ -151,7 +151,7 @@ def cluster(
         areas = Classification.of(source, model, build_chain(model)).write(
             {"map": staging.path(output)},
             output_format or OutputFormat(),
-            {"command": "cluster", "image": Path(scene.bands[0].raster.path).name},
+            {"command": "cluster", "image": file_name(str(scene))},
         )
         add_quicklook(staging, output, areas, quicklook)
     return ClusterResult(model, areas, clustering)

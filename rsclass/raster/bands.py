@@ -30,6 +30,7 @@ class StoredBand(Band):
     nodata: float | None = None
     alpha: int | None = None  # the index of the file's alpha band
     spectral: bool = True  # used unless the user chooses bands
+    product: str | None = None  # what to call the image, where its files' names mean little
 
     @property
     def dtype(self) -> np.dtype:

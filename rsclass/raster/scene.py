@@ -48,8 +48,8 @@ class Scene:
     _unsampled_fill: dict[str, object] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
-        paths = list(dict.fromkeys(band.raster.path for band in self.bands))
-        return paths[0] + (f" (and {len(paths) - 1} more)" if paths[1:] else "")
+        names = list(dict.fromkeys(band.product or band.raster.path for band in self.bands))
+        return names[0] + (f" (and {len(names) - 1} more)" if names[1:] else "")
 
     @property
     def files(self) -> list[str]:

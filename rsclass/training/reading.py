@@ -197,7 +197,7 @@ def _from_scenes(
     files = [path for part in (*scenes, *sources) for path in part.files]
     files += [path for sets in labels for each in sets for path in each.files]
     provenance: dict[str, object] = {
-        "images": [file_name(scene.bands[0].raster.path) for scene in scenes],
+        "images": [file_name(str(scene)) for scene in scenes],
         "labels": [file_name(each.files[0]) for sets in labels for each in sets],
     }
     statistics = training_statistics(in_use, labelled_pixels)

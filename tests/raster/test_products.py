@@ -80,6 +80,15 @@ def test_a_model_carries_across_the_change_of_offset(tmp_path):
     assert f"masked by {TILE}_SCL_20m.tif" in messages
 
 
+def test_a_product_is_named_as_such_and_not_by_a_band_file(tmp_path):
+    product, name = sentinel2(tmp_path), f"the Sentinel-2 product {TILE}"
+    model = train(tmp_path, product, write_raster(tmp_path / "labels.tif", TRUTH, **grid(10)))
+    assert run_json("info", model)["provenance"]["images"] == [name]
+    said = run("classify", product, "--model", model, "-o", tmp_path / "named.tif").output
+    assert name in run("info", tmp_path / "named.tif").stdout
+    assert "B02" not in said
+
+
 def test_each_default_can_be_overridden(tmp_path):
     root = sentinel2(tmp_path)
     assert "spectral bands: B1 coastal, B9 vapour" in run("info", root).stderr

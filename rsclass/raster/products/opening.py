@@ -113,6 +113,7 @@ def _grids(parts: Sequence[_Part]) -> dict[str | None, Grid]:
 
 def _joined(parts: Sequence[_Part], grids: dict[str | None, Grid]) -> OpenProduct:
     names = dict.fromkeys(name for part in parts for name in part.bands)
+    product = f"the {listed((part.product.name for part in parts), 1)}"
     mosaics: dict[object, Raster] = {}
     bands = []
     for name in names:
@@ -129,7 +130,7 @@ def _joined(parts: Sequence[_Part], grids: dict[str | None, Grid]) -> OpenProduc
             band = replace(band, scale=1.0, offset=0.0, nodata=None)
         if (rasters, units) not in mosaics:
             mosaics[rasters, units] = _mosaic(rasters, grids[name], units)
-        bands.append(replace(band, raster=mosaics[rasters, units]))
+        bands.append(replace(band, raster=mosaics[rasters, units], product=product))
 
     masks = []
     if flags := [part.flags for part in parts if part.flags]:
