@@ -88,5 +88,5 @@ docs: .venv/installed
 # scikit-learn-intelex exists for x86-64 only.
 .venv-peers/installed:
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet exactextract geopandas lightgbm odc-stac rasterio scikit-learn spectral 'scikit-learn-intelex; platform_machine == "x86_64" and sys_platform == "linux"'
+	.venv-peers/bin/pip install --quiet exactextract geopandas lightgbm matplotlib odc-stac rasterio scikit-learn spectral 'scikit-learn-intelex; platform_machine == "x86_64" and sys_platform == "linux"'
 	touch $@

@@ -4,6 +4,7 @@ ISA-L deflates four to six times as fast as GDAL, and GDAL copies each tile twic
 that writes.
 """
 
+import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -22,6 +23,9 @@ from rsclass.grid import overlap, slices_within
 from rsclass.waiting import result_of
 
 _WAITING_BYTES = 4 << 20  # of tiles, for each thread that compresses
+
+# tifffile takes 32767 for no int16, and says so. The nodata that counts is given to the writer.
+logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
 
 
 @contextmanager

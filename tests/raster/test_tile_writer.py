@@ -55,3 +55,11 @@ def test_one_tile_or_many_in_either_kind_of_tiff(tmp_path, bigtiff, side):
         writer.write(VALUES[:1], GRID.window)
     with rasterio.open(path) as raster:
         assert np.array_equal(raster.read(), VALUES[:1])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "uint16", "int32", "uint32"])
+def test_a_maps_nodata_is_written_in_silence(tmp_path, caplog, dtype):
+    layer = {"dtype": dtype, "nodata": np.iinfo(dtype).max, "descriptions": ["class"]}
+    with create_raster(tmp_path / "a.tif", Tiling(GRID, 64, 32), OutputFormat(), **layer) as writer:
+        writer.write(VALUES[:1], GRID.window)
+    assert not caplog.records
