@@ -107,14 +107,13 @@ def test_missing_file_and_size_limit(read, tmp_path, monkeypatch):
         read("a,b\n1,2\n")
 
 
-def test_text_never_becomes_a_formula(read):
+def test_text_never_becomes_a_formula(read, tmp_path):
     words = ["=1+1", "+A1", "-A1", "@SUM(A1)", "'=quoted", "\t=1"]
-    stream = io.StringIO()
-    write_table(stream, ["=name", "value"], [[word, -1.5] for word in words])
-    written = list(csv.reader(io.StringIO(stream.getvalue())))
+    write_table(path := tmp_path / "out.csv", ["=name", "value"], [[word, -1.5] for word in words])
+    written = list(csv.reader(io.StringIO(path.read_text("utf-8"))))
     assert all(name.startswith("'") for name, _ in written)
     assert {value for _, value in written[1:]} == {"-1.5"}
-    assert read(stream.getvalue()).column("=name") == [word.strip() for word in words]
+    assert read(path.read_bytes()).column("=name") == [word.strip() for word in words]
 
 
 @given(
@@ -126,10 +125,9 @@ def test_text_never_becomes_a_formula(read):
         max_size=6,
     )
 )
-def test_what_is_written_reads_back(read, rows):
-    stream = io.StringIO()
-    write_table(stream, ["name", "value"], rows)
-    table = read(stream.getvalue())
+def test_what_is_written_reads_back(read, tmp_path, rows):
+    write_table(path := tmp_path / "out.csv", ["name", "value"], rows)
+    table = read(path.read_bytes())
     assert list(zip(table.column("name"), table.numbers("value"), strict=True)) == rows
 
 

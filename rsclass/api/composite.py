@@ -68,7 +68,8 @@ def _write(series: Series, path: Path, output_format: OutputFormat) -> None:
     names = [str(band) for band in series.bands]
     units: Units = ()
     if series.shared_units:
-        units = series.shared_units * len(series.statistics) + ((1, 0),) * series.counted
+        of_count = ((1, 0),) if series.counted else ()
+        units = series.shared_units * len(series.statistics) + of_count
     with create_raster(
         path,
         tiling,

@@ -12,7 +12,7 @@ import numpy as np
 from rsclass import limits
 from rsclass.dates import split_period
 from rsclass.errors import OptionError, listed
-from rsclass.features.rasters import Overlay, raster_names
+from rsclass.features.rasters import FeatureRaster, raster_names
 from rsclass.features.recipe import ExtraRaster, Feature, Recipe
 from rsclass.features.request import INDICES, PATCH_KINDS, WINDOW_KINDS, Request
 from rsclass.features.roles import find_role, find_typed
@@ -62,7 +62,7 @@ def fit_features(
 
     overlays = [
         tuple(
-            Overlay.open(path, scene.grid, categorical=kind == "category")
+            FeatureRaster.open(path, scene.grid, categorical=kind == "category")
             for kind, path in request.rasters
         )
         for scene in scenes
@@ -164,7 +164,7 @@ def _periods(
 
 
 def _extra_raster(
-    name: str, number: int, overlays: Sequence[Overlay]
+    name: str, number: int, overlays: Sequence[FeatureRaster]
 ) -> tuple[ExtraRaster, list[Feature]]:
     raster = overlays[0].raster
     path = os.fspath(Path(raster.path).resolve()) if Path(raster.path).is_file() else raster.path

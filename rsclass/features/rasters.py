@@ -31,7 +31,7 @@ _GROSS_RATIO = 50
 
 
 @dataclass(frozen=True)
-class Overlay:
+class FeatureRaster:
     """An extra raster on a scene's grid, as a source. Codes stay exactly as they are stored."""
 
     raster: Raster
@@ -39,7 +39,7 @@ class Overlay:
     categorical: bool
 
     @classmethod
-    def open(cls, path: PathLike, grid: Grid, *, categorical: bool) -> "Overlay":
+    def open(cls, path: PathLike, grid: Grid, *, categorical: bool) -> "FeatureRaster":
         raster = Raster(path)
         if categorical and raster.count > 1:
             raise ImageError(f"{path} has {raster.count} bands. Save the categories as one band.")
@@ -108,18 +108,20 @@ def raster_names(paths: Sequence[str]) -> list[str]:
 
 def reopen(
     rasters: Sequence[ExtraRaster], given: Mapping[str, PathLike], grid: Grid, trusted: bool
-) -> tuple[Overlay, ...]:
+) -> tuple[FeatureRaster, ...]:
     """A model's extra rasters for a scene: those `given` by name, or else the training's own."""
     return tuple(_reopened(raster, given.get(raster.name), grid, trusted) for raster in rasters)
 
 
-def _reopened(known: ExtraRaster, path: PathLike | None, grid: Grid, trusted: bool) -> Overlay:
+def _reopened(
+    known: ExtraRaster, path: PathLike | None, grid: Grid, trusted: bool
+) -> FeatureRaster:
     remedy = f"Give this scene's with --feature-raster {known.name}=FILE."
     # A model may come from anyone, so it leads to a file on disk and never to an address.
     if path is None and not Path(known.path).is_file():
         raise ImageError(f"The model needs an extra raster, and {known.path} is gone. {remedy}")
     try:
-        overlay = Overlay.open(path or known.path, grid, categorical=not known.ranges)
+        overlay = FeatureRaster.open(path or known.path, grid, categorical=not known.ranges)
     except ImageError as error:
         raise ImageError(f"{error} {remedy}") from error
     if path is None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.features.rasters import Overlay, reopen
+from rsclass.features.rasters import FeatureRaster, reopen
 from rsclass.features.recipe import RASTER_KINDS, Feature, Recipe
 from rsclass.features.request import PATCH_KINDS, WINDOW_KINDS
 from rsclass.features.windows import fill_patches, fill_squares
@@ -26,7 +26,7 @@ class FeatureSource:
 
     scene: Scene
     recipe: Recipe
-    overlays: tuple[Overlay, ...] = ()  # one for each of the recipe's rasters
+    overlays: tuple[FeatureRaster, ...] = ()  # one for each of the recipe's rasters
     _warned: dict[int, object] = field(default_factory=dict, compare=False)
 
     @classmethod

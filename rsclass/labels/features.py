@@ -37,7 +37,6 @@ class VectorLabels:
     field: str  # the column that holds the class
     feature_classes: np.ndarray  # per group, its position in the legend or NO_CLASS
     attributes: dict[str, np.ndarray]  # per group
-    metadata: dict[str, str]  # of the layers and their files
     shapes: Shapes  # of the features that have a class
     feature_names: tuple[FeatureNames, ...]
     geometry_types: np.ndarray  # per group, shapely's type id, or -1 for none
@@ -170,7 +169,6 @@ def label_layers(layers: Sequence[Layer], grid: Grid, options: LabelOptions) -> 
         classes.columns[0],
         classes.positions,
         attributes,
-        {key: value for layer in layers for key, value in layer.metadata.items()},
         shapes,
         tuple(layer.features for layer in layers),
         np.where(shapely.is_empty(geometries), -1, shapely.get_type_id(geometries)),

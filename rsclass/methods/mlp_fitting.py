@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from rsclass import limits
+from rsclass.errors import OptionError
 from rsclass.kernels.backpropagation import Descent, Training, run_epoch
 from rsclass.kernels.dense import ACTIVATIONS
 from rsclass.methods.base import Learner
@@ -58,7 +59,7 @@ def fit_mlp(
         random.shuffle(order)
         loss, done = epoch(order, learns=True)[0], done + 1
         if not np.isfinite(loss):
-            raise ValueError("its weights grow without bound. Give a lower rate")
+            raise OptionError("The weights of mlp grow without bound. Lower -p rate.")
         score = epoch(held, learns=False)[1] if len(held) else -loss
         idle = idle + 1 if score < best + _LEAST_GAIN else 0
         if score > best:

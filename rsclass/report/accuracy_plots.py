@@ -1,27 +1,22 @@
 """The pictures in the reports of accuracy and compare."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import rasterio
-from affine import Affine
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from rsclass.assessment.class_map import ClassMap
 from rsclass.assessment.crosstab import CrossTab
 from rsclass.assessment.inputs import Geography
-from rsclass.grid import Grid
 from rsclass.labels.raster import RasterLabels
-from rsclass.report.map_figure import key_of_gaps, map_figure
+from rsclass.report.map_figure import key_of_gaps, map_figure, thinned_positions
 from rsclass.report.page import ACCENT, INK, MUTED, Plot
+from rsclass.report.quicklook import palette
 from rsclass.report.tables import Document
 
-_LONGEST_SIDE = 1000
 _MOST_MARKS = 5000
 _MOST_KEYED = 60
 _RIGHT, _WRONG, _ORANGE = "#1f5f8b", "#e4401b", "#d98a00"
@@ -30,10 +25,9 @@ _RIGHT, _WRONG, _ORANGE = "#1f5f8b", "#e4401b", "#d98a00"
 def map_plots(geography: Geography, crosstab: CrossTab) -> list[Plot]:
     """The map, and the places where the reference agrees and disagrees with it."""
     class_map, legend = geography.class_map, crosstab.legend
-    grid = _thinned(class_map.grid)
-    mapped = geography.pairing.of_map(_read_thinned(class_map, grid))
+    mapped = geography.pairing.of_map(thinned_positions(class_map))
     key = [(item.name, item.colour) for item in legend]
-    picture = _painted(mapped, [*(item.colour for item in legend), "#000000"])
+    picture = palette(legend)[mapped]
     amounts = np.bincount(mapped.ravel(), minlength=len(key))[: len(key)]
     amounts += crosstab.matrix().sum(axis=1)[: len(key)] > 0
     shown = sorted(i for i in np.argsort(-amounts, kind="stable")[:_MOST_KEYED] if amounts[i])
@@ -44,7 +38,7 @@ def map_plots(geography: Geography, crosstab: CrossTab) -> list[Plot]:
     labels, centres = geography.labels, geography.centres
     if isinstance(labels, RasterLabels) and (centres is None or centres.shape[1] > _MOST_MARKS):
         positions = np.append(geography.pairing.reference_positions, -1)
-        truth = positions[_read_thinned(labels, grid)]
+        truth = positions[thinned_positions(labels)]
         verdicts = np.where((truth < 0) | (mapped > len(legend)), 2, mapped != truth)
         agreement[0] = (agreement[0][0], "#cfdbe4")
         figure = map_figure([_painted(verdicts, [c for _, c in agreement])], class_map.grid)
@@ -124,18 +118,6 @@ def _whiskers(axes: Axes, items: Sequence[Document], key: str, shift: float, **l
         ends.mean(axis=1), heights, xerr=np.ptp(ends, axis=1) / 2, fmt="none", capsize=2.5, **spread
     )
     axes.plot(values, heights, linestyle="none", markersize=5, **look)
-
-
-def _thinned(grid: Grid) -> Grid:
-    step = -(-max(grid.height, grid.width) // _LONGEST_SIDE)
-    height, width = -(-grid.height // step), -(-grid.width // step)
-    scale = Affine.scale(grid.width / width, grid.height / height)
-    return Grid(height, width, grid.transform @ scale, grid.crs)
-
-
-def _read_thinned(source: ClassMap | RasterLabels, grid: Grid) -> np.ndarray:
-    with rasterio.Env(GDAL_CACHEMAX=32 << 20):
-        return replace(source, grid=grid).positions(grid.window)
 
 
 def _painted(positions: np.ndarray, colours: Sequence[str]) -> np.ndarray:

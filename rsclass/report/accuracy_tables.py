@@ -111,8 +111,8 @@ def doubt(source: Document, key: str, pattern: str = ".1%") -> str:
     return ""
 
 
-def with_doubt(source: Document, key: str, pattern: str = ".1%") -> str:
-    value, spread = figure(source[key], pattern), doubt(source, key, pattern)
+def with_doubt(source: Document, key: str) -> str:
+    value, spread = percent(source[key]), doubt(source, key)
     return f"{value} ({spread})" if " to " in spread else f"{value} {spread}".strip()
 
 

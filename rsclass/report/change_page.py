@@ -15,7 +15,7 @@ from rsclass.raster.scene import Scene
 from rsclass.report import change_tables as tables
 from rsclass.report import page
 from rsclass.report.area_tables import unit_of
-from rsclass.report.map_figure import key_of_gaps, map_figure
+from rsclass.report.map_figure import key_of_gaps, map_figure, thinned_positions
 from rsclass.report.quicklook import map_picture, palette
 from rsclass.report.tables import MOST_MATRIX_CLASSES, Document
 
@@ -38,12 +38,11 @@ class Change(Protocol):
 
 def map_pictures(transitions: Transitions) -> list[np.ndarray]:
     """Both maps as RGBA, with a class in one colour."""
-    pictures, maps = [], (transitions.before, transitions.after)
-    for class_map, indexes in zip(maps, transitions.class_indexes, strict=True):
-        [positions] = read_overview(class_map, [0], _LONGEST_SIDE).values
-        colours = palette(transitions.classes[at] for at in indexes)
-        pictures.append(colours[np.nan_to_num(positions, nan=-1).astype(int)])
-    return pictures
+    maps = transitions.before, transitions.after
+    return [
+        palette(transitions.classes[at] for at in indexes)[thinned_positions(class_map)]
+        for class_map, indexes in zip(maps, transitions.class_indexes, strict=True)
+    ]
 
 
 def image_pictures(pair: Scene, gains: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:

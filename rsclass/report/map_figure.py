@@ -1,17 +1,35 @@
 """A map on a report's page, with its scale bar and its key."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import rasterio
+from affine import Affine
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
+from rsclass.assessment.class_map import ClassMap
 from rsclass.grid import Grid
+from rsclass.labels.raster import RasterLabels
 from rsclass.raster.area import PixelAreas
+from rsclass.raster.memory import GDAL_CACHE_BYTES
 
+_LONGEST_SIDE = 1000
 _INCHES = {1: 6.6, 2: 4.4}  # a map's longer side, by the number of maps in the row
+
+
+def thinned_positions(source: ClassMap | RasterLabels) -> np.ndarray:
+    """Its classes on a grid the size of a picture."""
+    grid = source.grid
+    step = -(-max(grid.height, grid.width) // _LONGEST_SIDE)
+    height, width = -(-grid.height // step), -(-grid.width // step)
+    scale = Affine.scale(grid.width / width, grid.height / height)
+    thinned = Grid(height, width, grid.transform @ scale, grid.crs)
+    with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES):
+        return replace(source, grid=thinned).positions(thinned.window)
 
 
 def map_figure(pictures: Sequence[np.ndarray], grid: Grid, titles: Sequence[str] = ()) -> Figure:

@@ -14,16 +14,14 @@ MOST_MATRIX_CLASSES = 30  # a wider matrix fits no screen
 _MOST_BANDS_SHOWN = 8
 
 
-def table(
-    headers: Sequence[str], rows: Iterable[Sequence[str | Text]], *, text_columns: int = 1
-) -> Table:
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> Table:
     """The first `text_columns` align left, the rest right. Cells are never read as markup."""
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, header in enumerate(headers):
         justify: Any = "left" if index < text_columns else "right"
         result.add_column(plain(header), justify=justify, overflow="fold")
     for row in rows:
-        result.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+        result.add_row(*map(plain, row))
     return result
 
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
@@ -220,17 +219,12 @@ def read_rows(
     return kept, delimiter
 
 
-def write_table(
-    target: PathLike | TextIO, header: Sequence[object], rows: Iterable[Sequence[object]]
-) -> None:
+def write_table(path: PathLike, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV. Numbers keep every digit, None is empty, and text never becomes a formula."""
-    if isinstance(target, str | os.PathLike):
-        require_ending(target, "CSV")
-        with Path(target).open("w", encoding="utf-8", newline="") as stream:
-            write_table(stream, header, rows)
-        return
-    writer = csv.writer(target, lineterminator="\n")
-    writer.writerows(map(guarded, row) for row in chain([header], rows))
+    require_ending(path, "CSV")
+    with Path(path).open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerows(map(guarded, row) for row in chain([header], rows))
 
 
 def guarded(cell: object) -> object:

@@ -13,7 +13,7 @@ from rsclass.dates import profiles
 from rsclass.errors import LabelError
 from rsclass.methods.base import Prediction, Predictor
 from rsclass.methods.ensemble import combine
-from rsclass.methods.learners import Examples, load_learner
+from rsclass.methods.learners import load_learner
 from rsclass.methods.priors import class_shares
 from rsclass.methods.season_features import Profiles
 from rsclass.methods.trials import run_trials
@@ -141,11 +141,6 @@ def _profiles(spec: ModelSpec) -> Profiles:
     return list(profiles(spec.origin.variables).values())
 
 
-def _examples(spec: ModelSpec, samples: Samples) -> Examples:
-    examples = spec.examples(samples)
-    return examples if examples.balance else spec.examples(samples.in_proportion(spec.seed))
-
-
 def _priors(candidates: Sequence[Candidate]) -> np.ndarray:
     priors = np.array([candidate.prior for candidate in candidates], float)
     return priors / priors.sum()
@@ -172,7 +167,7 @@ def _try(
     speeds: dict[Candidate, float | None] = {}
 
     def trial(candidate: Candidate, learnt: Samples, held: Samples) -> Prediction:
-        learner = candidate.fit(_examples(spec, learnt), _profiles(spec))
+        learner = candidate.fit(spec.examples_to_fit(learnt), _profiles(spec))
         predictor = load_learner(learner, held.values.shape[1], len(held.legend))
         if candidate not in speeds:
             speeds[candidate] = _speed(predictor, held.pixels)
@@ -201,7 +196,7 @@ def _fit_members(
     findings: dict[str, Any],
     samples: Samples,
 ) -> Model:
-    examples, periods = _examples(spec, samples), _profiles(spec)
+    examples, periods = spec.examples_to_fit(samples), _profiles(spec)
     members = run_trials(lambda member: member.fit(examples, periods), list(shares), "Fitting")
     learner = members[0] if len(members) == 1 else combine(members, list(shares.values()))
     chosen = ", ".join(f"{member} ({share:.0%})" for member, share in shares.items())

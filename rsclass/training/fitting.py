@@ -16,9 +16,7 @@ def fit(samples: Samples, spec: ModelSpec) -> Model:
     model = spec.signature_model(samples)
     if spec.scorer.kind != "learner":
         return model
-    examples = spec.examples(samples)
-    if not examples.balance:
-        examples = spec.examples(samples.in_proportion(spec.seed))
+    examples = spec.examples_to_fit(samples)
     learner = fit_learner(
         spec.scorer, examples.values, examples.classes, spec.parameters, spec.seed, examples.groups
     )

@@ -49,9 +49,14 @@ class ModelSpec:
         return _scorer(self.method, self.rules)
 
     def examples(self, samples: Samples) -> Examples:
-        """The arrays that a learner sees."""
+        """The arrays of these samples."""
         groups = joined_groups(samples)
         return Examples.of(samples.values, samples.classes, self.parameters, self.seed, groups)
+
+    def examples_to_fit(self, samples: Samples) -> Examples:
+        """Unless the classes are to be balanced, they keep their shares of the labelled pixels."""
+        examples = self.examples(samples)
+        return examples if examples.balance else self.examples(samples.in_proportion(self.seed))
 
     def folds(self, samples: Samples, count: int | None = None) -> Folds:
         pixel = self.origin.pixel_size

@@ -1,6 +1,6 @@
 """The features of one layer, as its file holds them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from rasterio.crs import CRS
@@ -36,7 +36,6 @@ class Layer:
     crs: CRS | None
     attributes: dict[str, np.ndarray]  # a null is None, or NaN among numbers; CSV gives text
     files: list[str]
-    metadata: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return self.features.source

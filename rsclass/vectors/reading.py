@@ -218,9 +218,8 @@ def _read(entry: _Entry, source: str, files: list[str]) -> Layer:
     if "KML" in about["driver"]:
         attributes = _kml_attributes(attributes)
     numbers = ids if about["driver"] == "GPKG" else np.arange(1, len(ids) + 1)
-    metadata = {**(about["dataset_metadata"] or {}), **(about["layer_metadata"] or {})}
     features = FeatureNames(source, "feature", numbers)
-    return Layer(entry.name, features, geometries, crs, attributes, files, metadata)
+    return Layer(entry.name, features, geometries, crs, attributes, files)
 
 
 def _exact_columns(entry: _Entry, names: list[str], encoding: str | None) -> dict[str, np.ndarray]:

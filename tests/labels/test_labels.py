@@ -297,12 +297,11 @@ def test_overlaps_of_two_classes_are_left_out(tmp_path):
     assert np.bincount(found.groups).tolist() == [16, 4, 8]
 
 
-def test_attributes_metadata_and_fingerprint(tmp_path):
+def test_attributes_and_fingerprint(tmp_path):
     columns = {"reference": [1, np.nan, 2], "weight": [0.5, 1.5, 2.5]}
     points = [point(1, 1), point(2, 2), point(1, 1)]
-    path = write_vector(tmp_path / "a.gpkg", points, columns, layer_metadata={"DESIGN": "random"})
+    path = write_vector(tmp_path / "a.gpkg", points, columns)
     labels = labels_of(path)
-    assert labels.metadata["DESIGN"] == "random"
     assert labels.attributes["weight"][labels.within(GRID.window).groups].tolist() == [0.5, 2.5]
     assert labels_of(shutil.copy(path, tmp_path / "b.gpkg")).fingerprint == labels.fingerprint
     other = write_vector(tmp_path / "c.gpkg", [point(5, 5), *points[1:]], columns)

@@ -7,7 +7,7 @@ from sklearn.preprocessing import scale
 from sklearn.utils.class_weight import compute_sample_weight
 from support import synthetic_scene
 
-from rsclass.errors import LabelError
+from rsclass.errors import OptionError
 from rsclass.methods.learners import fit_learner, load_learner
 from rsclass.methods.table import METHODS
 
@@ -43,5 +43,5 @@ def test_a_held_out_tenth_stops_it_at_its_best_epoch():
 
 
 def test_a_rate_that_diverges_is_refused():
-    with pytest.raises(LabelError, match="lower rate"):
+    with pytest.raises(OptionError, match="Lower -p rate"):
         fit(VALUES[::17], CLASSES[::17], solver="sgd", rate=10, momentum=1, decay=1000)
