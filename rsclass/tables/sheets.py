@@ -55,9 +55,9 @@ def read_sheet(path: str, sheet: str | None) -> list[tuple[int, list[str]]]:
     except (RuntimeError, OSError, zipfile.BadZipFile) as error:
         raise LabelError(f"{path} is damaged ({error}). Save it as 'CSV UTF-8'.") from error
     rows = [["" if c is None else str(c) for c in row] for row in zip(*columns, strict=True)]
-    records = [(0, list(header["fields"]))] if is_dbase else []
-    records += zip(lines.tolist(), rows, strict=True)
-    return records
+    # GDAL may take a later sheet's first row for names, whatever it is told, or else makes some up.
+    first = [name if is_dbase else re.sub(r"^Field\d+$", "", name) for name in header["fields"]]
+    return [(1, first), *zip(lines.tolist(), rows, strict=True)]
 
 
 def undeclared_encoding(about: dict[str, Any]) -> str | None:
