@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import rasterio
 from rasterio.windows import Window
 
 from rsclass import settings
@@ -29,6 +30,8 @@ from rsclass.waiting import result_of
 _MOST_IDLE_BYTES = 48 << 20
 _REQUEST_PIXELS = 1 << 20  # neighbouring blocks share a request up to this size
 _LEAST_ROWS = 16  # of strips
+
+_decoding = threading.Semaphore(32)  # threads, each of which holds its blocks several times
 
 Indexes = tuple[int, ...]
 _Key = tuple[Indexes, int, int]  # with the row and column at which a block starts
@@ -112,7 +115,7 @@ class FetchedBlocks:
 
         try:
             # Outside a sweep, GDAL would keep every block that it decodes.
-            with block_cache.serving(self._threads, keep=True):
+            with _decoding, block_cache.serving(self._threads, keep=True):
                 values = fetching.persistently(self._link, download, offsets=offsets)
         except fetching.GDAL_ERRORS as error:
             raise damaged(self._link.address, error) from None
@@ -144,7 +147,9 @@ class _IdleDatasets:
         key = owner, path
         with self._lock:
             dataset = self._take(key) if key in self._idle else None
-        dataset = dataset or vsi.open_remote(path)
+        if dataset is None:
+            vsi.fetch_header(path)
+            dataset = rasterio.open(path)
         try:
             yield dataset
         except BaseException:

@@ -7,7 +7,7 @@ import threading
 from array import array
 from collections.abc import Iterable
 from concurrent.futures import Future
-from itertools import groupby
+from itertools import chain, groupby, starmap
 
 import numpy as np
 
@@ -32,7 +32,9 @@ class FetchedBytes:
 
     def request(self, spans: Iterable[tuple[int, int]]) -> set[Future[None]]:
         """Start to fetch what is neither here nor on its way, of these offsets and sizes."""
-        pages = {page for offset, size in spans for page in _pages(offset, size)}
+        pages = set(chain.from_iterable(starmap(_pages, spans)))
+        if spool.holds(min(map(self._positions.__getitem__, pages), default=0)):
+            return set()
         with self._lock:
             absent = (page for page in sorted(pages) if not spool.holds(self._positions[page]))
             missing = [page for page in absent if page not in self._pending]

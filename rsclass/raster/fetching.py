@@ -6,7 +6,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 TIMEOUT_SECONDS = 30
-CONNECTIONS = 32  # they mostly wait, so their number does not follow the cores
+CONNECTIONS = 64  # they mostly wait, so their number does not follow the cores
 BACK_OFF_SECONDS = (0.25, 1, 4)
 
 # GDAL by itself tries nothing twice and waits for ever. In the environment, these also serve the
@@ -49,6 +49,8 @@ _FEW_SIDECARS = {
 }
 
 pool = ThreadPoolExecutor(CONNECTIONS, "rsclass-fetch")
+# For headers that GDAL has fetched. Each thread that reads a CRS opens PROJ's database anew.
+parser = ThreadPoolExecutor(1, "rsclass-parse")
 
 
 class Unavailable(ImageError):
@@ -84,7 +86,7 @@ def persistently(
     is_sound: bool = True,
     offsets: Sequence[int] = (),
 ) -> Result:
-    """`work` with the link's GDAL path, on a thread of `pool`, where settings hold for it alone.
+    """`work` with the link's GDAL path, on a thread of a pool, where settings hold for it alone.
 
     GDAL seldom tells why a read failed, so the server is then asked for the bytes at `offsets`.
     A failure that it does not explain is the file's own, and is raised as it came: after every
@@ -131,11 +133,13 @@ def _configured(settings: Mapping[str, str]) -> Iterator[None]:
             del_gdal_config(name)
 
 
-def fetch(link: Link, work: Callable[[str], Result], *, is_sound: bool = True) -> Result:
+def fetch(
+    link: Link, work: Callable[[str], Result], *, is_sound: bool = True, on: Executor = pool
+) -> Result:
     """`work` with the path of a file, which may be local too."""
     if not vsi.is_remote(link.address):
         return work(link.address)
-    return result_of(pool.submit(persistently, link, work, is_sound=is_sound))
+    return result_of(on.submit(persistently, link, work, is_sound=is_sound))
 
 
 def side_by_side(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -29,11 +29,12 @@ from rsclass.raster.datasets import (
     refuse_unusable,
     unreadable,
 )
-from rsclass.raster.fetched_blocks import FetchedBlocks, idle_datasets
+from rsclass.raster.fetched_blocks import FetchedBlocks
 from rsclass.raster.fetched_bytes import FetchedBytes
 from rsclass.raster.fetching import (
     Link,
     fetch,
+    parser,
     plain_link,
     side_by_side,
 )
@@ -68,16 +69,14 @@ class Raster:
         self.path = redacted(link.address) if self.is_remote else link.address
         self._reset_handles()
         try:
-            fetch(link, self._read_header, is_sound=False)
+            if self.is_remote:
+                fetch(link, vsi.fetch_header, is_sound=False)
+            fetch(link, self._read_header, is_sound=False, on=parser)
         except (*GDAL_ERRORS, OSError, UnicodeError) as error:
             raise unreadable(self.path, error) from None
 
     def _read_header(self, path: str) -> None:
-        with (
-            idle_datasets.lend(self._identity, path)
-            if self.link
-            else rasterio.open(path) as dataset
-        ):
+        with rasterio.open(path) as dataset:
             refuse_unusable(dataset, self.path)
             self._describe(dataset)
             self.tiff = None if self.shares_handle else TiffBlocks.of(dataset, path)
@@ -171,8 +170,7 @@ class Raster:
             return
         sources = [own for window in windows if (own := self._source(grid, window)) is not None]
         if self.tiff:
-            spans = (span for source in sources for span in self.tiff.spans(indexes, source))
-            self._fetched_bytes().request(spans)
+            self._request(tuple(indexes), sources)
         else:
             for source in sources:
                 self._fetched().request(tuple(indexes), source)
@@ -276,7 +274,7 @@ class Raster:
         assert self.tiff
         try:
             if self.is_remote:
-                self._fetched_bytes().request(self.tiff.spans(indexes, source))
+                self._request(indexes, [source])
                 self.tiff.read(self._fetched_bytes(), indexes, source, out)
                 return
             try:
@@ -288,6 +286,11 @@ class Raster:
             self._idle_files.append(file)
         except OSError as error:
             raise damaged(self.path, error) from None
+
+    def _request(self, indexes: tuple[int, ...], sources: list[Window]) -> None:
+        assert self.tiff
+        spans = self.tiff.spans
+        self._fetched_bytes().request(span for each in sources for span in spans(indexes, each))
 
     def _open(self) -> Any:
         holders.register(self)

@@ -91,13 +91,15 @@ class TiffBlocks:
         """The offset and the size of each block under `window`."""
         (top, bottom), (left, right) = window.toranges()
         rows, columns, depth = self.shape
-        planes = [0] if depth > 1 else [index - 1 for index in indexes]
-        down, across = np.s_[
-            top // rows : -(-bottom // rows), left // columns : -(-right // columns)
-        ]
-        under = planes, down, across
-        offsets, sizes = self.offsets[under].ravel(), self.sizes[under].ravel()
-        return list(zip(offsets.tolist(), sizes.tolist(), strict=True))
+        down = slice(top // rows, -(-bottom // rows))
+        across = slice(left // columns, -(-right // columns))
+        spans: list[tuple[int, int]] = []
+        for plane in [0] if depth > 1 else (index - 1 for index in indexes):
+            under = (
+                each[plane, down, across].ravel().tolist() for each in (self.offsets, self.sizes)
+            )
+            spans += zip(*under, strict=True)
+        return spans
 
     def read(self, file: Bytes, indexes: Sequence[int], window: Window, out: np.ndarray) -> None:
         """Fill `out` (bands, rows, columns), whose type must hold the file's values."""

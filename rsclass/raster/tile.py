@@ -1,6 +1,7 @@
 """A window of pixels with one validity mask. Methods see only the valid ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -101,8 +102,14 @@ class SparseSource:
             self.source.prefetch(windows)
 
     def read(self, window: Window) -> Tile:
-        before = reading_sparsely.set(True)
-        try:
+        with sparsely():
             return self.source.read(window)
-        finally:
-            reading_sparsely.reset(before)
+
+
+@contextmanager
+def sparsely() -> Iterator[None]:
+    before = reading_sparsely.set(True)
+    try:
+        yield
+    finally:
+        reading_sparsely.reset(before)

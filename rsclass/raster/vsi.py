@@ -117,7 +117,7 @@ def read_bytes(path: str, most: int) -> bytes:
         return content.tobytes()
 
 
-def open_remote(path: str) -> Any:
+def fetch_header(path: str) -> None:
     """rasterio holds the GIL while GDAL looks for sidecars, which would stop every other thread.
 
     So GDAL opens the file by itself first, and remembers the server's answers.
@@ -125,7 +125,8 @@ def open_remote(path: str) -> Any:
     if dataset := _gdal().GDALOpenEx(path.encode(), _AS_RASTER, None, None, None):
         _gdal().CSLDestroy(_gdal().GDALGetFileList(dataset))
         _gdal().GDALClose(dataset)
-    return rasterio.open(path)
+    else:
+        rasterio.open(path).close()  # which says why not
 
 
 def forget(path: str) -> None:

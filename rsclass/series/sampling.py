@@ -19,7 +19,7 @@ from rsclass.raster.engine import Tiling, in_threads
 from rsclass.raster.patches import with_fill
 from rsclass.raster.scene import Scene, prefetch
 from rsclass.raster.survey import evenly_spread
-from rsclass.raster.tile import Tile
+from rsclass.raster.tile import SparseSource, Tile
 from rsclass.series.layered import LayeredRaster
 from rsclass.series.opening import Cube
 from rsclass.series.periods import Clearness
@@ -128,7 +128,7 @@ def _places(cube: Cube, side: int) -> Iterator[tuple[Window, np.ndarray]]:
 def _read(days: Sequence[Observation], place: tuple[Window, np.ndarray]) -> _Patch:
     (window, allowed), tiles = place, []
     for day in days:
-        tiles.append([scene.read(window) for scene in day.scenes])
+        tiles.append([SparseSource(scene).read(window) for scene in day.scenes])
         for raster in (each for each in day.rasters if not isinstance(each, LayeredRaster)):
             raster.release()
     for raster in {raster for day in days for raster in day.rasters}:

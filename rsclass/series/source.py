@@ -16,7 +16,7 @@ from rsclass.raster.bands import StoredBand
 from rsclass.raster.file import Raster
 from rsclass.raster.masks import RasterRegion
 from rsclass.raster.scene import Scene, kernel_dtype, prefetch
-from rsclass.raster.tile import Layout, Tile
+from rsclass.raster.tile import Layout, Tile, reading_sparsely, sparsely
 from rsclass.season import Season
 from rsclass.series.compositing import Compositor
 from rsclass.series.layered import LayeredRaster
@@ -134,7 +134,8 @@ class Series(Scene):
             return Tile(window, np.zeros((len(self.bands), *allowed.shape), self.dtype), allowed)
         self.prefetch([window])
         direct = self._read_date
-        with self._slabs.reading(window, direct) if self._slabs else nullcontext(direct) as read:
+        slabs = None if self._decodes_windows and reading_sparsely.get() else self._slabs
+        with slabs.reading(window, direct) if slabs else nullcontext(direct) as read:
             values, valid = self._composite(window, read)
         for raster in self._layered:
             raster.forget()
@@ -159,7 +160,9 @@ class Series(Scene):
 
     def _read_date(self, number: int, window: Window, values: np.ndarray) -> np.ndarray:
         day = self.observations[number]
-        valid = day.read(window, values, converted=not self.shared_units)
+        # No block of a slab is wanted again, and those of coarse bands reach beyond it.
+        with sparsely() if self._slabs else nullcontext():
+            valid = day.read(window, values, converted=not self.shared_units)
         for raster in day.rasters & self._transient:
             raster.release()
         return valid
@@ -174,8 +177,14 @@ class Series(Scene):
 
     @cached_property
     def _block_shape(self) -> tuple[int, int]:
+        if self._decodes_windows:
+            return max(self._uses, key=lambda raster: raster.grid.width).block_shape
         shapes = (scene.layout.block_shape for day in self.observations for scene in day.scenes)
         return Counter(shapes).most_common(1)[0][0]
+
+    @cached_property
+    def _decodes_windows(self) -> bool:
+        return all(raster.decodes_windows for raster in self._uses)
 
     @cached_property
     def _decoded_bytes(self) -> int:

@@ -8,9 +8,20 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pyogrio
 import pytest
+import shapely
 from seasons import BANDS, TRUTH, cloudy_values, days_from, write_dates
-from support import read_raster, refusal, run, run_json, synthetic_scene, write_raster, write_scene
+from support import (
+    UTM,
+    read_raster,
+    refusal,
+    run,
+    run_json,
+    synthetic_scene,
+    write_raster,
+    write_scene,
+)
 
 from rsclass import SchedulerError, classify, settings
 from rsclass.errors import ImageError
@@ -110,6 +121,35 @@ def test_a_series_travels(cluster):
             run(*command, "dates", "-o", "far.tif", "--overwrite", "--scheduler", cluster.address)
         run(*command, "dates", "-o", "near.tif", "--overwrite")
         assert np.array_equal(read_raster("far.tif"), read_raster("near.tif"))
+
+
+def test_a_series_on_a_server_travels(cluster, server):
+    days = days_from("2024-03-01", 6)
+    paths = write_dates(server.folder / "dates", days, cloudy_values(days))
+    urls = [f"{server.url}/dates/{Path(path).name}" for path in paths]
+    with settings.using(tile_size=16):
+        run("composite", *urls, "-o", "far.tif", "--scheduler", cluster.address)
+    run("composite", *paths, "-o", "near.tif")
+    assert np.array_equal(read_raster("far.tif"), read_raster("near.tif"))
+
+
+@pytest.mark.parametrize("context", ["--context", "--no-context"])
+def test_parcels_travel(cluster, context):
+    boxes = [shapely.box(2, 20, 35, 40), shapely.box(30, 5, 80, 30)]  # in pixels, over many tiles
+    fields = [shapely.affinity.affine_transform(b, UTM["transform"].to_shapely()) for b in boxes]
+    kind = {"geometry_type": "Polygon", "crs": UTM["crs"]}
+    pyogrio.raw.write("fields.gpkg", shapely.to_wkb(fields), [], [], **kind)
+
+    def classified(name, *more):
+        outputs = "-o", f"{name}.tif", "--save-parcels", f"{name}.gpkg"
+        run(*CLASSIFY, "image.tif", context, "--parcels", "fields.gpkg", *outputs, *more)
+        columns = pyogrio.raw.read(f"{name}.gpkg", layer=0)[3]
+        return read_raster(f"{name}.tif").tolist(), [column.tolist() for column in columns]
+
+    near = classified("near")
+    with settings.using(tile_size=16):
+        assert classified("far", "--scheduler", cluster.address) == near
+    assert near[1][-1] == [33 * 20, 40 * 25]
 
 
 @pytest.mark.parametrize(
