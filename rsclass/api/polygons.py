@@ -3,8 +3,10 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, pairwise
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,14 @@ from rasterio.windows import Window
 
 from rsclass.assessment.class_map import ClassMap, open_map_file, read_class_map
 from rsclass.errors import OptionError, only_nodata
+from rsclass.grid import Grid
 from rsclass.legend import LandClass
 from rsclass.raster.area import PixelAreas, parse_area
 from rsclass.raster.engine import Tiling, sweep
 from rsclass.raster.maps import ClassAreas, MapCodes
 from rsclass.staging import PathLike, Staging
-from rsclass.vectors.polygonize import Polygonizer, Polygons
+from rsclass.vectors.polygonize import Polygonizer, Polygons, runs_clockwise
+from rsclass.vectors.shapefile import REAL, Batch, Field, write_shapefile
 from rsclass.vectors.styles import style_by_class
 from rsclass.vectors.writing import GEOMETRY, stream_polygons, vector_driver
 
@@ -63,8 +67,8 @@ def polygons(
         codes = class_map.codes
         classes = [*codes.legend, LandClass(codes.unclassified, "unclassified", "#000000")]
         totals = _Totals(codes, areas)
-        batches = _batches(_traced(class_map, areas, *least), totals, classes, areas)
-        stream_polygons(staging.path(output), batches, _FIELDS, raster.grid.crs)
+        traced = _traced(class_map, areas, *least)
+        _write(staging.path(output), traced, totals, classes, areas, raster.grid)
         result = totals.result()
         if not result.counts.any():
             if result.left_out:
@@ -102,25 +106,53 @@ def _traced(
     yield polygonizer.finish()
 
 
-def _batches(
+def _write(
+    path: Path,
     traced: Iterator[Polygons],
     totals: "_Totals",
     classes: list[LandClass],
     areas: PixelAreas | None,
-) -> Iterator[dict[str, Any]]:
-    # A loop's variable would keep one more copy of a vast polygon while GDAL writes it.
-    return map(lambda found: _columns(totals.add(found), classes, areas), traced)  # noqa: C417
+    grid: Grid,
+) -> None:
+    # A loop's variable would keep one more copy of a vast polygon while it is written.
+    traced = map(totals.add, traced)
+    ids, names = [item.id for item in classes], [item.name for item in classes]
+    if path.suffix != ".shp":
+        by_class = np.array(ids, np.int32), np.array(names, object)
+        stream_polygons(path, map(partial(_columns, *by_class, areas), traced), _FIELDS, grid.crs)
+        return
+    fields = {"class_id": Field.holding(ids), "class_name": Field.holding(names), "area_ha": REAL}
+    cells = fields["class_id"].cells(ids), fields["class_name"].cells(names)
+    batches = map(partial(_records, *cells, areas), traced)
+    write_shapefile(path, batches, fields, grid.crs, is_clockwise=runs_clockwise(grid))
 
 
-def _columns(found: Polygons, classes: list[LandClass], areas: PixelAreas | None) -> dict[str, Any]:
+def _columns(
+    ids: np.ndarray, names: np.ndarray, areas: PixelAreas | None, found: Polygons
+) -> dict[str, Any]:
     positions, wkb = found.classes[found.kept], found.wkb.data
-    hectares = found.areas if areas is None or areas.varies else found.pixels * areas.hectares
     return {
-        "class_id": np.array([item.id for item in classes], np.int32)[positions],
-        "class_name": np.array([item.name for item in classes], object)[positions],
-        "area_ha": hectares[found.kept].round(10) if areas else [None] * len(positions),
+        "class_id": ids[positions],
+        "class_name": names[positions],
+        "area_ha": _hectares(found, areas) if areas else [None] * len(positions),
         GEOMETRY: [wkb[start:stop].tobytes() for start, stop in pairwise(found.offsets.tolist())],
     }
+
+
+def _records(
+    ids: np.ndarray, names: np.ndarray, areas: PixelAreas | None, found: Polygons
+) -> Batch:
+    positions = found.classes[found.kept]
+    if areas:
+        distinct, index = np.unique(_hectares(found, areas), return_inverse=True)
+        hectares = REAL.cells(distinct.tolist())[index]
+    else:
+        hectares = REAL.cells([None]).repeat(len(positions))
+    return Batch(found.wkb, found.offsets, [ids[positions], names[positions], hectares])
+
+
+def _hectares(found: Polygons, areas: PixelAreas) -> np.ndarray:
+    return (found.areas if areas.varies else found.pixels * areas.hectares)[found.kept].round(10)
 
 
 class _Totals:

@@ -191,7 +191,7 @@ def _part_rings(vertices: ndarray, head: int) -> None:
 
 
 @jit
-def _put(wkb: ndarray, at: int, bits: np.uint64, size: int) -> None:
+def put(wkb: ndarray, at: int, bits: np.uint64, size: int) -> None:
     for byte in range(size):
         wkb[np.uint64(at + byte)] = bits >> np.uint64(8 * byte)
 
@@ -199,8 +199,8 @@ def _put(wkb: ndarray, at: int, bits: np.uint64, size: int) -> None:
 @jit
 def _put_point(wkb: ndarray, at: int, vertex: ndarray, transform: tuple) -> None:
     a, b, c, d, e, f = transform
-    _put(wkb, at, np.float64(a * vertex[COLUMN] + b * vertex[ROW] + c).view(np.uint64), 8)
-    _put(wkb, at + 8, np.float64(d * vertex[COLUMN] + e * vertex[ROW] + f).view(np.uint64), 8)
+    put(wkb, at, np.float64(a * vertex[COLUMN] + b * vertex[ROW] + c).view(np.uint64), 8)
+    put(wkb, at + 8, np.float64(d * vertex[COLUMN] + e * vertex[ROW] + f).view(np.uint64), 8)
 
 
 @jit
@@ -215,12 +215,12 @@ def _put_polygon(wkb: ndarray, start: int, vertices: ndarray, head: int, transfo
                 following = vertices[vertex, NEXT]
                 vertices[vertex, NEXT] = NONE
                 vertex, points = following, points + 1
-            _put(wkb, at, np.uint64(points), 4)
+            put(wkb, at, np.uint64(points), 4)
             at, rings = at + 4 + 16 * points, rings + 1
         first = vertices[first, SIBLING]
     wkb[start] = 1  # little-endian
-    _put(wkb, start + 1, np.uint64(3), 4)  # a polygon
-    _put(wkb, start + 5, np.uint64(rings), 4)
+    put(wkb, start + 1, np.uint64(3), 4)  # a polygon
+    put(wkb, start + 5, np.uint64(rings), 4)
     return at
 
 

@@ -24,6 +24,11 @@ class Polygons:
     offsets: np.ndarray
 
 
+def runs_clockwise(grid: Grid) -> bool:
+    """Whether outer rings do, on the ground. They never do in a picture of the map."""
+    return grid.is_georeferenced and grid.transform.determinant > 0
+
+
 class Polygonizer:
     """Memory follows the regions that are open, and the output does not depend on the strips."""
 

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pyogrio
 import pytest
@@ -10,6 +12,7 @@ from support import UTM, refusal, run, run_json, write_raster
 
 import rsclass
 from rsclass.api import polygons as module
+from rsclass.vectors import shapefile
 
 NODATA = 255
 
@@ -124,6 +127,36 @@ def test_formats_keep_names_and_are_styled(tmp_path, ending):
         style = (tmp_path / "map.qml").read_text("utf-8")
         assert "paletteEntry" in style  # the raster's own
     assert 'value="16,32,48,255"' in style
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        {},
+        {"crs": "EPSG:4326", "transform": Affine(0.001, 0.0002, 14, 0.0001, 0.001, 45)},
+        {"crs": None, "transform": None},
+    ],
+)
+def test_a_shapefile_is_the_one_that_gdal_writes(tmp_path, monkeypatch, profile):
+    monkeypatch.setattr(module, "_TRACED_PIXELS", 500)
+    ids, options = speckled(0, blur=0.7), ("--min-area", 2)
+    shapes, columns, header = traced(tmp_path, ids, *options, **profile)
+    theirs = tmp_path / "theirs.shp"
+    kind = {"geometry_type": "Polygon", "crs": header["crs"], "encoding": "UTF-8"}
+    with warnings.catch_warnings(action="ignore"):  # of the missing CRS
+        pyogrio.raw.write(theirs, shapely.to_wkb(shapes), [*columns.values()], [*columns], **kind)
+    traced(tmp_path, ids, *options, name="ours.shp", **profile)
+    for ending in (".shp", ".shx", ".dbf", ".cpg", *[".prj"] * bool(header["crs"])):
+        ours, expected = (p.with_suffix(ending).read_bytes() for p in (tmp_path / "ours", theirs))
+        skipped = 4 if ending == ".dbf" else 0  # the date
+        assert ours[skipped:] == expected[skipped:], ending
+
+
+def test_a_shapefile_that_would_be_too_large_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(shapefile, "_MOST_BYTES", 10_000)
+    path = write_raster(tmp_path / "map.tif", speckled(0))
+    assert "2 GB. Write a .gpkg" in refusal("polygons", path, "-o", tmp_path / "out.shp")
+    assert not list(tmp_path.glob("*out*"))
 
 
 def test_geojson_in_a_crs_with_no_code_is_in_degrees(tmp_path):
