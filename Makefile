@@ -30,6 +30,7 @@ KERNEL_TESTS := tests/kernels/test_kernels.py tests/methods/test_neighbours.py \
 	tests/api/test_unmix.py::test_nodata_and_wild_pixels_stay_empty \
 	tests/api/test_areas.py::test_zones_that_overlap_and_cross_tiles \
 	tests/api/test_polygons.py::test_areas_in_degrees_are_those_of_the_map \
+	tests/api/test_polygons.py::test_a_shapefile_is_the_one_that_gdal_writes \
 	tests/api/test_change.py::test_magnitude_normalised_and_report
 PYTEST := -m pytest -n auto --dist loadgroup
 
