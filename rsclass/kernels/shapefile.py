@@ -20,7 +20,7 @@ def _get(source: ndarray, at: int, size: int) -> np.uint64:
 
 @jit
 def _real(source: ndarray, at: int) -> float:
-    return np.uint64(_get(source, at, 8)).view(np.float64)  # type: ignore[return-value]
+    return np.uint64(_get(source, at, 8)).view(np.float64)
 
 
 @jit
@@ -42,7 +42,7 @@ def to_records(
     """Write the polygons end to end, note where each `starts`, and widen `extent` to hold them."""
     for polygon in range(len(offsets) - 1):
         at, start = offsets[polygon] + 9, starts[polygon]
-        rings, points = np.int64(_get(wkb, at - 4, 4)), 0
+        rings, points = np.int64(_get(wkb, at - 4, 4)), np.int64(0)
         left, bottom, right, top = np.inf, np.inf, -np.inf, -np.inf
         target = start + 52 + 4 * rings
         for ring in range(rings):
