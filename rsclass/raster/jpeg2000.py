@@ -18,6 +18,7 @@ from rsclass.raster.linked import linked_library
 
 _JP2, _END_OF_STREAM = 2, c_size_t(-1).value
 _BUFFER_BYTES = 16 << 10  # most reads are of a tile's header, on the way to another tile
+_MOST_TILE_PIXELS = 2048**2  # each window reads all its tile's bytes, where GDAL reads them once
 _PARAMETER_BYTES = 32 << 10  # ample for opj_dparameters_t
 
 
@@ -49,6 +50,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "opj_set_default_decoder_parameters": (None, c_void_p),
     "opj_setup_decoder": (c_int, c_void_p, c_void_p),
     "opj_read_header": (c_int, c_void_p, c_void_p, c_void_p),
+    "opj_get_cstr_info": (POINTER(c_uint32), c_void_p),
+    "opj_destroy_cstr_info": (None, c_void_p),
     "opj_set_decode_area": (c_int, c_void_p, c_void_p, *[c_int32] * 4),
     "opj_decode": (c_int, c_void_p, c_void_p, c_void_p),
     "opj_destroy_codec": (None, c_void_p),
@@ -107,6 +110,7 @@ def read_window(path: str, window: Window, out: np.ndarray) -> bool:
             library.opj_setup_decoder(codec, parameters)
             and library.opj_read_header(stream, codec, byref(image))
             and (image[0].x0, image[0].y0) == (0, 0)
+            and _tile_pixels(library, codec) <= _MOST_TILE_PIXELS
             and library.opj_set_decode_area(codec, image, left, top, right, bottom)
             and library.opj_decode(codec, stream, image)
             and (band := image[0].comps[0]).data
@@ -115,6 +119,13 @@ def read_window(path: str, window: Window, out: np.ndarray) -> bool:
             out[0] = np.ctypeslib.as_array(band.data, out.shape[1:])
             return True
     return False
+
+
+def _tile_pixels(library: ctypes.CDLL, codec: int) -> int:
+    info = library.opj_get_cstr_info(codec)
+    _, _, width, height = info[:4]
+    library.opj_destroy_cstr_info(byref(info))
+    return int(width * height)
 
 
 @cache

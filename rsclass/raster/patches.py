@@ -15,7 +15,7 @@ from rsclass.inspection.statistics import SIZE
 from rsclass.raster.engine import sweep
 from rsclass.raster.scene import Scene
 from rsclass.raster.survey import survey
-from rsclass.raster.tile import SparseSource, Tile
+from rsclass.raster.tile import Source, SparseSource, Tile
 
 _WHOLE_VALUES = 1 << 21  # a scene up to this size is read whole
 _BLOCK = 512  # no patch crosses a multiple of this, so each costs one block of a file
@@ -41,11 +41,16 @@ def inspected(scene: Scene, nodata: float | None, *, may_drop_bands: bool = Fals
     return scene
 
 
+def _is_large(grid: Grid) -> bool:
+    """Its patches then lie in different blocks."""
+    return grid.height * grid.width > 16 * _BLOCK**2
+
+
 def _patch_windows(grid: Grid, bands: int) -> list[Window]:
     """The four corners, where collars lie, and then strips all over. Strips suit striped files."""
     if grid.height * grid.width * bands <= _WHOLE_VALUES:
         return [grid.window]
-    count, height, width = 9 if grid.height * grid.width > 16 * _BLOCK**2 else 24, 32, _BLOCK
+    count, height, width = 9 if _is_large(grid) else 24, 32, _BLOCK
     if bands > 32:
         count, height, width = 6, 16, 128 if bands <= 256 else 32
     height, width = min(height, grid.height), min(width, grid.width)
@@ -63,7 +68,8 @@ def _read_stored(scene: Scene, windows: list[Window]) -> list[Tile]:
     """With no mask, scale or offset."""
     bands = tuple(replace(band, scale=1.0, offset=0.0) for band in scene.bands)
     with settings.using(scheduler=None, progress=None):
-        stored = SparseSource(replace(scene, bands=bands, masks=()))
+        stored: Source = replace(scene, bands=bands, masks=())
+        stored = SparseSource(stored) if _is_large(scene.grid) else stored
         return [tile for _, tile in sweep(stored, lambda tile: tile, windows, task="Inspecting")]
 
 

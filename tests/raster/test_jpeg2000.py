@@ -13,7 +13,7 @@ from support import UTM, write_raster
 
 import rsclass
 from rsclass.errors import ImageError
-from rsclass.raster import file, jpeg2000
+from rsclass.raster import file, jpeg2000, patches
 from rsclass.raster.opening import open_image
 from rsclass.raster.tile import SparseSource
 
@@ -49,6 +49,12 @@ def test_a_window_equals_gdals(tmp_path, dtype, profile):
         assert np.array_equal(out, whole[:, *window.toslices()])
 
 
+def test_one_huge_tile_is_left_to_gdal(tmp_path):
+    path = write(tmp_path / "a.jp2", np.ones((2100, 2100)), blockxsize=4096, blockysize=4096)
+    assert not jpeg2000.read_window(path, Window(0, 0, 5, 5), np.empty((1, 5, 5), "uint16"))
+    assert (SparseSource(open_image(path).uninspected()).read(Window(0, 0, 5, 5)).values == 1).all()
+
+
 def test_a_file_cut_short_is_refused_by_name(tmp_path):
     path = write(whole := tmp_path / "a.jp2")
     scene = SparseSource(open_image(path).uninspected())
@@ -71,6 +77,7 @@ def test_training_decodes_tiles_only_for_many_labels(
     pyogrio.raw.write(labels, boxes, [ids], ["class"], **kind)
     rsclass.train(stack, labels, tmp_path / "stack.rsc", save_samples=tmp_path / "stack.csv")
 
+    monkeypatch.setattr(patches, "_is_large", lambda grid: True)
     tiles, read_layers = [], file.read_layers
     monkeypatch.setattr(file, "read_layers", lambda *all_: tiles.append(read_layers(*all_)))
     rsclass.train(bands, labels, tmp_path / "bands.rsc", save_samples=tmp_path / "bands.csv")
