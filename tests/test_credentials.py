@@ -111,6 +111,19 @@ def test_a_whole_job_leaks_nothing(server, form, caplog):
     assert not any(SECRET.encode() in content for content in everything_in(out))
 
 
+@pytest.mark.parametrize("form", ["signed", "login", "options"])
+def test_a_batch_names_its_maps_and_failures_without_the_token(server, form):
+    image, labels = write_scene(server.folder)
+    run("train", image, "-l", labels, "-o", model := server.folder / "a.rsc")
+    scenes, out = (
+        [address(server, form, n) for n in ("image.tif", "gone.tif")],
+        server.folder / "out",
+    )
+    done = run("classify", "--each", *scenes, "--model", model, "--out-dir", out, status=1)
+    assert [path.name for path in out.glob("*.tif")] == ["image.tif"]
+    assert "gone.tif" in done.stderr and SECRET not in done.output
+
+
 def test_a_report_quotes_the_command_without_its_token(server):
     labels, report = write_scene(server.folder)[1], server.folder / "report.html"
     command = "train", address(server, "signed", "image.tif"), "-l", labels, "--zero", "unlabelled"

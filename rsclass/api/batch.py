@@ -15,6 +15,7 @@ from rsclass import settings
 from rsclass.api.classify import Classifier, Outputs, given, renamed
 from rsclass.api.model_inputs import open_for
 from rsclass.api.scenes import SceneRow, read_scene_list
+from rsclass.credentials import redacted
 from rsclass.errors import OptionError, OutputError, RsclassError
 from rsclass.methods.options import Rules
 from rsclass.model.inspection import Inspected
@@ -88,7 +89,9 @@ def classify_each(
         output = row.output or _output_for(row.image, out_dir)
         outputs = Outputs(output, _named(extras, output), output_format, overwrite)
         masked = replace(reading, mask=row.mask or reading.mask)
-        jobs.append(_Job(os.fspath(row.image), expand_paths(row.image), masked, outputs, start))
+        jobs.append(
+            _Job(redacted(os.fspath(row.image)), expand_paths(row.image), masked, outputs, start)
+        )
     lists = [scenes] if isinstance(scenes, str | os.PathLike) else []
     _refuse_clashes(jobs, [*classifier.files, *lists])
     if out_dir is not None:
@@ -109,7 +112,7 @@ def classify_each(
 
 @dataclass(frozen=True)
 class _Job:
-    name: str  # as the user wrote it
+    name: str  # as the user wrote it, less any token
     files: list[str]
     reading: ImageOptions
     outputs: Outputs
@@ -147,7 +150,8 @@ def _rows(
 def _output_for(image: PathLike, out_dir: PathLike | None) -> Path:
     if out_dir is None:
         raise OptionError(f"{image} has no output. Fill in the column 'output', or give --out-dir.")
-    path = Path(os.path.abspath(image))  # noqa: PTH100 - a link keeps its own name
+    plain = redacted(os.fspath(image))
+    path = Path(os.path.abspath(plain))  # noqa: PTH100 - a link keeps its own name
     # The bands june/B*.tif are the scene "june".
     while not path.exists() and set(path.name) & set("*?["):
         path = path.parent
