@@ -38,9 +38,17 @@ class ClusteredMean:
 
     def margin(self, confidence: float = 0.95) -> float:
         """Half the width of the interval."""
-        from scipy.special import stdtrit
+        return _t_bound(max(self.groups - 1, 1), confidence) * self.error
 
-        return float(stdtrit(max(self.groups - 1, 1), (1 + confidence) / 2) * self.error)
+
+def _t_bound(freedom: int, confidence: float) -> float:
+    """Of Student's t, to six digits. Importing SciPy's would add a third to a plain `train`.
+
+    The angle whose tangent is t / sqrt(freedom) has the density cos ** (freedom - 1).
+    """
+    edges = np.linspace(0, min(np.pi / 2, 8 / np.sqrt(freedom)), 20_001)
+    areas = np.append(0, np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1)))
+    return float(np.sqrt(freedom) * np.tan(np.interp(confidence * areas[-1], areas, edges)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from fields import field_scene
+from scipy import stats
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import NearestCentroid
@@ -258,3 +259,10 @@ def test_the_learning_curve_gives_a_verdict(command, scene, verdict):
     assert curve["learning_curve"]["verdict"] == verdict
     last = curve["learning_curve"]["points"][-1]
     assert last["accuracy"] == curve["validation"]["overall_accuracy"]
+
+
+@pytest.mark.parametrize("groups", [2, 3, 4, 10, 30, 1000, 10**7])
+@pytest.mark.parametrize("confidence", [0.9, 0.95])
+def test_the_margin_is_students(groups, confidence):
+    expected = stats.t.ppf((1 + confidence) / 2, groups - 1)
+    assert ClusteredMean(0, 1, groups).margin(confidence) == pytest.approx(expected, rel=1e-6)
