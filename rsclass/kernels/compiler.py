@@ -18,6 +18,7 @@ from rsclass.kernels.intrinsics import WORD, contiguous_array
 from rsclass.kernels.loader import (
     CHECK_BOUNDS,
     ENTRY_SYMBOL,
+    OBJECT_HEADER,
     Intrinsic,
     Jitted,
     Kind,
@@ -114,8 +115,8 @@ def _for_numba(marked: Jitted | Intrinsic) -> Any:
 def _numba_type(kind: Any) -> Any:
     if isinstance(kind, str):
         return _SCALARS[kind]
-    if isinstance(kind[0], str):
-        return types.Array(numba.from_dtype(np.dtype(kind[0])), kind[1], "C")
+    if isinstance(kind[0], np.dtype):
+        return types.Array(numba.from_dtype(kind[0]), kind[1], "C")
     return types.BaseTuple.from_types([_numba_type(member) for member in kind[1]], kind[0])
 
 
@@ -123,9 +124,15 @@ def _entry(compiled: Any) -> ir.Module:
     """A C function that undoes the loader's packing, calls a kernel, and says if it raised."""
     context, signature = compiled.target_context, compiled.signature
     module = context.create_module("entry")
-    entry = ir.Function(module, ir.FunctionType(WORD, [WORD.as_pointer()]), ENTRY_SYMBOL)
+    entry = ir.Function(module, ir.FunctionType(WORD, [WORD]), ENTRY_SYMBOL)
     builder = ir.IRBuilder(entry.append_basic_block())
-    words = (builder.load(builder.gep(entry.args[0], [WORD(i)])) for i in itertools.count())
+
+    def read(address: Any, index: int) -> Any:
+        return builder.load(
+            builder.gep(builder.inttoptr(address, WORD.as_pointer()), [WORD(index)])
+        )
+
+    words = (read(entry.args[0], index) for index in itertools.count())
 
     def value(kind: Any) -> Any:
         if kind == types.none:
@@ -133,8 +140,10 @@ def _entry(compiled: Any) -> ir.Module:
         if isinstance(kind, types.BaseTuple):
             return context.make_tuple(builder, kind, list(map(value, cast(Any, kind))))
         if isinstance(kind, types.Array):
-            data = builder.inttoptr(next(words), context.get_data_type(kind.dtype).as_pointer())
-            shape = [next(words) for _ in range(kind.ndim)]
+            # NumPy's C interface fixes the fields' order: data, nd, dimensions.
+            fields, pointer = next(words), context.get_data_type(kind.dtype).as_pointer()
+            data = builder.inttoptr(read(fields, OBJECT_HEADER), pointer)
+            shape = [read(read(fields, OBJECT_HEADER + 2), axis) for axis in range(kind.ndim)]
             return contiguous_array(context, builder, kind, data, shape)
         return builder.bitcast(next(words), context.get_value_type(kind))
 

@@ -8,6 +8,7 @@ import os
 import re
 import struct
 import threading
+from array import array
 from collections.abc import Callable
 from functools import cache, update_wrapper
 from importlib.util import find_spec
@@ -24,12 +25,13 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 ENTRY_SYMBOL = "rsclass_entry"
+OBJECT_HEADER = object.__basicsize__ // 8  # words, before an array's own fields
 # For tests: an index outside its array then raises, instead of reaching other memory.
 CHECK_BOUNDS = os.environ.get("RSCLASS_CHECK_BOUNDS") == "1"
 
 # An argument's type: "int", "float", "none", an array's (dtype, dimensions), or a tuple's
 # (class, its members' types).
-Kind = str | tuple[str, int] | tuple[type, tuple["Kind", ...]]
+Kind = str | tuple[np.dtype, int] | tuple[type, tuple["Kind", ...]]
 
 _linking = threading.Lock()
 _engines: list[Any] = []  # each owns the memory of one kernel's code
@@ -70,14 +72,14 @@ class Kernel(Jitted[Parameters, None]):
             bound = self._parameters.bind(*args, **kwargs)
             bound.apply_defaults()
             given = tuple(bound.arguments.values())
-        words: list[bytes] = []
+        words: list[int] = []
         kind = _pack(given, words)
         if kind not in self._linked:
             with _linking:
                 if kind not in self._linked:
                     key = repr((kind, _platform(), _source_digest(self.function.__module__)))
                     self._linked[kind] = _link(cached(self._name, key, lambda: self._compile(kind)))
-        if self._linked[kind](b"".join(words)):
+        if self._linked[kind](array("q", words).tobytes()):
             raise IndexError(f"The kernel {self._name} met an index or a step out of range.")
 
     def _compile(self, kind: Kind) -> bytes:
@@ -100,7 +102,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """Zeroed scratch space that starts on a cache line, where vector loads are quickest."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
@@ -121,20 +123,29 @@ def target_machine() -> Any:
     )
 
 
-def _pack(argument: Any, words: list[bytes]) -> Kind:
-    """Add an argument to 8-byte `words`: a number's value, or an array's address and shape."""
-    if isinstance(argument, np.ndarray):
-        if not (argument.flags.c_contiguous and argument.dtype.isnative):
-            raise TypeError("Kernels take C-contiguous arrays in native byte order.")
-        words.append(struct.pack(f"={1 + argument.ndim}Q", argument.ctypes.data, *argument.shape))
-        return argument.dtype.str, argument.ndim
-    if isinstance(argument, tuple):
-        return type(argument), tuple([_pack(member, words) for member in argument])
-    if argument is None:
-        return "none"
-    is_float = isinstance(argument, float | np.floating)
-    words.append(struct.pack("=d", argument) if is_float else struct.pack("=q", int(argument)))
-    return "float" if is_float else "int"
+def _pack(arguments: tuple[Any, ...], words: list[int]) -> Kind:
+    """Add to 8-byte `words` each number's bits, and the address of each array's Python object.
+
+    The kernel finds the data and the shape there. Asking NumPy would hold the GIL for longer.
+    """
+    kinds: list[Kind] = []
+    for argument in arguments:
+        if isinstance(argument, np.ndarray):
+            if not (argument.flags.c_contiguous and (dtype := argument.dtype).isnative):
+                raise TypeError("Kernels take C-contiguous arrays in native byte order.")
+            words.append(id(argument))
+            kinds.append((dtype, argument.ndim))
+        elif isinstance(argument, tuple):
+            kinds.append(_pack(argument, words))
+        elif argument is None:
+            kinds.append("none")
+        elif isinstance(argument, (float, np.floating)):
+            words += struct.unpack("q", struct.pack("d", argument))
+            kinds.append("float")
+        else:
+            words.append(int(argument))
+            kinds.append("int")
+    return type(arguments), tuple(kinds)
 
 
 def _link(code: bytes) -> Callable[[bytes], int]:
@@ -162,7 +173,7 @@ def _platform() -> tuple[object, ...]:
 
     processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     compiler = _versions(), _source_digest("rsclass.kernels.compiler"), CHECK_BOUNDS
-    return llvm.get_process_triple(), *processor, *compiler
+    return llvm.get_process_triple(), OBJECT_HEADER, *processor, *compiler
 
 
 @cache

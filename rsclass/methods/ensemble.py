@@ -40,9 +40,13 @@ class Ensemble:
         shares, everyone = totals[:, :count], np.arange(self.classes, dtype=np.uint16)[:, None]
         for member, weight in zip(self.members, self.weights, strict=True):
             found = member.predict(pixels, probabilities=self.soft)
-            shares += weight * (found.probabilities if self.soft else found.winners == everyone)
+            votes = found.probabilities if self.soft else 1.0 * (found.winners == everyone)
+            assert votes is not None
+            shares += np.multiply(votes, weight, out=votes)
         best_rows(totals, winners)
-        return Prediction(winners[:count], shares / self.weights.sum() if probabilities else None)
+        if not probabilities:
+            return Prediction(winners[:count])
+        return Prediction(winners[:count], np.divide(shares, self.weights.sum(), out=shares))
 
 
 def fit_vote(examples: Examples, *, members: list[str], weights: str, voting: str) -> Learner:

@@ -6,6 +6,7 @@ learner sees some of the rows, and projections of some.
 """
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from rsclass.methods.learners import load_learner
 from rsclass.methods.projection import Projection
 
 MOST_ROWS = 1 << 15
-_VALUES_AT_ONCE = 1 << 19
+_VALUES_AT_ONCE = 1 << 20
 _BATCH = 1024  # the trees' own
 
 
@@ -32,15 +33,15 @@ class Transform:
     weights: np.ndarray  # (axes, projected)
     biases: np.ndarray
 
-    @property
+    @cached_property
     def row_count(self) -> int:
         return len(self.scales) + len(self.pairs) + int(np.count_nonzero(self.ranks >= 0))
 
-    @property
+    @cached_property
     def width(self) -> int:
         return len(self.kept) + len(self.biases)
 
-    @property
+    @cached_property
     def step(self) -> int:
         """The pixels to take at once, whose rows stay in the cache."""
         return _BATCH * max(_VALUES_AT_ONCE // _BATCH // (self.row_count + self.width), 1)
@@ -56,10 +57,11 @@ class Transform:
             ordered = aligned((self.windows.shape[1], SORT_LANES), np.float32)
             order_statistics(self.windows, self.ranks, bands + len(self.pairs), ordered, rows)
         rows = rows[:, :count]
-        if not len(self.biases):
-            return np.ascontiguousarray(rows[self.kept])
-        axes = Projection(self.weights, self.biases)(rows[self.projected])
-        return np.concatenate([rows[self.kept], axes])
+        features = np.empty((self.width, count), np.float32)
+        rows.take(self.kept, axis=0, out=features[: len(self.kept)], mode="clip")
+        if len(self.biases):
+            features[len(self.kept) :] = Projection(self.weights, self.biases)(rows[self.projected])
+        return features
 
     def table(self, values: np.ndarray) -> np.ndarray:
         """(pixels, bands) as the float64 (pixels, width) that learners are fitted to."""

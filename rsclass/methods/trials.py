@@ -74,8 +74,14 @@ def run_trials(work: Callable[[Job], Result], jobs: Sequence[Job], task: str) ->
     with fitting, hushed:
         try:
             outer.report(task, 0, len(jobs))
-            for future in [pool.submit(copy_context().run, run, at) for at in range(len(jobs))]:
-                results.append(result_of(future))
+            # Only the main thread must stay free, to notice Ctrl-C.
+            if outer.workers == 1 and threading.current_thread() is not threading.main_thread():
+                done = map(run, range(len(jobs)))
+            else:
+                futures = [pool.submit(copy_context().run, run, at) for at in range(len(jobs))]
+                done = map(result_of, futures)
+            for result in done:
+                results.append(result)
                 outer.report(task, len(results), len(jobs))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)

@@ -21,7 +21,7 @@ from rsclass.raster.tile import Tile
 MEASURES = ("probabilities", "confidence", "distance")
 PROBABILITIES, NO_PERCENT = frozenset(MEASURES[:2]), 255
 REASON_CODES = MapCodes.of(REASONS)
-_CONTEXT_BATCH = 17 << 10  # not a power of two, whose rows would compete in the cache
+_SCORES_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -111,10 +111,12 @@ class TileClassifier:
         return most_probable(_core(tile, own).pixels())
 
     def _probabilities(self, pixels: np.ndarray) -> np.ndarray:
-        """As float32. A few pixels at a time, so that the rule's float64 stays in the cache."""
+        """As float32. In parts whose float64 stays in the cache, but no smaller, since each part
+        holds the GIL for a while. Rows a power of two long would compete in that cache."""
+        step = (max(_SCORES_AT_ONCE // max(self.chain.class_count, 6) >> 10, 16) | 1) << 10
         own = np.empty((self.chain.class_count, pixels.shape[1]), np.float32)
-        for start in range(0, pixels.shape[1], _CONTEXT_BATCH):
-            part = np.s_[:, start : start + _CONTEXT_BATCH]
+        for start in range(0, pixels.shape[1], step):
+            part = np.s_[:, start : start + step]
             batch = np.ascontiguousarray(pixels[part])
             own[part] = self.chain.rule.predict(batch, probabilities=True).probabilities
         return own
