@@ -6,13 +6,13 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass import limits, settings
+from rsclass import limits
 from rsclass.api.mapping import add_quicklook
 from rsclass.assessment.class_map import ClassMap, open_map_file, read_class_map
 from rsclass.credentials import file_name
@@ -21,7 +21,7 @@ from rsclass.grid import Grid, grow, shift, slices_within
 from rsclass.legend import Legend
 from rsclass.methods import cleaning
 from rsclass.raster.area import PixelAreas, parse_area
-from rsclass.raster.engine import Tiling, sweep
+from rsclass.raster.engine import plan, sweep
 from rsclass.raster.maps import ClassAreas, MapCodes, MapTile, create_map
 from rsclass.raster.options import OutputFormat
 from rsclass.raster.tile import Layout, Tile
@@ -34,6 +34,7 @@ LARGEST_SIEVE = 10_000
 _FURTHEST = 960  # that the sieve looks beyond a tile
 _WIDE_HALO = 200  # twice this around a whole tile is not yet a large view
 _SIDE = 512
+_SMALL_SIEVE = 300  # pixels
 _LARGE_VIEW = 3_500_000  # pixels, which take too much memory for every thread to have so many
 _one_at_a_time = threading.Lock()
 
@@ -83,7 +84,7 @@ def smooth(
         provenance = original.provenance
         step["after"] = provenance.get("smoothed")
         provenance["smoothed"] = {name: value for name, value in step.items() if value is not None}
-        tiling, changed = source.tiling, 0
+        tiling, changed = plan(source), 0
         path, encode = staging.path(output), _Encoder(codes, areas)
         with create_map(
             path, tiling, output_format or OutputFormat(), codes, areas, provenance
@@ -123,12 +124,9 @@ class _Cleaned:
 
     @property
     def layout(self) -> Layout:
-        return self.original.layout
-
-    @property
-    def tiling(self) -> Tiling:
-        side = settings.current().tile_size or _SIDE * (2 if (self.least or 0) > 16 else 1)
-        return Tiling(self.grid, side, side)
+        """A sieve looks far around its tile, which costs less for a large one."""
+        side = 2 * _SIDE if (self.least or 0) > _SMALL_SIEVE else _SIDE
+        return replace(self.original.layout, block_shape=(side, side))
 
     def read(self, window: Window) -> Tile:
         before, after = self._sieved(window, self.halo) if self.least else self._filtered(window)

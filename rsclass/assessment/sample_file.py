@@ -19,12 +19,11 @@ from rsclass.labels.columns import NOTES, REFERENCE, Column
 from rsclass.legend import Legend, name_key
 from rsclass.markup import printable
 from rsclass.staging import PathLike
-from rsclass.tables import BLANKS, is_number
+from rsclass.tables import BLANKS, QGIS_NULL, is_number
 from rsclass.vectors.styles import embed_style
 from rsclass.vectors.writing import write_layer
 
 _LAYER = "sample"
-_QGIS_NULL = "{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"  # a value map's way to offer no value
 
 
 def write_sample(
@@ -113,7 +112,7 @@ def _labelling_style(legend: Legend, columns: list[str]) -> str:
             settings = SubElement(SubElement(widget, "config"), "Option", type="Map")
             choices = SubElement(settings, "Option", type="List", name="map")
             offered = zip(legend.names, class_labels(legend), strict=True)
-            for shown, stored in [("(not labelled)", _QGIS_NULL), *offered]:
+            for shown, stored in [("(not labelled)", QGIS_NULL), *offered]:
                 entry = {"name": printable(shown), "value": printable(stored)}
                 SubElement(
                     SubElement(choices, "Option", type="Map"), "Option", entry, type="QString"

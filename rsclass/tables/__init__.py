@@ -22,8 +22,9 @@ from rsclass.tables.sheets import SHEET_SUFFIXES, read_sheet
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *SHEET_SUFFIXES)
 
-# How R, databases and spreadsheets spell an empty cell.
-BLANKS = frozenset(("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan"))
+QGIS_NULL = "{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"  # the choice of no value in a form's list
+# How R, databases, spreadsheets and QGIS spell an empty cell.
+BLANKS = frozenset(("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", QGIS_NULL))
 
 _DELIMITERS = "\t;,|"
 _OPENING_ROWS = 100  # that settle the delimiter and the header

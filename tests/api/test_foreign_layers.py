@@ -7,7 +7,7 @@ import numpy as np
 import pyogrio
 import pytest
 import shapely
-from assessed import own_map, strips
+from assessed import own_map, points, strips
 from support import UTM, refusal, run, run_json, write_raster
 
 LONG_IDS = [617_700_169_958_293_503, 617_700_169_958_293_505, None]  # one and the same as floats
@@ -94,3 +94,10 @@ def test_classes_of_one_name_keep_their_own_figures_in_a_comparison(tmp_path):
     with (tmp_path / "both.csv").open(encoding="utf-8-sig") as stream:
         _, row = csv.DictReader(stream)
     assert [float(row[f"forest ({i}): users_accuracy"]) for i in (1, 2)] == [0.75, 1]
+
+
+def test_a_point_set_back_to_not_labelled_is_no_class():
+    chosen = ["1", "1", "{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"]
+    points("points.gpkg", [(0, 0), (0, 1), (1, 0)], reference=chosen)
+    found = run_json("accuracy", "map.tif", "-l", "points.gpkg")
+    assert (found["samples"], found["overall_accuracy"]) == (2, 1)
