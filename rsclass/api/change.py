@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rsclass.api.change_maps import MapPair
 from rsclass.assessment.options import MATCHES
-from rsclass.assessment.transitions import MapChange
 from rsclass.credentials import file_name
 from rsclass.errors import ImageError, OptionError, require_choice
 from rsclass.labels.categories import read_categories
@@ -24,6 +22,7 @@ from rsclass.staging.endings import require_ending
 
 if TYPE_CHECKING:
     from rsclass.api.change_images import ImageChange
+    from rsclass.assessment.transitions import MapChange
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +59,8 @@ def change(
     outputs = [*rasters.values(), report]
     result: MapChange | ImageChange
     if (kind or _kind_of(before, after, reading)) == "maps":
+        from rsclass.api.change_maps import MapPair
+
         _refuse_image_options(
             reading, magnitude=magnitude, normalised=normalised, threshold=threshold
         )

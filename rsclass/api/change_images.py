@@ -12,7 +12,7 @@ from rasterio.windows import Window
 from rsclass.bands import pair_bands
 from rsclass.errors import ImageError, listed, no_valid_pixels
 from rsclass.grid import grow
-from rsclass.kernels.change import HALO
+from rsclass.kernels.change import HALO, normalise
 from rsclass.legend import Legend
 from rsclass.methods.change_detector import ChangeDetector, fit_detector
 from rsclass.methods.coregistration import LARGEST_SHIFT
@@ -160,9 +160,9 @@ class ImagePair:
         tiling = plan(scene, extra_bytes=12 * len(gains))
 
         def normalised(tile: Tile) -> np.ndarray:
-            values = np.full(tile.values.shape, np.nan, np.float32)
-            for out, band, gain, offset in zip(values, tile.values, gains, offsets, strict=True):
-                np.add(band * gain, offset, out=out, where=tile.valid, casting="same_kind")
+            values, flat = np.empty(tile.values.shape, np.float32), (len(gains), -1)
+            valid = tile.valid.view(np.uint8).ravel()
+            normalise(tile.values.reshape(flat), gains, offsets, valid, values.reshape(flat))
             return values
 
         names = [band.name or "" for band in first]
@@ -225,7 +225,8 @@ def _write_map(
     def detect(tile: Tile) -> tuple[MapTile, np.ndarray | None]:
         changed, magnitude = detector(tile.values, tile.valid)
         positions, valid = changed.astype(np.uint16), tile.valid[tile.core]
-        positions[~valid] = len(_CODES.legend) + 1
+        if tile.valid_count < tile.valid.size:
+            positions[~valid] = len(_CODES.legend) + 1
         piece = _CODES.encode(positions, grow(tile.window, -halo), areas)
         return piece, np.where(valid, magnitude, np.nan) if has_magnitude else None
 

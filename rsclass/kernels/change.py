@@ -46,6 +46,27 @@ def blur(values: ndarray, line: ndarray, out: ndarray) -> None:
 
 
 @kernel
+def excess_over(
+    magnitude: ndarray, threshold: float, most: float, valid: ndarray, out: ndarray
+) -> None:
+    """How far each pixel is over the threshold, up to `most`; 0 where it is not valid."""
+    for i in range(out.size):
+        excess = min(magnitude[i] - np.float32(threshold), np.float32(most))
+        out[i] = excess if valid[i] else np.float32(0)
+
+
+@kernel
+def normalise(
+    pixels: ndarray, gains: ndarray, offsets: ndarray, valid: ndarray, out: ndarray
+) -> None:
+    for band in range(len(pixels)):
+        row, target, gain, offset = pixels[band], out[band], gains[band], offsets[band]
+        for i in range(row.size):
+            value = np.float32(row[i] * gain + offset)
+            target[i] = value if valid[i] else np.float32(np.nan)
+
+
+@kernel
 def resample(values: ndarray, inner: ndarray, down: float, across: float, out: ndarray) -> None:
     """Where `inner`, the bilinear value up to a pixel `down` and `across`; elsewhere the pixel's.
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtri
 
-from rsclass.kernels.change import HALO, blur
+from rsclass.kernels.change import HALO, blur, excess_over
 from rsclass.methods.coregistration import (
     LARGEST_SHIFT,
     aligned_pair,
@@ -44,8 +44,8 @@ class ChangeDetector:
         """Inside the halo: where the neighbourhood is over the threshold, and each magnitude."""
         magnitude = self.mad.magnitude(aligned_pair(values, valid, self.shift))
         most = max(self.threshold - self.noise, self.threshold / 4) * (1 / _COVER - 1)
-        excess = np.minimum(magnitude - np.float32(self.threshold), np.float32(most))
-        excess[~valid] = 0
+        excess, flags = np.empty_like(magnitude), valid.view(np.uint8).ravel()
+        excess_over(magnitude.ravel(), float(self.threshold), float(most), flags, excess.ravel())
         if self.shift.any():
             # Pixels beside nodata could not be moved, so they follow their neighbours.
             excess[~inner_pixels(valid)] *= 0.01

@@ -121,6 +121,9 @@ def _square_side(pixels: int, halo: int, step: int = 1) -> int:
 def _squares(grid: Grid, layout: Layout, side: int, halo: int) -> Tiling:
     """Squares have the least halo. Their order keeps the blocks that they share in the cache."""
     block_height, block_width = layout.block_shape
+    if block_width < grid.width and not layout.decoded_bytes and side >= 64 * halo:
+        # Uncompressed tiles are read by whole rows, also those that only the halo reaches into.
+        return Tiling(grid, _round_up(side // 4, _TIFF_STEP), 4 * side)
     if block_width < grid.width:
         return Tiling(grid, side, side, max(block_height, _STACK_ROWS) // side)
     cached_rows = memory.BLOCK_CACHE_BYTES // (grid.width * layout.decoded_bytes or 1)

@@ -29,24 +29,27 @@ def place(layers: Sequence[Layer], grid: Grid) -> Shapes:
     placed = [_place_layer(layer, grid, at) for layer, at in zip(layers, firsts, strict=False)]
     if not any(placed):
         raise LabelError(_explain_miss(layers[0], grid))
-    for layer, parts in zip(layers, placed, strict=True):
-        if not parts:
+    for layer, shapes in zip(layers, placed, strict=True):
+        if not shapes:
             log.warning(_explain_miss(layer, grid))
-    return Shapes.joined([part for parts in placed for part in parts])
+    first, *others = filter(None, placed)
+    return Shapes.joined([first, *others]) if others else first
 
 
-def _place_layer(layer: Layer, grid: Grid, first: int) -> list[Shapes]:
-    """Its features in batches, numbered from `first`; none if they all miss the grid."""
+def _place_layer(layer: Layer, grid: Grid, first: int) -> Shapes | None:
+    """Its features, numbered from `first`; None if they all miss the grid."""
     geometries, batches = layer.geometries.copy(), feature_batches(layer.geometries)
     for rows in batches:
         geometries[rows] = mended(geometries[rows])
     if shapely.is_missing(geometries).all():
-        return []
+        return None
     image = shapely.box(0, 0, grid.width, grid.height)
     if grid.crs is None and layer.crs is not None and layer.crs.is_geographic:
         _refuse_degrees_as_pixels(layer, geometries, grid)
-    for crs, target, assumption in _interpretations(layer.crs, geometries, grid):
-        parts, overlaps = [], False
+    overlaps = False
+
+    def parts(crs: CRS | None, target: Grid) -> Iterator[Shapes]:
+        nonlocal overlaps
         for rows in batches:
             try:
                 placed = _in_pixels(geometries[rows], crs, target)
@@ -55,12 +58,15 @@ def _place_layer(layer: Layer, grid: Grid, first: int) -> list[Shapes]:
                 message = f"{layer} cannot be laid on the image. {cause}. Check its CRS."
                 raise LabelError(message) from error
             overlaps = overlaps or bool(shapely.intersects(image, placed).any())
-            parts.append(Shapes.of(placed, first + rows[0]))
+            yield Shapes.of(placed, first + rows[0])
+
+    for crs, target, assumption in _interpretations(layer.crs, geometries, grid):
+        shapes = Shapes.joined(parts(crs, target))
         if overlaps:
             if assumption:
                 log.info(f"{layer} {assumption}.")
-            return parts
-    return []
+            return shapes
+    return None
 
 
 def _refuse_degrees_as_pixels(layer: Layer, geometries: np.ndarray, grid: Grid) -> None:

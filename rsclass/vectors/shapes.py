@@ -5,8 +5,8 @@ to its left or below it, so neighbours never share a pixel. Nothing is computed 
 window, so no cut changes the outcome.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -61,14 +61,19 @@ class Shapes:
         )
 
     @classmethod
-    def joined(cls, parts: Sequence["Shapes"]) -> "Shapes":
-        """From parts whose features follow each other."""
+    def joined(cls, batches: Iterable["Shapes"]) -> "Shapes":
+        """From batches whose features follow each other. Their edges are never held twice."""
+        edges, parts = np.empty((0, 2, 2)), []
+        for part in batches:
+            edges.resize((len(edges) + len(part.edges), 2, 2), refcheck=False)
+            edges[len(edges) - len(part.edges) :] = part.edges
+            parts.append(replace(part, edges=np.empty(0)))
         points = np.concatenate([part.points for part in parts])
         by_row = np.argsort(points[:, 1], kind="stable")
         return cls(
             np.asfortranarray(points[by_row]),
             np.concatenate([part.point_features for part in parts])[by_row],
-            np.concatenate([part.edges for part in parts]),
+            edges,
             np.hstack([part.edge_rows for part in parts]),
             np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])),
             np.hstack([part.boxes for part in parts]),
