@@ -167,7 +167,12 @@ class ImagePair:
 
         names = [band.name or "" for band in first]
         with create_raster(
-            path, tiling, output_format, dtype=np.float32, nodata=np.nan, descriptions=names
+            path,
+            tiling,
+            output_format.for_reflectance(),
+            dtype=np.float32,
+            nodata=np.nan,
+            descriptions=names,
         ) as dataset:
             for window, values in sweep(
                 scene, normalised, tiling.windows, together=tiling.together, task="Normalising"

@@ -59,12 +59,8 @@ def composite(
 
 def _write(series: Series, path: Path, output_format: OutputFormat) -> None:
     encode = _Encoding.of(series)
-    if not output_format.cog:
-        # Reflectance hardly shrinks, and compressing it would take most of the time.
-        asked = {name.upper(): value for name, value in output_format.creation_options.items()}
-        output_format = replace(output_format, creation_options={"COMPRESS": "NONE"} | asked)
-    # Three tiles may wait to be written, beside the two threads' own.
-    tiling = plan(series, extra_bytes=3 * len(series.bands) * encode.dtype.itemsize // 2)
+    # Four tiles may wait to be written, beside the two threads' own.
+    tiling = plan(series, extra_bytes=2 * len(series.bands) * encode.dtype.itemsize)
     names = [str(band) for band in series.bands]
     units: Units = ()
     if series.shared_units:
@@ -73,7 +69,7 @@ def _write(series: Series, path: Path, output_format: OutputFormat) -> None:
     with create_raster(
         path,
         tiling,
-        output_format,
+        output_format.for_reflectance(),
         dtype=encode.dtype,
         nodata=encode.nodata,
         descriptions=names,

@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rsclass.errors import ImageError, OptionError
 from rsclass.staging import PathLike
@@ -91,6 +91,11 @@ class OutputFormat:
             raise OptionError(
                 f"--co {unknown[0]} is not allowed{context}. Choose from {', '.join(allowed)}."
             )
+
+    def for_reflectance(self) -> "OutputFormat":
+        """Uncompressed unless asked: it hardly shrinks, and that would take most of the time."""
+        asked = {name.upper(): value for name, value in self.creation_options.items()}
+        return self if self.cog else replace(self, creation_options={"COMPRESS": "NONE"} | asked)
 
 
 @dataclass(frozen=True, kw_only=True)
