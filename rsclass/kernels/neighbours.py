@@ -140,8 +140,15 @@ def _insert(
     points: ndarray, sample: ndarray, label: int, best: ndarray, manhattan: bool | None
 ) -> None:
     distance = spread(NEARLY_ZERO, load(points, (0, 0), BYTES))
-    for axis in range(sample.size):
+    # Two sums, so that neither waits for its last step.
+    other, half = spread(0, distance), sample.size // 2
+    for axis in range(half):
         distance = _extend(distance, load(points, (axis, 0), BYTES) - sample[axis], manhattan)
+        far = np.uint64(half + axis)
+        other = _extend(other, load(points, (far, 0), BYTES) - sample[far], manhattan)
+    if sample.size & 1:
+        other = _extend(other, load(points, (2 * half, 0), BYTES) - sample[2 * half], manhattan)
+    distance += other
     key = reinterpret(reinterpret(distance, np.int64) & ~CLASS_BITS | label, np.float64)
     for rank in range(best.shape[0]):
         held = load(best, (rank, 0), BYTES)

@@ -34,7 +34,7 @@ class Neighbours:
         order = keys & (1 << _INDEX_BITS) - 1
         winners = np.empty(count, np.uint16)
         scores = np.empty((classes, count)) if probabilities else None
-        pixels, manhattan = pixels.take(order, axis=1), self.manhattan or None
+        pixels, manhattan = pixels.take(order, axis=1, mode="wrap"), self.manhattan or None
         vote_by_neighbours(pixels, order, self.tree, manhattan, scratch, winners, scores)
         if scores is not None:
             scores /= scores.sum(axis=0)
