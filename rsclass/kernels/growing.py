@@ -120,7 +120,7 @@ def grow_tree(
                 band = bands[pick]
                 bands[pick], bands[i] = bands[i], band
                 cut = find_cut(
-                    words, pixels, band, present, best, growth, growth.random_splits, scratch
+                    words, pixels, band, present, best, growth, growth.best_splits, scratch
                 )
                 if cut[1] > best:
                     best, chosen, threshold = cut[1], band, cut[2]

@@ -25,7 +25,7 @@ class Growth(NamedTuple):
     leaf: int
     # Where these are None, their code is not compiled.
     entropy: bool | None
-    random_splits: bool | None
+    best_splits: bool | None  # or else random ones
 
 
 class Pixels(NamedTuple):
@@ -309,10 +309,10 @@ def find_cut(
     present: ndarray,
     rival: float,
     growth: Growth,
-    random_splits: bool | None,
+    best_splits: bool | None,
     scratch: Scratch,
 ) -> tuple[bool, float, float]:
-    if random_splits is None:
+    if best_splits is not None:
         ranks, levels = pixels.ranks[band], pixels.levels[band]
         return _best_cut(words, ranks, levels, present, rival, growth, scratch)
     return _random_cut(words, pixels.values[band], pixels.class_weights, present, growth, scratch)

@@ -43,8 +43,8 @@ def fit_forest(
 ) -> Learner:
     pixels = len(examples.classes)
     tries = min(split_bands or math.isqrt(examples.bands), examples.bands)
-    entropy, random_splits = criterion == "entropy" or None, splits == "random" or None
-    growth = Growth(tries, depth or pixels, leaf, entropy, random_splits)
+    entropy, best_splits = criterion == "entropy" or None, splits == "best" or None
+    growth = Growth(tries, depth or pixels, leaf, entropy, best_splits)
     grower = _Grower.of(examples, growth)
 
     # Where classes overlap, a tree grows with its pixels. The first shows how many it can take.
@@ -97,14 +97,14 @@ class _Grower:
     def of(cls, examples: Examples, growth: Growth) -> "_Grower":
         values = np.ascontiguousarray(examples.values.T, np.float64)
         bands, count = values.shape
-        shape = bands, 0 if growth.random_splits else count
+        shape = bands, count if growth.best_splits else 0
         ranks, levels = np.empty(shape, np.int32), np.empty(shape)
-        for band in range(0 if growth.random_splits else bands):
+        for band in range(bands if growth.best_splits else 0):
             distinct, ranks[band] = np.unique(values[band], return_inverse=True)
             levels[band, : len(distinct)] = distinct
         # Full trees hardly feel a weight, so where they draw their pixels, the draw takes it.
         weights, chances = np.ones(examples.class_count), examples.weights
-        if chances is not None and growth.random_splits:
+        if chances is not None and not growth.best_splits:
             weights[examples.classes], chances = chances, None
         elif chances is not None:
             chances = chances.cumsum()
@@ -118,7 +118,7 @@ class _Grower:
         (bands, count), classes = self.pixels.values.shape, len(self.pixels.class_weights)
         random = np.random.default_rng([self.seed, number])
         # Extremely randomised trees see every pixel, unless that is too many.
-        if self.growth.random_splits and bag == count:
+        if bag == count and not self.growth.best_splits:
             drawn = np.arange(count)
         elif self.chances is None:
             drawn = random.integers(count, size=bag)
