@@ -42,6 +42,10 @@ class Learner:
     settings: Mapping[str, Any] = field(default_factory=dict)
     members: tuple["Learner", ...] = ()
     findings: Mapping[str, Any] = field(default_factory=dict)  # of the fit, for people to read
+    # By bands and classes. A model's check and its chain both load it, which can take a second.
+    loaded: dict[tuple[int, int], Predictor] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def array(self, name: str, dtype: DTypeLike, *shape: int | None) -> np.ndarray:
         """An array that a kernel may trust to be finite and of this shape (None: any length)."""

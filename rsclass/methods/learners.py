@@ -170,6 +170,7 @@ def fit_learner(
 def load_learner(learner: Learner, bands: int, classes: int) -> Predictor:
     """Check every array against the others, and prepare them for the kernel."""
     require(learner.family in FAMILIES, "its learner's family is unknown")
-    return import_module(f"rsclass.methods.{FAMILIES[learner.family]}").load(
-        learner, bands, classes
-    )
+    if (bands, classes) not in learner.loaded:
+        family = import_module(f"rsclass.methods.{FAMILIES[learner.family]}")
+        learner.loaded[bands, classes] = family.load(learner, bands, classes)
+    return learner.loaded[bands, classes]

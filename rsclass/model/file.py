@@ -41,7 +41,9 @@ def write_model(model: Model, path: Path) -> None:
         for name, array in arrays.items():
             content = io.BytesIO()
             np.lib.format.write_array(content, np.ascontiguousarray(array), (1, 0), False)
-            archive.writestr(zipfile.ZipInfo(name), content.getvalue(), zipfile.ZIP_DEFLATED, 1)
+            # Covariances hardly shrink, and those of many bands take a while to try.
+            packing = zipfile.ZIP_STORED if name.startswith("signatures/") else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(name), content.getvalue(), packing, 1)
 
 
 def read_model(path: PathLike) -> Model:
