@@ -260,7 +260,8 @@ def test_a_threshold_fails_the_build_and_leaves_nothing(tmp_path, row):
     assert "fraction" in refusal(*command, "--min-accuracy", 80)
     run(*command, "--min-accuracy", 0.8)
     assert "already exists" in refusal(*command)
-    assert "is an input" in refusal("accuracy", row, "-l", labels, "--csv", labels, "--overwrite")
+    (table := tmp_path / "l.csv").write_text("x,y,cover\n500015,4999985,1\n")
+    assert "is an input" in refusal("accuracy", row, "-l", table, "--csv", table, "--overwrite")
 
 
 def test_labels_that_all_lie_on_nodata(tmp_path, row):

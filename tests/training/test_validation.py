@@ -115,7 +115,7 @@ def test_plain_train_gives_counts_an_accuracy_and_advice(command):
     assert f"Cross-validated accuracy: {asked['overall_accuracy']:.1%}" in plain
     assert plain.count(" 192 ") == 3 and "-m auto" in plain
     assert "mean" not in plain and "mean" in run(*command(), "-v").stdout
-    assert "--cv 5 measures" in run(*command(), "-m", "mlp", "-p", "epochs=1").stdout
+    assert "--cv 5 to measure" in run(*command(), "-m", "mlp", "-p", "epochs=1").stdout
 
 
 def test_only_signature_rules_warn_of_covariances(command):
