@@ -23,6 +23,8 @@ _REMOTE = re.compile(
     r"(?:^|[/{:\"+])(?:(?:https?|ftp|s3|gs|az|oss)://|vsi(?:curl|s3|gs|az|adls|oss|swift))", re.I
 )
 _AS_RASTER = 2
+# Reading a file's own CRS would open PROJ's database in the thread. "@": if the driver has it.
+_NO_CRS = (c_char_p * 2)(b"@GEOREF_SOURCES=PAM", None)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "VSIFOpenExL": (c_void_p, c_char_p, c_char_p, c_int),
     "VSIFReadL": (c_size_t, c_void_p, c_size_t, c_size_t, c_void_p),
@@ -122,7 +124,7 @@ def fetch_header(path: str) -> None:
 
     So GDAL opens the file by itself first, and remembers the server's answers.
     """
-    if dataset := _gdal().GDALOpenEx(path.encode(), _AS_RASTER, None, None, None):
+    if dataset := _gdal().GDALOpenEx(path.encode(), _AS_RASTER, None, _NO_CRS, None):
         _gdal().CSLDestroy(_gdal().GDALGetFileList(dataset))
         _gdal().GDALClose(dataset)
     else:
