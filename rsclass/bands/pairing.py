@@ -66,7 +66,10 @@ def reaches(bands: Sequence[Band]) -> list[float]:
     """How far each band's wavelength may move: never halfway to a neighbour's."""
     centres = sorted({band.centre for band in bands if band.centre})
     around = zip([0.0, *centres], centres, [*centres[1:], 1e30], strict=False)
-    room = {own: min(own - below, above - own) / (2 * own) for below, own, above in around}
+    room = {
+        centre: min(centre - below, above - centre) / (2 * centre)
+        for below, centre, above in around
+    }
     return [min(room.get(band.centre or 0, _REACH), _REACH) for band in bands]
 
 

@@ -69,14 +69,16 @@ def fit_features(
     ]
     rasters = []
     for number, name in enumerate(raster_names([path for _, path in request.rasters])):
-        raster, own = _extra_raster(name, number, [each[number] for each in overlays])
+        raster, opened = _extra_raster(name, number, [each[number] for each in overlays])
         rasters.append(raster)
-        features += own
+        features += opened
     limits.require_within(len(features), limits.BANDS, "features", "Add pca=10 to --features.")
     has_patches = any(kind in PATCH_KINDS for kind, _ in request.windows)
     likeness = _likeness(sample) if has_patches else None
     recipe = Recipe(tuple(features), components, tuple(rasters), likeness)
-    return [FeatureSource(scene, recipe, own) for scene, own in zip(scenes, overlays, strict=True)]
+    return [
+        FeatureSource(scene, recipe, opened) for scene, opened in zip(scenes, overlays, strict=True)
+    ]
 
 
 def useful_features(recipe: Recipe, moments: Sequence[Moments]) -> list[int]:
@@ -124,24 +126,27 @@ def _indices(
     used: Sequence[StoredBand],
 ) -> Iterator[Feature]:
     for index in request.indices:
-        for suffix, own, choices in _periods(offered, used):
-            bands = [used[at] for at in own]
+        for suffix, of_period, choices in _periods(offered, used):
+            bands = [used[at] for at in of_period]
             found = [find_role(role, request.roles, choices, bands) for role in INDICES[index]]
-            pair = tuple(own[position] for position in found if position is not None)
+            pair = tuple(of_period[position] for position in found if position is not None)
             if len(set(pair)) < 2:
                 first, second = INDICES[index]
                 raise OptionError(
                     f"{index} needs the {first} and {second} bands, and it is not clear which they "
-                    f"are among {listed(names[at] for at in own)}. "
+                    f"are among {listed(names[at] for at in of_period)}. "
                     f"Say so: --features {index},{first}=BAND,{second}=BAND."
                 )
-            if own[0] == 0:
+            if of_period[0] == 0:
                 both = f"{names[pair[0]]} and {names[pair[1]]}"
                 log.info(f"{index}{suffix} is the normalised difference of {both}.")
             yield Feature(index + suffix, "index", pair)
     for typed in request.differences:
-        for _, own, choices in _periods(offered, used, whole=any(map(split_period, typed))):
-            pair = tuple(own[find_typed(band, choices, [used[at] for at in own])] for band in typed)
+        for _, of_period, choices in _periods(offered, used, whole=any(map(split_period, typed))):
+            pair = tuple(
+                of_period[find_typed(band, choices, [used[at] for at in of_period])]
+                for band in typed
+            )
             yield Feature(f"nd({names[pair[0]]}:{names[pair[1]]})", "index", pair)
 
 
@@ -152,15 +157,19 @@ def _periods(
     if whole or not all(band.date and split_period(band.name) for band in offered):
         yield "", list(range(len(used))), offered
         return
-    places = defaultdict(list)
+    by_start = defaultdict(list)
     for at, band in enumerate(used):
-        places[band.date].append(at)
+        by_start[band.date].append(at)
     # A period that only repeats its neighbour has lost its bands.
-    most = max(map(len, places.values()))
-    for start, own in places.items():
+    most = max(map(len, by_start.values()))
+    for start, of_period in by_start.items():
         choices = [b for b in offered if b.date == start]
-        if len(own) == most:
-            yield f"_{start}", own, [replace(b, name=str(b).rpartition("_")[0]) for b in choices]
+        if len(of_period) == most:
+            yield (
+                f"_{start}",
+                of_period,
+                [replace(b, name=str(b).rpartition("_")[0]) for b in choices],
+            )
 
 
 def _extra_raster(

@@ -9,12 +9,12 @@ from rsclass.raster.bands import StoredBand, choose_bands
 
 def find_typed(wanted: str, offered: Sequence[StoredBand], used: Sequence[StoredBand]) -> int:
     """The position among `used` of a band that a user wrote as for -b."""
-    chosen, places = choose_bands(offered, [wanted]), [band.place for band in used]
-    if len(chosen) > 1 or chosen[0].place not in places:
+    chosen, in_use = choose_bands(offered, [wanted]), [band.place for band in used]
+    if len(chosen) > 1 or chosen[0].place not in in_use:
         raise OptionError(
             f"--features needs band {wanted}, but those in use are {listed(used)}. Add it to -b."
         )
-    return places.index(chosen[0].place)
+    return in_use.index(chosen[0].place)
 
 
 def find_role(

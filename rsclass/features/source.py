@@ -93,10 +93,10 @@ class FeatureSource:
     ) -> None:
         features, categories = self.recipe.features, self.recipe.positions("category")
         for number, extra in enumerate(extras):
-            own = [i for i in categories if features[i].inputs[0] == number]
-            if not own or number in self._warned:
+            of_raster = [i for i in categories if features[i].inputs[0] == number]
+            if not of_raster or number in self._warned:
                 continue
-            new = valid & ~out[own].any(axis=0)
+            new = valid & ~out[of_raster].any(axis=0)
             # Of several threads, only one gets its own tile back.
             if new.any() and self._warned.setdefault(number, id(extra)) == id(extra):
                 log.warning(

@@ -52,14 +52,14 @@ def fill_patches(recipe: Recipe, layers: np.ndarray, around: Tile, out: np.ndarr
         return
     guide, valid = recipe.likeness(around.values), around.valid
     for width in {feature.number for feature in wanted.values()}:
-        own = {position: f for position, f in wanted.items() if f.number == width}
-        needed = sorted({feature.inputs[0] for feature in own.values()})
-        textured = any(feature.kind == "patch-texture" for feature in own.values())
+        of_width = {position: f for position, f in wanted.items() if f.number == width}
+        needed = sorted({feature.inputs[0] for feature in of_width.values()})
+        textured = any(feature.kind == "patch-texture" for feature in of_width.values())
         for at in range(0, len(needed), _LAYERS_AT_ONCE):
             group = needed[at : at + _LAYERS_AT_ONCE]
             chosen = [layers[layer] for layer in group]
             found = edge_keeping_mean(chosen, guide, valid, width // 2, 1, variance=textured)
-            for position, feature in own.items():
+            for position, feature in of_width.items():
                 result = found[PATCH_KINDS.index(feature.kind)]
                 if feature.inputs[0] in group and result is not None:
                     row = result[group.index(feature.inputs[0]), : valid.size]

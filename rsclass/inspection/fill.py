@@ -43,8 +43,8 @@ class Fill:
 
     def take(self, bands: Sequence[int]) -> "Fill | None":
         """For a scene of only these bands."""
-        own = dict(zip(self.bands, self.spectrum, strict=True))
-        kept = {at: own[band] for at, band in enumerate(bands) if band in own}
+        value_of = dict(zip(self.bands, self.spectrum, strict=True))
+        kept = {at: value_of[band] for at, band in enumerate(bands) if band in value_of}
         return Fill(tuple(kept), tuple(kept.values())) if kept else None
 
 
@@ -95,10 +95,14 @@ def find_fill(
     groups = [group for group in dict.fromkeys([everything, *files]) if len(group) > 1]
     flat = [lines.flat_fill(group) for group in groups or [everything]]
     found = [fill for rule in flat for fill in lines.take_flat(rule)]
-    level = [own[:, 0, 0] for own in corners if (own[:, :2, :2] == own[:, :1, :1]).all()]
+    level = [
+        corner[:, 0, 0] for corner in corners if (corner[:, :2, :2] == corner[:, :1, :1]).all()
+    ]
     at_corners = [Fill(everything, tuple(spectrum.tolist())) for spectrum in level]
     for fill in dict.fromkeys([*at_corners, *_plateaus(patches)]):
-        cornered = [fill.covers(own) for own in corners if fill.covers(own[:, :2, :2]).all()]
+        cornered = [
+            fill.covers(corner) for corner in corners if fill.covers(corner[:, :2, :2]).all()
+        ]
         is_code = all(not _LOW_CODE < value < _HIGH_CODE for value in fill.spectrum)
         # In a band or two, 0 may be sea level or no canopy, and the highest value saturation.
         is_known = {*fill.spectrum} <= {value for earlier in found for value in earlier.spectrum}
@@ -133,9 +137,9 @@ def _plateaus(patches: Sequence[Patch]) -> list[Fill]:
     for runs, band in [(in_all, in_all[0]), *((levels, band) for band in levels)]:
         distinct, counts = np.unique(band[~np.isnan(band)], return_counts=True)
         for value in distinct[np.argsort(-counts, kind="stable")[:2]]:
-            own = runs[:, band == value]
-            bands = np.flatnonzero((own == own[:, :1]).all(axis=1))
-            found.append(Fill(tuple(bands.tolist()), tuple(own[bands, 0].tolist())))
+            of_value = runs[:, band == value]
+            bands = np.flatnonzero((of_value == of_value[:, :1]).all(axis=1))
+            found.append(Fill(tuple(bands.tolist()), tuple(of_value[bands, 0].tolist())))
     return sorted(dict.fromkeys(found), key=lambda fill: -len(fill.bands))
 
 
@@ -260,8 +264,8 @@ class _Lines:
 
     def _is_clipped_at(self, value: float, bands: Sequence[int], among: np.ndarray) -> bool:
         """Whether this is an 8-bit picture that was stretched until some pixels reach `value`."""
-        own = self.values[:, _thinned(np.flatnonzero(among))][list(bands)]
-        return bool(own.max() <= 255 and (own == value).any(axis=0).mean() > _LARGE_SHARE)
+        sample = self.values[:, _thinned(np.flatnonzero(among))][list(bands)]
+        return bool(sample.max() <= 255 and (sample == value).any(axis=0).mean() > _LARGE_SHARE)
 
     def _gaps(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         gaps = self.values[:, first].astype(float) - self.values[:, second]
@@ -269,8 +273,8 @@ class _Lines:
 
     def _ranges(self, bands: Sequence[int], among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How far each band reaches by degrees."""
-        own = (self.values[band].compress(among) for band in bands)
-        low, high = np.array([(values.min(), values.max()) for values in own], float).T
+        by_band = (self.values[band].compress(among) for band in bands)
+        low, high = np.array([(values.min(), values.max()) for values in by_band], float).T
         return low - _APART * self.steps[list(bands)], high + _APART * self.steps[list(bands)]
 
 
@@ -284,10 +288,10 @@ def _ends_straight(covered: np.ndarray) -> bool:
     lengths = covered.argmin(axis=1)
     if len(rows := np.flatnonzero(lengths > 2 * _RIM)) < 30:
         return False
-    own, lag = lengths[rows], len(rows) // 3
+    run_lengths, lag = lengths[rows], len(rows) // 3
     for first in range(0, len(rows) - lag, lag // 8):
-        slope = (own[first + lag] - own[first]) / (rows[first + lag] - rows[first])
-        beyond = own - slope * rows
+        slope = (run_lengths[first + lag] - run_lengths[first]) / (rows[first + lag] - rows[first])
+        beyond = run_lengths - slope * rows
         if np.mean(beyond <= beyond.min() + 1) > 0.6:
             return True
     return False
@@ -299,5 +303,5 @@ def _shows_elsewhere(bands: list[int], jumps: np.ndarray, steps: np.ndarray) -> 
     return bool((across > 2 * beside).any())
 
 
-def _thinned(places: np.ndarray, most: int = 20_000) -> np.ndarray:
-    return places[:: len(places) // most + 1]
+def _thinned(indexes: np.ndarray, most: int = 20_000) -> np.ndarray:
+    return indexes[:: len(indexes) // most + 1]

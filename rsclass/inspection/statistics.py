@@ -46,8 +46,10 @@ class SceneStatistics:
     @cached_property
     def spreads(self) -> np.ndarray:
         """About each band's deviation, and never nothing."""
-        own = np.where(self.high > self.low, self.high - self.low, np.ptp(self.pixels, axis=1)) / 4
-        return np.asarray(np.fmax(own, np.fmax(1e-3 * self.magnitudes, 1e-30)))
+        of_band = (
+            np.where(self.high > self.low, self.high - self.low, np.ptp(self.pixels, axis=1)) / 4
+        )
+        return np.asarray(np.fmax(of_band, np.fmax(1e-3 * self.magnitudes, 1e-30)))
 
     @cached_property
     def rank_correlations(self) -> np.ndarray:

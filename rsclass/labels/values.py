@@ -66,7 +66,9 @@ class RasterValues:
     @property
     def zero_separates(self) -> bool:
         """Whether the other values lie in patches that hardly touch, as drawn labels do."""
-        zero, others = (self.borders[own, True] + self.borders[own, False] for own in (True, False))
+        zero, others = (
+            self.borders[of_zero, True] + self.borders[of_zero, False] for of_zero in (True, False)
+        )
         return zero > 10 * others
 
     @property
@@ -203,7 +205,7 @@ def _borders(tile: Tile) -> Counter[tuple[bool, bool]]:
         unlike = (lines[:, 1:] != lines[:, :-1]) & known[:, 1:] & known[:, :-1]
         with_zero = (lines[:, 1:] == 0) | (lines[:, :-1] == 0)
         for has_zero in (True, False):
-            own = unlike & (with_zero == has_zero)
-            ruled = int(np.count_nonzero(own[1:] & own[:-1]))
-            found.update({(has_zero, True): ruled, (has_zero, False): int(own.sum()) - ruled})
+            of_kind = unlike & (with_zero == has_zero)
+            ruled = int(np.count_nonzero(of_kind[1:] & of_kind[:-1]))
+            found.update({(has_zero, True): ruled, (has_zero, False): int(of_kind.sum()) - ruled})
     return found

@@ -90,13 +90,13 @@ def _require_like(
     peer: Scene | None = None,
 ) -> None:
     """Like a model's training, or like a `peer`, which the same options convert."""
-    seen, own = SceneStatistics.of(scene.sample, _TRIED_PIXELS), _conversion(scene.bands)
+    seen, stored_units = SceneStatistics.of(scene.sample, _TRIED_PIXELS), _conversion(scene.bands)
     name, suspects = str(peer or "the model"), []
-    if own and (theirs := _conversion(trained)):
+    if stored_units and (theirs := _conversion(trained)):
         suspects = [
-            ("converted otherwise than in training", own.inverse.then(theirs)),
-            ("converted once too often", own.inverse),
-            ("without the offset that was taken off them", Conversion(1, -own.offset)),
+            ("converted otherwise than in training", stored_units.inverse.then(theirs)),
+            ("converted once too often", stored_units.inverse),
+            ("without the offset that was taken off them", Conversion(1, -stored_units.offset)),
         ]
     found = other_units(
         training,
@@ -112,8 +112,8 @@ def _require_like(
     bands = list(found.bands)
     which = "" if len(bands) == len(trained) else f"in {listed(trained[at] for at in bands)}, "
     likeness = f" They look like {found.what}." if found.what else ""
-    if found.remedy and own and not peer:
-        remedy = f"With {own.then(found.remedy)} they match."
+    if found.remedy and stored_units and not peer:
+        remedy = f"With {stored_units.then(found.remedy)} they match."
     else:
         remedy = "Declare their scale and offset in the file (gdal_edit -scale -offset)."
     raise ImageError(
@@ -129,15 +129,15 @@ def _require_same_order(
     metric = training.by_shape
     if (misfit := metric.misfit(seen.pixels)) < metric.usual:
         return
-    places, offered = [band.place for band in scene.bands], list(scene.bands)
-    spare = [band for band in image.chosen() if band.place not in places and band.number]
+    in_use, offered = [band.place for band in scene.bands], list(scene.bands)
+    spare = [band for band in image.chosen() if band.place not in in_use and band.number]
     # Another sensor may count its bands otherwise.
     if 0 < len(spare) <= _MOST_SPARE_BANDS and misfit > 1.5 * metric.usual:
-        offered = [image.converted(b) for b in image.bands if b.place in places or b in spare]
+        offered = [image.converted(b) for b in image.bands if b.place in in_use or b in spare]
         wider = inspected(replace(scene, bands=tuple(offered), fill=()), image.options.nodata)
         seen = SceneStatistics.of(wider.sample, _TRIED_PIXELS) if wider.sample.size else seen
         offered = offered if wider.sample.size else list(scene.bands)
-    given = [[band.place for band in offered].index(place) for place in places]
+    given = [[band.place for band in offered].index(place) for place in in_use]
     if found := other_order(training, seen, given):
         listing = [band.place for band in image.bands]
         numbers = ",".join(str(listing.index(offered[at].place) + 1) for at in found.bands)
@@ -194,17 +194,25 @@ def _from_signatures(model: Model) -> SceneStatistics | None:
     random, recipe, count = np.random.default_rng(0), model.features, len(model.used_bands)
     ranges = np.array([(band.low, band.high) for band in model.used_bands], float)
     axes = recipe.components if recipe else None
-    own = recipe.positions("component" if axes else "band") if recipe else list(range(count))
+    of_bands = recipe.positions("component" if axes else "band") if recipe else list(range(count))
     # Spectra from a library have any scale, and angles do not depend on it.
     is_scaleless = np.isnan(ranges).any() and (model.method == "sam" or axes)
-    if not model.has_signatures or is_scaleless or len(own) < (len(axes.biases) if axes else count):
+    if (
+        not model.has_signatures
+        or is_scaleless
+        or len(of_bands) < (len(axes.biases) if axes else count)
+    ):
         return None
     parts, size = [], max(SIZE // len(model.signatures), 1)
     for signature in model.signatures:
-        mean, covariance = signature.mean[own], signature.covariance
-        spread = np.diag((mean / 10) ** 2) if covariance is None else covariance[np.ix_(own, own)]
+        mean, covariance = signature.mean[of_bands], signature.covariance
+        spread = (
+            np.diag((mean / 10) ** 2)
+            if covariance is None
+            else covariance[np.ix_(of_bands, of_bands)]
+        )
         parts.append(random.multivariate_normal(mean, spread, size, "ignore", method="eigh"))
-    centres, spreads = recipe.take(own).scaling if recipe else (0, 1)
+    centres, spreads = recipe.take(of_bands).scaling if recipe else (0, 1)
     values = np.vstack(parts) * spreads + centres
     if axes:  # what they leave out is taken from low in each band's range, as most land is
         usual = ranges @ [0.75, 0.25]

@@ -18,9 +18,9 @@ log = logging.getLogger(__name__)
 
 def describe_bands(image: Image, bands: Sequence[StoredBand]) -> tuple[ModelBand, ...]:
     """A model's record of `bands`, which came from `image`."""
-    places = [band.place for band in image.bands]
+    offered = [band.place for band in image.bands]
     return tuple(
-        ModelBand(**band.identity(date=None), position=places.index(band.place)) for band in bands
+        ModelBand(**band.identity(date=None), position=offered.index(band.place)) for band in bands
     )
 
 
@@ -41,22 +41,22 @@ def match_bands(
 ) -> list[StoredBand]:
     """The image's band for each band in use: by identity where it is known, else by position.
 
-    `sides` are what messages call the owner of the `wanted` bands, and the image.
+    `sides` are what messages call the holder of the `wanted` bands, and the image.
     """
-    owner, other = sides
+    subject, other = sides
     used, options = [band for band in wanted if band.used], image.options
     if not (options.bands or options.by_position):
         image = _in_training_order(image, wanted)
     offered = image.chosen() if options.bands else list(image.bands)
     if not options.by_position and (paired := _by_identity(used, offered)):
         if any(
-            offered[b.position : b.position + 1] != [own]
-            for b, own in zip(used, paired, strict=True)
+            offered[b.position : b.position + 1] != [partner]
+            for b, partner in zip(used, paired, strict=True)
         ):
-            log.info(f"Bands matched by name, in the {owner}'s order: {_labels(paired)}.")
+            log.info(f"Bands matched by name, in the {subject}'s order: {_labels(paired)}.")
         return paired
 
-    both = f"The {owner} has: {_labels(used)}. The {other} has: {_labels(offered)}."
+    both = f"The {subject} has: {_labels(used)}. The {other} has: {_labels(offered)}."
     chosen = image.chosen()
     positions = [band.position for band in wanted]
     # Two sensors' products agree on their spectral bands sooner than on the others.
@@ -64,18 +64,18 @@ def match_bands(
     if not (options.bands or by_spectrum) and len(offered) == image_band_count:
         matched = [offered[band.position] for band in used]
     elif len(chosen) == len(wanted):
-        matched = [band for band, twin in zip(chosen, wanted, strict=True) if twin.used]
+        matched = [band for band, model_band in zip(chosen, wanted, strict=True) if model_band.used]
     elif len(chosen) == len(used):
         matched = chosen
     else:
         raise ImageError(
-            f"The {owner} needs {len(used)} bands and the {other} has {len(chosen)}, in {image}. "
+            f"The {subject} needs {len(used)} bands and the {other} has {len(chosen)}, in {image}. "
             f"{both} "
             + ("Give the missing files." if len(chosen) < len(used) else "Choose them with -b.")
         )
     if options.by_position:
         return matched
-    remedy = f"put the {other}'s in the {owner}'s order (with -b) and pass --by-position."
+    remedy = f"put the {other}'s in the {subject}'s order (with -b) and pass --by-position."
     verdicts = list(map(same_band, used, matched, reaches(used)))
     if False in verdicts:
         raise ImageError(
@@ -117,12 +117,12 @@ def _is_sorted(keys: Sequence[Any]) -> bool:
 def _in_training_order(image: Image, wanted: Sequence[ModelBand]) -> Image:
     """The same files in another order may hold bands with no names, or with the same ones."""
     order = list(dict.fromkeys(b.source for b in sorted(wanted, key=lambda band: band.position)))
-    places = [at for at, band in enumerate(image.bands) if band.source in order]
-    if len(order) < 2 or {image.bands[at].source for at in places} != set(order):
+    positions = [at for at, band in enumerate(image.bands) if band.source in order]
+    if len(order) < 2 or {image.bands[at].source for at in positions} != set(order):
         return image
     bands = list(image.bands)
-    moved = sorted((bands[at] for at in places), key=lambda band: order.index(band.source))
-    for at, band in zip(places, moved, strict=True):
+    moved = sorted((bands[at] for at in positions), key=lambda band: order.index(band.source))
+    for at, band in zip(positions, moved, strict=True):
         bands[at] = band
     if tuple(bands) != image.bands:
         log.info(f"Files matched by name, in the model's order: {listed(order)}.")

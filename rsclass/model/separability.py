@@ -128,7 +128,7 @@ def best_subsets(pairs: Pairs, largest: int, keep: int, by: str) -> list[list[Su
             subsets = np.array(list(combinations(range(pairs.bands), size)))
         else:
             beam = max(_EXHAUSTIVE_WORK // pairs.work(pairs.bands, size), 1)
-            grown = ({*own, band} for own in leaders[:beam] for band in range(pairs.bands))
+            grown = ({*leader, band} for leader in leaders[:beam] for band in range(pairs.bands))
             subsets = np.array(sorted({tuple(sorted(s)) for s in grown if len(s) == size}))
         averages, least = np.empty((2, len(subsets)))
         for rows in _slices(len(subsets), len(pairs.first)):

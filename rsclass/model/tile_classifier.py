@@ -106,20 +106,20 @@ class TileClassifier:
         if not tile.valid[tile.core].any():
             return None
         pixels = tile.pixels()
-        own = tile.scatter(self._probabilities(pixels), 0)
-        own = context.revise(own, tile.scatter(guide(pixels), 0), tile.valid)
-        return most_probable(_core(tile, own).pixels())
+        scores = tile.scatter(self._probabilities(pixels), 0)
+        scores = context.revise(scores, tile.scatter(guide(pixels), 0), tile.valid)
+        return most_probable(_core(tile, scores).pixels())
 
     def _probabilities(self, pixels: np.ndarray) -> np.ndarray:
         """As float32. In parts whose float64 stays in the cache, but no smaller, since each part
         holds the GIL for a while. Rows a power of two long would compete in that cache."""
         step = (max(_SCORES_AT_ONCE // max(self.chain.class_count, 6) >> 10, 16) | 1) << 10
-        own = np.empty((self.chain.class_count, pixels.shape[1]), np.float32)
+        shares = np.empty((self.chain.class_count, pixels.shape[1]), np.float32)
         for start in range(0, pixels.shape[1], step):
             part = np.s_[:, start : start + step]
             batch = np.ascontiguousarray(pixels[part])
-            own[part] = self.chain.rule.predict(batch, probabilities=True).probabilities
-        return own
+            shares[part] = self.chain.rule.predict(batch, probabilities=True).probabilities
+        return shares
 
 
 def _core(tile: Tile, values: np.ndarray) -> Tile:

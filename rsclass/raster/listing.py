@@ -98,8 +98,10 @@ def _described(name: str, names: Sequence[str]) -> Listing | None:
         return None
     products = read_items(name, is_required=len(names) == 1 or vsi.is_remote(name))
     # A pattern also catches the item that comes with a product's own files.
-    own = {file_name(file.link.address) for product in products or () for file in product.bands}
-    return Listing(products) if products and own.isdisjoint(map(file_name, names)) else None
+    band_files = {
+        file_name(file.link.address) for product in products or () for file in product.bands
+    }
+    return Listing(products) if products and band_files.isdisjoint(map(file_name, names)) else None
 
 
 def _files(name: str, is_alone: bool, many_dates: bool) -> list[str]:
@@ -118,10 +120,10 @@ def _files(name: str, is_alone: bool, many_dates: bool) -> list[str]:
 def _files_by_metadata(path: Path) -> list[str]:
     """A folder may hold several Landsat products, each named like its metadata."""
     if is_product_metadata(path) or path.name == "manifest.safe":
-        own = path.name.lower().startswith(("mtd", "manifest"))
+        is_generic = path.name.lower().startswith(("mtd", "manifest"))
         files = _product_files(path.parent)
         if files := [
-            file for file in files if own or path.name.startswith(str(product_name(file)))
+            file for file in files if is_generic or path.name.startswith(str(product_name(file)))
         ]:
             return files
     if path.name.upper().endswith(("_MTL.TXT", "_MTL.XML")):

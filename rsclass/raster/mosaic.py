@@ -81,7 +81,9 @@ class Mosaic(Raster):
             footprints = [_around(part.grid.bounds, part.grid, grid) for part in self.parts]
             self._footprints = grid, footprints
         pairs = enumerate(zip(self.parts, footprints, strict=True))
-        return [(number, part) for number, (part, own) in pairs if overlap(grow(own, 1), window)]
+        return [
+            (number, part) for number, (part, extent) in pairs if overlap(grow(extent, 1), window)
+        ]
 
 
 def _read_part(
@@ -175,6 +177,6 @@ def _lie_side_by_side(rasters: Sequence[Raster]) -> bool:
     ranges = np.array([_around(r.grid.bounds, r.grid, first).toranges() for r in rasters], float)
     starts, ends = ranges[..., 0], ranges[..., 1]
     shared = (np.minimum(ends[:, None], ends) - np.maximum(starts[:, None], starts)).clip(0).prod(2)
-    own = shared.diagonal().copy()
+    areas = shared.diagonal().copy()
     np.fill_diagonal(shared, 0)
-    return bool((shared < 0.5 * np.maximum(own[:, None], own)).all() and (shared < own).all())
+    return bool((shared < 0.5 * np.maximum(areas[:, None], areas)).all() and (shared < areas).all())

@@ -103,16 +103,16 @@ def _draw(patches: dict[int, Window], size: int, seed: int, bar: _Bar, tile: Til
         chosen = chosen[_lowest_of(priorities[chosen], size)]
         at = (rows.start + chosen // patch.width) * tile.window.width + columns.start
         pixels = tile.values.reshape(len(tile.values), -1).take(at + chosen % patch.width, axis=1)
-        places = number * _PATCH_SIDE**2 + skipped + chosen
-        parts.append(_Drawn(pixels, priorities[chosen], places, int(np.count_nonzero(valid))))
+        keys = number * _PATCH_SIDE**2 + skipped + chosen
+        parts.append(_Drawn(pixels, priorities[chosen], keys, int(np.count_nonzero(valid))))
     return _lowest(parts, size)
 
 
 def _lowest(parts: list[_Drawn], size: int) -> _Drawn:
     *columns, counts = zip(*parts, strict=True)
-    pixels, priorities, places = map(np.hstack, columns)
+    pixels, priorities, keys = map(np.hstack, columns)
     keep = _lowest_of(priorities, size)
-    return _Drawn(pixels.take(keep, axis=1), priorities[keep], places[keep], sum(counts))
+    return _Drawn(pixels.take(keep, axis=1), priorities[keep], keys[keep], sum(counts))
 
 
 def _lowest_of(priorities: np.ndarray, size: int) -> np.ndarray:

@@ -104,8 +104,8 @@ class TiffBlocks:
     def read(self, file: Bytes, indexes: Sequence[int], window: Window, out: np.ndarray) -> None:
         """Fill `out` (bands, rows, columns), whose type must hold the file's values."""
         if out.dtype != self.dtype or not out.flags.c_contiguous:
-            self.read(file, indexes, window, own := np.empty(out.shape, self.dtype))
-            out[:] = own
+            self.read(file, indexes, window, native := np.empty(out.shape, self.dtype))
+            out[:] = native
             return
         (top, bottom), (left, right) = window.toranges()
         _, width, depth = self.shape

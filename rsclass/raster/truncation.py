@@ -39,10 +39,10 @@ def _promised_sizes(dataset: Any) -> dict[str, int]:
         case "PCRaster":
             return {dataset.files[0]: size + 256}
         case "PCIDSK":  # Each band may have a file of its own.
-            own = [file for file in dataset.files if re.search(r"\.\d{3}$", file)]
+            numbered = [file for file in dataset.files if re.search(r"\.\d{3}$", file)]
             return dict(
                 zip(
-                    own,
+                    numbered,
                     (size * np.dtype(t).itemsize // pixel_bytes for t in dataset.dtypes),
                     strict=False,
                 )

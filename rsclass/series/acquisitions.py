@@ -57,8 +57,8 @@ def find_acquisitions(
     def wanted(moment: datetime) -> bool:
         return (start or date.min) <= moment.date() <= (end or date.max)
 
-    own = replace(_without_flags(options), mask=None, exclude=None, bounds=None)
-    products, plain = open_dates(paths, own, start, end)
+    unmasked = replace(_without_flags(options), mask=None, exclude=None, bounds=None)
+    products, plain = open_dates(paths, unmasked, start, end)
     found = [Acquisition(_midnight(image), image) for image in products]
     by_moment: dict[datetime, list[Layers]] = defaultdict(list)
     rasters = open_rasters(list(dict.fromkeys(plain)), by_variable=True)
@@ -72,7 +72,7 @@ def find_acquisitions(
             by_moment[moment].append(part)
     for moment in filter(wanted, by_moment):
         for parts in _images(by_moment[moment]):
-            found.append(Acquisition(moment, Image(dated_bands(parts, moment.date()), own)))
+            found.append(Acquisition(moment, Image(dated_bands(parts, moment.date()), unmasked)))
     if undated and not (found or by_moment):
         raise NoDatesError(
             f"A series needs dates, and none was found for {listed(undated, 3)}. Put the date in "
@@ -107,14 +107,14 @@ def _midnight(image: Image) -> datetime:
 
 def _images(parts: Sequence[Layers]) -> Iterator[list[Layers]]:
     """One moment's files, as images: files of one place are its bands, until a band comes again."""
-    places: list[list[Layers]] = []
+    sites: list[list[Layers]] = []
     # Which scene lies on top must not depend on the order in which they were named.
     for part in sorted(parts, key=lambda part: part.raster.path):
-        alike = (place for place in places if _coincide(place[0].raster.grid, part.raster.grid))
+        alike = (place for place in sites if _coincide(place[0].raster.grid, part.raster.grid))
         if (place := next(alike, None)) is None:
-            places.append(place := [])
+            sites.append(place := [])
         place.append(part)
-    for place in places:
+    for place in sites:
         images: dict[int, list[Layers]] = defaultdict(list)
         seen: Counter[object] = Counter()
         for part in place:
@@ -163,8 +163,8 @@ def _with_masks(
     masked = []
     for acquisition in found:
         image = acquisition.image
-        own = _own_masks(acquisition, by_day.get(acquisition.date, []), options)
-        masked.append(replace(acquisition, image=replace(image, masks=(*image.masks, *own))))
+        of_day = _own_masks(acquisition, by_day.get(acquisition.date, []), options)
+        masked.append(replace(acquisition, image=replace(image, masks=(*image.masks, *of_day))))
     require_flags([mask for acquisition in masked for mask in acquisition.image.masks])
     # Values and bits describe the dates' masks, if there are any.
     rest = _without_flags(options) if by_day else options

@@ -53,8 +53,10 @@ def read_seasons(
         main = contents_of(cube, season_among(like.season, cube.dates, usual and usual[0]))
         require_coverage(main.season, main.clearness)
     elif usual:
-        own = Season((usual[0],), _last_day(usual, spans, cube.dates)).moved_to(start or usual[0])
-        main = contents_of(cube, replace(options, start=own.start, end=end or own.end)).as_trained()
+        laid = Season((usual[0],), _last_day(usual, spans, cube.dates)).moved_to(start or usual[0])
+        main = contents_of(
+            cube, replace(options, start=laid.start, end=end or laid.end)
+        ).as_trained()
     else:
         main = contents_of(cube, options).as_trained()
     main.explain()
@@ -74,8 +76,8 @@ def _by_season(main: SeriesContents, sets: list[Labels], *, is_fixed: bool) -> l
         groups = defaultdict(list)
         for group in labels.labelled_features:
             groups[seasons[spans[group]]].append(group)
-        for season, own in groups.items():
-            parts.setdefault(season, []).append(labels.only(np.array(own)))
+        for season, members in groups.items():
+            parts.setdefault(season, []).append(labels.only(np.array(members)))
     kept = []
     for season, own_sets in parts.items():
         try:

@@ -18,11 +18,11 @@ from rsclass.series.reading import SeriesContents, contents_of
 
 def describe_series(contents: SeriesContents) -> tuple[tuple[ModelBand, ...], int]:
     """A model's record of the bands, and their count, as if each period had all of a date's."""
-    own, offered = contents.cube.date_bands.bands, contents.cube.date_bands.offered
+    chosen, offered = contents.cube.date_bands.bands, contents.cube.date_bands.offered
     bands = []
     for band in contents.cube.series(contents.season).bands:
-        period, at = divmod(band.layer, len(own))
-        position = period * offered + own[at].position
+        period, at = divmod(band.layer, len(chosen))
+        position = period * offered + chosen[at].position
         bands.append(ModelBand(**band.identity(date=None), position=position))
     return tuple(bands), len(contents.season) * offered
 
@@ -56,12 +56,16 @@ def date_bands(model: Model) -> tuple[DateBands, list[int]]:
     """What each date must have, and where the bands in use lie in a series of those."""
     assert model.season
     found = profiles([band.name for band in model.bands], fewest=1)
-    periods = sorted({period for own in found.values() for period in own})
+    periods = sorted({period for profile in found.values() for period in profile})
     offered = max(model.image_band_count // len(model.season), len(found))
-    firsts = [model.bands[min(own.values())] for own in found.values()]
+    firsts = [model.bands[min(profile.values())] for profile in found.values()]
     in_place = all(band.position < offered for band in firsts)
     bands, layer_of = [], {}
-    needed = [name for name, own in found.items() if any(model.bands[i].used for i in own.values())]
+    needed = [
+        name
+        for name, profile in found.items()
+        if any(model.bands[i].used for i in profile.values())
+    ]
     for rank, (name, first) in enumerate(zip(found, firsts, strict=True)):
         position = first.position if in_place else rank
         band = replace(first, name=name, position=position, used=name in needed)

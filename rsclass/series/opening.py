@@ -107,9 +107,9 @@ def open_cube(found: Acquisitions, wanted: DateBands | None = None) -> Cube:
     )
     layered, observations = _layered(scenes), []
     for day, pairs in groupby(zip(found.images, scenes, strict=True), lambda pair: pair[0].date):
-        own = [scene for _, scene in pairs]
-        units = tuple(tuple((b.scale, b.offset) for b in scene.bands) for scene in own)
-        stored = tuple(_stored(scene, frame, layered) for scene in own)
+        opened = [scene for _, scene in pairs]
+        units = tuple(tuple((b.scale, b.offset) for b in scene.bands) for scene in opened)
+        stored = tuple(_stored(scene, frame, layered) for scene in opened)
         observations.append(Observation(day, stored, units))
     if found.undated:
         log.warning(
@@ -138,9 +138,9 @@ def _layered(scenes: Sequence[Scene]) -> dict[Raster, Raster]:
     for band in (band for scene in scenes for band in scene.bands):
         bands[band.raster].append(band)
     return {
-        raster: LayeredRaster(raster, {band.index for band in own})
-        for raster, own in bands.items()
-        if len({band.date for band in own}) > 1
+        raster: LayeredRaster(raster, {band.index for band in of_raster})
+        for raster, of_raster in bands.items()
+        if len({band.date for band in of_raster}) > 1
     }
 
 

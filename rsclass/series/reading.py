@@ -99,10 +99,10 @@ def read_series(paths: ImagePaths, reading: ImageOptions, options: SeriesOptions
 def contents_of(cube: Cube, season: Season | SeriesOptions) -> SeriesContents:
     """Sample the dates, refuse a step in their units, and settle what `season` leaves open."""
     cube, values, clearness = sample_cube(cube)
-    for day, own, valid in zip(cube.observations, values, clearness.valid, strict=True):
+    for day, of_day, valid in zip(cube.observations, values, clearness.valid, strict=True):
         units = zip(day.scenes[0].bands, day.units[0], strict=True)
         bands = tuple(replace(band, scale=scale, offset=offset) for band, (scale, offset) in units)
-        refuse_offset_taken_twice(replace(day.scenes[0], bands=bands, sample=own[:, valid]))
+        refuse_offset_taken_twice(replace(day.scenes[0], bands=bands, sample=of_day[:, valid]))
     is_light = all(band.measures_light for band in cube.frame.bands)
     step = find_step(cube.dates, values, clearness.valid, is_light=is_light)
     if step and not cube.options.trust_units:

@@ -44,12 +44,12 @@ def sample_cube(cube: Cube) -> tuple[Cube, np.ndarray, Clearness]:
     """The cube with each date's fill settled, some (dates, bands, pixels), and which are clear."""
     allowed, tiles = zip(*_read_patches(cube), strict=True)
     step = sum(map(np.count_nonzero, allowed)) // _PIXELS | 1
-    places = [np.flatnonzero(each)[::step] for each in allowed]
+    drawn_at = [np.flatnonzero(each)[::step] for each in allowed]
     by_date = [list(zip(*patches, strict=True)) for patches in zip(*tiles, strict=True)]
     days, samples = _with_fill(cube, by_date), []
-    for day, own in zip(days, by_date, strict=True):
-        drawn = [_drawn(*pair, places) for pair in zip(day.scenes, own, strict=True)]
-        values = np.empty((len(day.units[0]), sum(map(len, places))), np.float32)
+    for day, of_day in zip(days, by_date, strict=True):
+        drawn = [_drawn(*pair, drawn_at) for pair in zip(day.scenes, of_day, strict=True)]
+        values = np.empty((len(day.units[0]), sum(map(len, drawn_at))), np.float32)
         samples.append((values, day.merge(drawn, values, converted=True)))
     values, valid = map(np.array, zip(*samples, strict=True))
     if not (seen := valid.any(axis=0)).any():
@@ -61,16 +61,16 @@ def sample_cube(cube: Cube) -> tuple[Cube, np.ndarray, Clearness]:
 def _with_fill(cube: Cube, tiles: Sequence[Sequence[Sequence[Tile]]]) -> list[Observation]:
     """`tiles` run by date, scene and patch. A spectrum that fills one date is fill on all."""
     scenes = [
-        [with_fill(*pair, cube.options.nodata) for pair in zip(day.scenes, own, strict=True)]
-        for day, own in zip(cube.observations, tiles, strict=True)
+        [with_fill(*pair, cube.options.nodata) for pair in zip(day.scenes, of_day, strict=True)]
+        for day, of_day in zip(cube.observations, tiles, strict=True)
     ]
     _explain_fill([[each for scene in day for each in scene.findings] for day in scenes])
     fills = (fill for day in scenes for scene in day for fill in scene.fill)
     whole = [f for f in fills if isinstance(f, Fill) and len(f.bands) == len(cube.frame.bands)]
     shared = [fill for fill, _ in Counter(whole).most_common(_SHARED_FILLS)]
     return [
-        replace(day, scenes=tuple(replace(s, fill=tuple({*s.fill, *shared})) for s in own))
-        for day, own in zip(cube.observations, scenes, strict=True)
+        replace(day, scenes=tuple(replace(s, fill=tuple({*s.fill, *shared})) for s in of_day))
+        for day, of_day in zip(cube.observations, scenes, strict=True)
     ]
 
 
@@ -82,9 +82,9 @@ def _explain_fill(found: Sequence[list[Finding]]) -> None:
 
 
 def _drawn(
-    scene: Scene, tiles: Sequence[Tile], places: Sequence[np.ndarray]
+    scene: Scene, tiles: Sequence[Tile], drawn_at: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    pairs = list(zip(tiles, places, strict=True))
+    pairs = list(zip(tiles, drawn_at, strict=True))
     values = np.hstack([tile.values.reshape(len(tile.values), -1)[:, at] for tile, at in pairs])
     valid = np.hstack([tile.valid.ravel()[at] for tile, at in pairs])
     for fill in scene.fill:
@@ -109,7 +109,7 @@ def _read_patches(cube: Cube) -> list[_Patch]:
         for done, patch in enumerate(in_threads(partial(_read, days), batch, running.workers), 1):
             running.report("Sampling the dates", done, len(batch))
             values = [t.values[0][t.valid & patch.allowed] for day in patch.tiles for t in day]
-            if any((own != own[:1]).any() for own in values):
+            if any((part != part[:1]).any() for part in values):
                 found.append(patch)
             elif any(map(len, values)) and len(level) < wanted:
                 level.append(patch)

@@ -45,9 +45,9 @@ class _Day:
         self.date, self.values, self.valid = day, values, valid
         # An index or two may well rise by a tenth, or double, from one date to the next.
         self.may_be_index = len(values) < 3 and not is_light
-        own = values[:, _thinned(valid)]
-        self.lows = np.quantile(own, 0.02, axis=1)
-        self.median, self.highest = float(np.median(own)), np.quantile(np.abs(own), 0.99)
+        sample = values[:, _thinned(valid)]
+        self.lows = np.quantile(sample, 0.02, axis=1)
+        self.median, self.highest = float(np.median(sample)), np.quantile(np.abs(sample), 0.99)
 
 
 def find_step(
@@ -140,5 +140,5 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def _thinned(valid: np.ndarray) -> np.ndarray:
-    places = np.flatnonzero(valid)
-    return places[:: len(places) // _PIXELS + 1]
+    indexes = np.flatnonzero(valid)
+    return indexes[:: len(indexes) // _PIXELS + 1]

@@ -19,7 +19,7 @@ def table_season(path: str, names: Sequence[str]) -> Season | None:
     found = profiles(names)
     if sum(map(len, found.values())) < len(names):
         return None
-    periods = sorted({period for own in found.values() for period in own})
+    periods = sorted({period for profile in found.values() for period in profile})
     if days := [period for period in periods if isinstance(period, date)]:
         return Season.starting_on(days)
     first, last = _span(path) or (date(2000, 1, 1), date(2000, 1, 1))

@@ -74,8 +74,8 @@ def read_product(name: str, files: Sequence[str], given: Sequence[str]) -> Produ
         f"{sensor} {level}",
         find_date(name),
         [
-            BandFile(Link(paths[band], NO_SIDECARS), bands[band], own)
-            for band, own in conversions.items()
+            BandFile(Link(paths[band], NO_SIDECARS), bands[band], conversion)
+            for band, conversion in conversions.items()
         ],
         metadata,
         Flags(Link(qa, NO_SIDECARS), "qa-pixel", fill=1) if qa else None,

@@ -45,10 +45,10 @@ def open_products(
     days: dict[object, list[_Part]] = defaultdict(list)
     for part in parts:
         days[part.product.date or part.product.name, part.product.kind].append(part)
-    places = [parts] * len(days) if one_grid else list(days.values())
-    grids = {id(place): _grids(place) for place in {id(p): p for p in places}.values()}
+    groups = [parts] * len(days) if one_grid else list(days.values())
+    grids = {id(place): _grids(place) for place in {id(p): p for p in groups}.values()}
     return [
-        _joined(day, grids[id(place)]) for day, place in zip(days.values(), places, strict=True)
+        _joined(day, grids[id(place)]) for day, place in zip(days.values(), groups, strict=True)
     ]
 
 
@@ -81,8 +81,8 @@ def _bands(file: BandFile, raster: Raster, product: Product) -> Iterator[StoredB
         if file.index is None and raster.count > 1:
             band = Band(raster.descriptions[at] or f"{band.name}_{index}")
         is_as_delivered = np.dtype(raster.dtypes[at]).kind in file.kinds
-        own = raster.scales[at], raster.offsets[at]
-        scale, offset = (is_as_delivered and file.conversion) or own
+        declared = raster.scales[at], raster.offsets[at]
+        scale, offset = (is_as_delivered and file.conversion) or declared
         if is_as_delivered and raster.nodata[at] is None:
             raster.nodata = (*raster.nodata[:at], file.nodata, *raster.nodata[index:])
         yield StoredBand(
@@ -96,18 +96,18 @@ def _bands(file: BandFile, raster: Raster, product: Product) -> Iterator[StoredB
 
 def _grids(parts: Sequence[_Part]) -> dict[str | None, Grid]:
     """For each band, its own pixels over the ground of all the parts."""
-    own: dict[str | None, list[Grid]] = defaultdict(list)
+    by_band: dict[str | None, list[Grid]] = defaultdict(list)
     for part in parts:
         for name, band in part.bands.items():
-            own[name].append(band.raster.grid)
+            by_band[name].append(band.raster.grid)
     areas = {part.product.area for part in parts}
     area = areas.pop() if len(areas) == 1 else None
     if area:
         log.info(f"Cropped to the area that was searched: {listed(f'{x:.6g}' for x in area)}.")
-    grids = {name: common_grid(each, area) for name, each in own.items()}
-    first = max(own, key=lambda name: len(own[name]))
+    grids = {name: common_grid(each, area) for name, each in by_band.items()}
+    first = max(by_band, key=lambda name: len(by_band[name]))
     if len({part.product.date for part in parts}) < len(parts) or area:
-        warn_of_gaps(own[first], grids[first])
+        warn_of_gaps(by_band[first], grids[first])
     return grids
 
 
@@ -117,14 +117,14 @@ def _joined(parts: Sequence[_Part], grids: dict[str | None, Grid]) -> OpenProduc
     mosaics: dict[object, Raster] = {}
     bands = []
     for name in names:
-        own = [part.bands[name] for part in parts if name in part.bands]
+        pieces = [part.bands[name] for part in parts if name in part.bands]
         if lacking := [part for part in parts if name not in part.bands]:
-            if own[0].spectral:
+            if pieces[0].spectral:
                 raise _incomplete(lacking[0], str(name), "Give it whole, or leave it out.")
             continue
-        band, rasters = own[0], tuple(band.raster for band in own)
-        units = tuple((band.scale, band.offset) for band in own)
-        if len({(band.scale, band.offset, str(band.nodata), band.dtype) for band in own}) == 1:
+        band, rasters = pieces[0], tuple(band.raster for band in pieces)
+        units = tuple((band.scale, band.offset) for band in pieces)
+        if len({(band.scale, band.offset, str(band.nodata), band.dtype) for band in pieces}) == 1:
             units = ()
         else:
             band = replace(band, scale=1.0, offset=0.0, nodata=None)

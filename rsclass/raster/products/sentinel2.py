@@ -90,9 +90,9 @@ def _find_scl(band: str, images: str, given: str | None) -> str | None:
         return given
     name = PurePath(file_name(band))
     stem = re.sub(r"_B\w\w?(_[126]0m)?$", "_SCL", name.stem)
-    places = (("R20m/", "_20m"), ("", "_20m"), ("", ""), ("R60m/", "_60m"), ("", "_60m"))
+    locations = (("R20m/", "_20m"), ("", "_20m"), ("", ""), ("R60m/", "_60m"), ("", "_60m"))
     endings = name.suffix, ".jp2", ".tif"
-    names = (f"{images}{folder}{stem}{size}{end}" for folder, size in places for end in endings)
+    names = (f"{images}{folder}{stem}{size}{end}" for folder, size in locations for end in endings)
     return first_present(beside(band, name) for name in names) or given
 
 

@@ -94,8 +94,12 @@ def _band(key: str, fields: Json, sensor: str | None, *, is_alone: bool) -> Band
     table = SENSORS.get(sensor or "", {})
     numbers = itertools.chain(
         map(band_number, clues),
-        (number for number, (own, _) in table.items() if own == colour),
-        (number for number, (own, _) in table.items() if (own, colour) == ("nir", "narrow nir")),
+        (number for number, (known, _) in table.items() if known == colour),
+        (
+            number
+            for number, (known, _) in table.items()
+            if (known, colour) == ("nir", "narrow nir")
+        ),
     )
     if sensor and (number := next((number for number in numbers if number in table), None)):
         return sensor_band(sensor, number)
