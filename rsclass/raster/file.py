@@ -16,7 +16,7 @@ from rasterio._env import catch_errors
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.windows import Window
 
-from rsclass.credentials import file_name, redacted
+from rsclass.credentials import file_name, redacted, unsigned
 from rsclass.gdal_errors import GDAL_ERRORS
 from rsclass.grid import Grid, overlap, shift, slices_within
 from rsclass.raster import jpeg2000, vsi
@@ -38,6 +38,7 @@ from rsclass.raster.fetching import (
     plain_link,
     side_by_side,
 )
+from rsclass.raster.handles import Handles
 from rsclass.raster.large_tiles import SLAB_HEIGHT, LargeTiles
 from rsclass.raster.nearest import Placement
 from rsclass.raster.tiff import TiffBlocks
@@ -125,6 +126,11 @@ class Raster:
         self._reset_handles()
 
     @property
+    def full_path(self) -> str:
+        """With any part that looks like a token, and so not to be shown."""
+        return unsigned(self.link.address) if self.link else self.path
+
+    @property
     def pixel_bytes(self) -> int:
         return sum(np.dtype(dtype).itemsize for dtype in self.dtypes)
 
@@ -177,10 +183,8 @@ class Raster:
 
     def release(self) -> None:
         """Close the handles that no thread is using, with their buffers. A read opens another."""
-        for idle in (self._idle, self._idle_files):
-            with suppress(IndexError):
-                while idle:
-                    idle.pop().close()
+        self._datasets.release()
+        self._plain_files.release()
 
     def _source(self, grid: Grid, window: Window) -> Window | None:
         if (offset := self._placed(grid).offset) is None:
@@ -249,11 +253,8 @@ class Raster:
         if self._is_plain(indexes, out):
             self._read_tiff(indexes, source, out)
             return
-        with self._lock if self.shares_handle else nullcontext():
-            try:
-                dataset = self._idle.pop()
-            except IndexError:
-                dataset = self._open()
+        turn = self._lock if self.shares_handle else nullcontext()
+        with turn, self._datasets.lend(self._open) as dataset:
             try:
                 # Otherwise GDAL prints this thread's errors as well as raising them.
                 with catch_errors():
@@ -263,8 +264,6 @@ class Raster:
                 sources = [Link(file) for file in self.files if vsi.is_remote(file)]
                 side_by_side(partial(fetch, work=vsi.size_of, is_sound=False), sources)
                 raise damaged(self.path, error) from None
-            finally:
-                self._idle.append(dataset)
 
     def _is_plain(self, indexes: tuple[int, ...], out: np.ndarray) -> bool:
         """Masks are left to GDAL, and so are values that must be rounded."""
@@ -277,13 +276,8 @@ class Raster:
                 self._request(indexes, [source])
                 self.tiff.read(self._fetched_bytes(), indexes, source, out)
                 return
-            try:
-                file = self._idle_files.pop()
-            except IndexError:
-                holders.register(self)
-                file = vsi.File(self.path)
-            self.tiff.read(file, indexes, source, out)
-            self._idle_files.append(file)
+            with self._plain_files.lend(self._open_plain) as file:
+                self.tiff.read(file, indexes, source, out)
         except OSError as error:
             raise damaged(self.path, error) from None
 
@@ -300,6 +294,13 @@ class Raster:
                 plain = {"GEOREF_SOURCES": "NONE"} if self.driver == "GTiff" else {}
                 return rasterio.open(self.path, **plain)
         except GDAL_ERRORS as error:
+            raise unreadable(self.path, error) from None
+
+    def _open_plain(self) -> vsi.File:
+        holders.register(self)
+        try:
+            return vsi.File(self.path)
+        except OSError as error:
             raise unreadable(self.path, error) from None
 
     def _fetched(self) -> FetchedBlocks:
@@ -322,8 +323,7 @@ class Raster:
         self._last_placed = None
         self._identity = object()  # for the caches, which must not keep the file open
         self._lock = threading.Lock()
-        self._idle: list[Any] = []  # open handles; each serves one thread at a time
-        self._idle_files: list[vsi.File] = []
+        self._datasets, self._plain_files = Handles(), Handles()
         self._blocks = self._bytes = None
 
 

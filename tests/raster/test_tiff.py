@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -86,3 +88,21 @@ def test_damage_is_refused(tmp_path, layout, damage):
     path.write_bytes(data[: raster.tiff.end - 500] if damage == "cut" else data)
     with pytest.raises(ImageError, match="damaged"):
         read(raster, raster.grid.window, [1, 2], "uint16")
+
+
+@pytest.mark.parametrize("layout", [{}, {"compress": "lzw"}])
+def test_more_files_than_a_process_may_have_open(tmp_path, layout):
+    values = np.random.default_rng(0).integers(1, 999, (90, 20, 20), dtype="uint16")
+    for number, band in enumerate(values):
+        write_raster(tmp_path / f"band{number:02}.tif", band, **layout)
+    script = """
+import sys
+if sys.platform != "win32":
+    import resource
+    resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+from rsclass.raster.file import open_rasters
+rasters = open_rasters(sys.argv[1:])
+print(sum(int(each.read_band(each.grid, each.grid.window)[0].sum()) for each in rasters))
+"""
+    command = [sys.executable, "-c", script, *sorted(tmp_path.glob("*.tif"))]
+    assert int(subprocess.check_output(command)) == values.sum()
