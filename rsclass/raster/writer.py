@@ -66,6 +66,7 @@ def create_raster(
         "BLOCKYSIZE": block_height,
         "BLOCKXSIZE": block_width,
         "INTERLEAVE": "BAND",
+        "ENDIANNESS": "NATIVE",  # as `TileWriter` writes, whatever GDAL's settings say
         "COMPRESS": "DEFLATE",
         "ZLEVEL": 1,
         "ZSTD_LEVEL": 1,

@@ -63,3 +63,10 @@ def test_a_maps_nodata_is_written_in_silence(tmp_path, caplog, dtype):
     with create_raster(tmp_path / "a.tif", Tiling(GRID, 64, 32), OutputFormat(), **layer) as writer:
         writer.write(VALUES[:1], GRID.window)
     assert not caplog.records
+
+
+def test_gdals_setting_for_the_order_of_bytes_changes_no_pixel(tmp_path):
+    with rasterio.Env(GDAL_TIFF_ENDIANNESS="BIG"):
+        path = written(tmp_path / "a.tif", (64, 32), "int16")
+    with rasterio.open(path) as dataset:
+        np.testing.assert_array_equal(dataset.read(), VALUES)
