@@ -6,7 +6,6 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 import rasterio.shutil
 from rasterio.io import MemoryFile
 
-from rsclass.credentials import unsigned
 from rsclass.gdal_errors import GDAL_ERRORS
 from rsclass.legend.colours import hex_colour
 from rsclass.raster.file import Raster
@@ -25,7 +24,7 @@ _USAGES = {"2": "class name", "3": "value", "5": "value", "6": "red", "7": "gree
 
 def read_categories(raster: Raster) -> tuple[Categories, list[str]]:
     """By pixel value, and the files beside the raster that were read."""
-    path = unsigned(raster.link.address) if raster.link else raster.path
+    path = raster.full_path
     sources, files = _known_to_gdal(path), []
     for sidecar, read in (
         (Path(path).with_suffix(".clr"), read_colour_table),

@@ -34,9 +34,10 @@ class Spool:
     def write(self, values: np.ndarray) -> int:
         with self._lock:
             try:
-                if values.nbytes > self._capacity:
+                if values.nbytes >= self._capacity:
                     raise OSError("it is full")
-                if self._written % self._capacity + values.nbytes > self._capacity:
+                # A gap ends each lap, so positions that adjoin do so in the file too.
+                if self._written % self._capacity + values.nbytes >= self._capacity:
                     self._written += -self._written % self._capacity
                 position, self._written = self._written, self._written + values.nbytes
                 self._file.seek(position % self._capacity)
@@ -47,7 +48,7 @@ class Spool:
         return position
 
     def read(self, position: int, out: np.ndarray) -> bool:
-        """Fill `out` from within one write, unless that has given way."""
+        """Fill `out` from one write or several in a row, unless they have given way."""
         with self._lock:
             if not self.holds(position):
                 return False

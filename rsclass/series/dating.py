@@ -34,7 +34,7 @@ def layer_dates(raster: Raster) -> list[datetime | None]:
         or split_date(description or "")[0]
         for band, description in zip(raster.band_tags, raster.descriptions, strict=True)
     ]
-    whole = _tagged(tags, _DATE_TAGS) or named_date(raster.path) or _tagged(tags, _VAGUE_TAGS)
+    whole = _tagged(tags, _DATE_TAGS) or named_date(raster.full_path) or _tagged(tags, _VAGUE_TAGS)
     return own if any(own) else [whole] * raster.count
 
 

@@ -14,7 +14,8 @@ from product_files import OLI, landsat, sentinel2
 from support import refusal, run, synthetic_scene, write_raster
 
 import rsclass
-from rsclass.raster import spool
+from rsclass.raster import fetched_bytes, spool
+from rsclass.raster.fetching import Link
 
 IMAGE, TRUTH = synthetic_scene(bands=3, shape=(768, 1024))
 TILED = {"tiled": True, "blockxsize": 256, "blockysize": 256, "compress": "deflate"}
@@ -60,6 +61,27 @@ def test_blocks_that_gave_way_on_disk_are_fetched_again(server, monkeypatch, com
     write_raster(server.folder / "a.tif", IMAGE, **TILED | {"compress": compress})
     monkeypatch.setattr(spool.spool, "_capacity", 2 << 20)
     np.testing.assert_array_equal(read_scene(f"{server.url}/a.tif")[0], IMAGE)
+
+
+def test_bytes_are_read_across_the_end_of_the_spool(server, monkeypatch):
+    content, page = np.random.default_rng(0).integers(256, size=5 << 14, dtype="uint8"), 1 << 14
+    (server.folder / "a.bin").write_bytes(content)
+    monkeypatch.setattr(fetched_bytes, "spool", small := spool.Spool())
+    small._capacity = 4 * page
+    file = fetched_bytes.FetchedBytes(Link(f"{server.url}/a.bin"), len(content))
+    for start in range(0, len(content), page):
+        file.read_into(start, np.empty(page, np.uint8))
+    file.read_into(3 * page, found := np.zeros(2 * page, np.uint8))
+    np.testing.assert_array_equal(found, content[3 * page :])
+
+
+def test_a_name_that_looks_like_a_token_still_gives_its_date(server):
+    names = [f"2024-0{month}-01_10300100D5F3A20{month}.tif" for month in (3, 4)]
+    for name in names:
+        write_raster(server.folder / name, IMAGE[:, :40, :40])
+    addresses = [f"{server.url}/{name}" for name in names]
+    said = run("composite", *addresses, "-o", server.folder / "stack.tif", "--json").stdout
+    assert "2024-04-01" in said and "D5F3A" not in said
 
 
 def test_one_thread_has_many_requests_on_their_way(server):
