@@ -65,7 +65,8 @@ def _pack(drawn: ndarray, classes: ndarray, draws: ndarray, samples: ndarray) ->
         draws[np.uint64(row)] += 1
     count = 0
     for row in range(len(draws)):
-        samples[np.uint64(count)] = row << ROW_SHIFT | classes[row] << CLASS_SHIFT | draws[row]
+        times = min(draws[row], FIELD)  # a balanced draw may take a rare class's pixel more often
+        samples[np.uint64(count)] = row << ROW_SHIFT | classes[row] << CLASS_SHIFT | times
         count += draws[row] > 0
     return count
 

@@ -109,3 +109,10 @@ def test_a_model_too_large_to_save_is_refused_before_the_work(monkeypatch, metho
     monkeypatch.setattr(limits, "MODEL_BYTES", 1_000_000)
     with pytest.raises(LimitError, match="bytes in the model"):
         fit(method, **shape)
+
+
+def test_a_lone_pixel_that_a_balanced_draw_takes_very_often_keeps_its_class():
+    y = (np.arange(140_000) > 0).astype(int)
+    learner = fit(x=y[:, None] * 1.0, y=y, trees=1, balance="yes")
+    found = load_learner(learner, 1, 2).predict(np.array([[0.0, 1]]), probabilities=True)
+    np.testing.assert_array_equal(found.probabilities, np.eye(2))
