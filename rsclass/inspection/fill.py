@@ -166,7 +166,7 @@ class _Lines:
         return np.asarray(np.where((usual := changes[range(len(changes)), middles]) > 0, usual, 1))
 
     def flat_fill(self, bands: tuple[int, ...]) -> FlatFill:
-        """In one band alone only a code is beyond doubt; in many, whatever one never reaches."""
+        """In one band alone only a code is beyond doubt; in many, what lies out of their reach."""
         usual = FlatFill(bands, 0 if len(bands) > 1 else _LOW_CODE)
         if not (rest := self.valid & ~usual.covers(self.values)).any():
             return usual
@@ -174,10 +174,10 @@ class _Lines:
         is_many = len(bands) >= _NEVER_EQUAL and varied.any()
         low, high = self._ranges(bands, varied if is_many else rest)
         dark = -1 if self._is_clipped_at(0, bands, rest) else low.max()
-        if is_many:
-            return FlatFill(bands, dark, high.min())
         # In an image that uses all 16 bits, only the very highest value is a code.
         bright = usual.bright if high.max() < usual.bright else max(0xFFFF, high.min())
+        if is_many:  # a value that any band reaches by degrees may be where all of them saturate
+            return FlatFill(bands, dark, min(bright, high.max()))
         return FlatFill(bands, min(usual.dark, dark), bright)
 
     def is_gap_in_image(self, fill: Fill) -> bool:

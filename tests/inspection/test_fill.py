@@ -85,6 +85,14 @@ def test_a_small_plateau_is_fill_unless_it_may_be_saturated(tmp_path, value, is_
     np.testing.assert_array_equal(valid, ~(spot & is_fill))
 
 
+@pytest.mark.parametrize(("scale", "offset"), [(200, 1000), (1 / 256, 0), (10, 0)])
+def test_saturation_that_some_bands_reach_by_degrees_is_real_in_any_units(tmp_path, scale, offset):
+    image = IMAGE.astype(float)
+    image[:3] = stretched(IMAGE[:3], 0, 0.99).clip(1)
+    image[:, 60:63, 40:43] = 255
+    assert valid_in(tmp_path, image * scale + offset, dtype="float32").all()
+
+
 @pytest.mark.parametrize("place", ["corner", "hole"])
 @pytest.mark.parametrize("names", [None, ["B1", "B2", "B3", "B4", "B5", "B7"]])
 def test_zeros_in_one_band_of_a_file(tmp_path, place, names):
