@@ -66,7 +66,9 @@ class Grid:
 
     def footprint_on(self, other: "Grid") -> Window | None:
         """The pixels of `other` around this grid's extent, or None where they do not meet."""
-        rows, columns = np.meshgrid(np.linspace(0, self.height, 21), np.linspace(0, self.width, 21))
+        rows, columns = _corners(self.height, self.width)
+        if self.needs_projection(other):  # which bends the edges
+            rows, columns = np.meshgrid(*(np.linspace(0, n, 21) for n in (self.height, self.width)))
         return other._enclosing(*self._project(other, rows, columns))
 
     def offset_on(self, other: "Grid") -> tuple[int, int] | None:
