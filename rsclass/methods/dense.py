@@ -50,15 +50,6 @@ def load(learner: Learner, bands: int, classes: int) -> Rechecked:
     return Rechecked(_run, exact, quick)
 
 
-def fit_logistic(examples: Examples, *, c: float) -> Learner:
-    from sklearn.linear_model import LogisticRegression
-
-    scaling = examples.scaling()
-    regression = LogisticRegression(C=c, max_iter=1000)
-    regression.fit(scaling(examples.clipped), examples.classes, sample_weight=examples.weights)
-    return export_linear(regression, scaling)
-
-
 def fit_perceptron(examples: Examples, *, epochs: int) -> Learner:
     from sklearn.linear_model import SGDClassifier
 

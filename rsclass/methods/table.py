@@ -267,7 +267,13 @@ _ROWS = (
             whole("degree", 3, "degree of the polynomial", high=10),
         ),
     ),
-    Method("logistic", "learner", "dense.fit_logistic", "multinomial logistic regression", (_C,)),
+    Method(
+        "logistic",
+        "learner",
+        "logistic_fitting.fit_logistic",
+        "multinomial logistic regression",
+        (_C,),
+    ),
     Method("perceptron", "learner", "dense.fit_perceptron", "averaged perceptron", (_EPOCHS,)),
     Method("bayes", "learner", "gaussians.fit_bayes", "Gaussian naive Bayes"),
     Method(

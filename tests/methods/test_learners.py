@@ -90,6 +90,17 @@ class PairwiseVote(ClassifierMixin, BaseEstimator):
         return np.array([np.bincount(row).argmax() for row in winners])
 
 
+class OurRegression(linear_model.LogisticRegression):
+    """The library's prediction from our weights, whose optimum test_logistic_fitting checks."""
+
+    def fit(self, x, y):
+        self.classes_, self.n_features_in_ = np.unique(y), x.shape[1]
+        arrays = fit_learner(METHODS["logistic"], x, y, {}, 0).arrays
+        rows = slice(1 if len(self.classes_) == 2 else 0, None)
+        self.coef_, self.intercept_ = arrays["weights0"][rows], arrays["biases0"][rows]
+        return self
+
+
 class GaussianTree(ClassifierMixin, BaseEstimator):
     """The network by Prim's algorithm, and each band's density given its parent by Bayes' rule."""
 
@@ -198,7 +209,7 @@ DEFAULTS = {
     ),
     "boost rounds=4 leaf=3": lambda x, y: booster(y),
     "svm": lambda x, y: PairwiseVote("rbf"),
-    "logistic": lambda x, y: scaled(linear_model.LogisticRegression(C=10, max_iter=1000)),
+    "logistic": lambda x, y: scaled(OurRegression()),
     "perceptron": lambda x, y: scaled(
         linear_model.SGDClassifier(
             "perceptron",
