@@ -254,6 +254,12 @@ def bits_as_mask(_: Any, word: Any) -> Any:
 
 
 @_operation
+def mask_as_bits(_: Any, mask: Any) -> Any:
+    """The reverse of `bits_as_mask`."""
+    return types.Integer.from_bitwidth(mask.lanes, signed=False)(mask), _same_bits
+
+
+@_operation
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest set bit of a 64-bit integer that is not zero."""
 

@@ -6,11 +6,12 @@ else (outcome - classes) is a row of the tree's own part of `values`. A row scor
 or with `targets` only the tree's one class.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rsclass.kernels.trees import (
+    BATCH,
     FIRST_OUTCOME_SLOT,
     Cells,
     Forest,
@@ -19,26 +20,47 @@ from rsclass.kernels.trees import (
     plan_steps,
 )
 from rsclass.methods.base import Learner, Prediction, padded, require, score_rows, softmax
+from rsclass.methods.ordering import SpectralOrder
 from rsclass.samples import rows_by_class
 
 _MOST_OUTCOMES = _MOST_VOTES = 0xFFFF
 _MOST_THRESHOLDS = 1 << 24
 _SHARED_THRESHOLDS = 127
 _CELLS_PER_THRESHOLD = 8
+# Sorting a band of the pixels takes as long as it saves on this many inner nodes.
+_STEPS_WORTH_A_BAND, _FEWEST_TO_SORT = 1500, 8 * BATCH
 
 
 @dataclass(frozen=True)
 class Trees:
     forest: Forest
+    _floors: dict[np.dtype, np.ndarray] = field(default_factory=dict)
 
     def predict(self, pixels: np.ndarray, *, probabilities: bool = False) -> Prediction:
-        count = pixels.shape[1]
+        bands, count = pixels.shape
+        is_worth_sorting = len(self.forest.steps) >= _STEPS_WORTH_A_BAND * bands
+        if self.forest.boosted or not is_worth_sorting or count < _FEWEST_TO_SORT:
+            # Unlike pixels reach most nodes, and looking for the others would cost more.
+            plain = self.forest._replace(subtree_steps=np.empty(0, np.uint32))
+            return self._predict(plain, pixels, probabilities)
+        order = SpectralOrder.of(pixels)
+        found = self._predict(self.forest, order.sorted(pixels), probabilities)
+        shares = found.probabilities
+        return Prediction(
+            order.restored(found.winners), None if shares is None else order.restored(shares)
+        )
+
+    def _predict(self, forest: Forest, pixels: np.ndarray, probabilities: bool) -> Prediction:
+        count, dtype = pixels.shape[1], pixels.dtype
+        if dtype not in self._floors:
+            self._floors[dtype] = _floors(forest.thresholds, dtype)
         winners = np.empty(padded(count), np.uint16)
-        scores = score_rows(self.forest.classes, count) if probabilities else None
-        add_up_trees(pixels, self.forest, Scratch.of(self.forest), winners, scores)
+        scores = score_rows(forest.classes, count) if probabilities else None
+        scratch = Scratch.of(forest, dtype)
+        add_up_trees(pixels, forest, self._floors[dtype], scratch, winners, scores)
         if scores is None:
             return Prediction(winners[:count])
-        if self.forest.boosted:
+        if forest.boosted:
             return Prediction(winners[:count], softmax(scores)[:, :count])
         scores = scores[:, :count]
         scores /= scores.sum(axis=0)
@@ -80,14 +102,15 @@ def load(learner: Learner, bands: int, classes: int) -> Trees:
     thresholds, band_starts, tests = _number_thresholds(band, threshold, ~leaf, bands)
     require(len(thresholds) <= _MOST_THRESHOLDS, "it has too many distinct thresholds")
     step_starts = np.cumsum([0, *np.maximum(sizes // 2, 1)])
-    steps = np.empty(step_starts[-1], np.int64)
+    steps, subtree_steps = (np.empty(step_starts[-1], kind) for kind in (np.int64, np.uint32))
     scratch = np.empty(len(left), np.int32), np.empty(FIRST_OUTCOME_SLOT, np.int32)
-    plan_steps(starts, left, right, tests, outcome, *scratch, steps)
+    plan_steps(starts, left, right, tests, outcome, *scratch, steps, subtree_steps)
     trees = np.column_stack(
         [step_starts[:-1], step_starts[1:], value_starts[:-1], value_starts[1:], voting, targets]
     ).astype(np.int64)
     cells = _cells(np.split(thresholds, band_starts[1:-1]))
-    return Trees(Forest(classes, boosted, thresholds, band_starts, cells, steps, trees, values))
+    tests_and_steps = thresholds, band_starts, cells, steps, subtree_steps
+    return Trees(Forest(classes, boosted, *tests_and_steps, trees, values))
 
 
 def with_shared_thresholds(learner: Learner) -> Learner:
@@ -134,6 +157,15 @@ def _number_thresholds(
         parts.append(np.append(distinct, np.inf) if len(of_band) or not parts else distinct)
         starts.append(starts[-1] + len(parts[-1]))
     return np.concatenate(parts), np.array(starts, np.int64), tests
+
+
+def _floors(thresholds: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The largest value of the type at or below each threshold, or else its least."""
+    if dtype.kind != "f":
+        return np.floor(thresholds.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)).astype(dtype)
+    least, most = np.finfo(dtype).min, np.finfo(dtype).max
+    nearest = thresholds.clip(least, most).astype(dtype)
+    return np.nextafter(nearest, least, out=nearest, where=nearest > thresholds)
 
 
 def _cells(bands: list[np.ndarray]) -> Cells:
