@@ -5,6 +5,7 @@ RSCLASS := $(BIN)/rsclass
 # What each other platform runs: the demo, every command's example, every method, the stored
 # models and the faults.
 PORTABLE := tests/project/test_platform.py tests/test_staging.py \
+	tests/raster/test_jpeg2000.py tests/raster/test_tile_writer.py \
 	tests/raster/test_stac.py::test_links_are_signed_and_signed_again_when_they_expire \
 	tests/raster/test_products.py::test_a_product_opens_as_it_is_downloaded \
 	tests/model/test_model_file.py::test_format_version_1_keeps_its_labels \
@@ -12,7 +13,7 @@ PORTABLE := tests/project/test_platform.py tests/test_staging.py \
 	'tests/project/test_docs.py::test_commands_run[docs/reference.md]'
 # Between them, these call every kernel. test-arm names any that they miss.
 KERNEL_TESTS := tests/kernels/test_kernels.py tests/methods/test_neighbours.py \
-	tests/methods/test_transform.py tests/raster/test_tiff.py \
+	tests/methods/test_transform.py tests/raster/test_tiff.py tests/methods/test_trees.py \
 	tests/methods/test_forest.py::test_a_tree_is_the_librarys_on_the_same_draw \
 	tests/methods/test_forest.py::test_trees_of_overlapping_classes_are_bounded \
 	'tests/methods/test_svm_fitting.py::test_margins_are_libsvms[shape4-rbf-10-1-yes]' \

@@ -271,7 +271,7 @@ def _split_batch(
 ) -> None:
     """Give each threshold its row for the batch from `start`."""
     batch, wide, ranks, spans, row_of, rows = scratch[:6]
-    rows, free_row = viewed(rows, (len(rows), WORDS)), np.int64(FIRST_FREE_ROW)
+    rows, free_row = viewed(rows, (len(rows), WORDS)), FIRST_FREE_ROW
     for band in range(pixels.shape[0]):
         first, end = forest.band_starts[band], forest.band_starts[band + 1]
         thresholds, own = forest.thresholds[first:end], row_of[first:end]
