@@ -61,6 +61,7 @@ class Case:
     command: str = CLASSIFY
     baseline: str | None = None  # another case in place of peers, its time scaled by pixels
     seconds: float | None = None  # a target
+    times_reading: float | None = None  # a target: so many times as long as reading alone
     peak_mb: float = 400  # a target
     training: str = ""  # more options for the training of MODEL
     after: str | None = None  # another case, whose time is added to ours
@@ -115,7 +116,7 @@ CASES = [
     first_run("spatial", "forest", f"{CLASSIFY} --context", training="--features spatial"),
     # Signature rules. GRASS is slower than the scripts, but analysts run it: it has its own rows.
     apply("maxlike", "landsat", GAUSSIAN, ratio=10),
-    Case("maxlike-deflate", "landsat-deflate", "maxlike", GAUSSIAN, 10),
+    Case("maxlike-deflate", "landsat-deflate", "maxlike", GAUSSIAN, times_reading=1.2),
     Case("maxlike-landsat-grass", "landsat", "maxlike", (GRASS,), 10),
     Case("maxlike-deflate-grass", "landsat-deflate", "maxlike", (GRASS,), 10),
     apply("maxlike", "medium", (*GAUSSIAN, GRASS, SAGA, OTB)),
@@ -180,7 +181,7 @@ CASES = [
     # Layouts and sizes. A peer takes a minute on sentinel, so peers run on a ninth of it.
     Case("scale-striped", "landsat-striped", peers=GAUSSIAN),
     Case("scale-band-files", "landsat-bands", peers=GAUSSIAN),
-    Case("scale-jpeg2000", "medium-jpeg2000", peers=GAUSSIAN),
+    Case("scale-jpeg2000", "medium-jpeg2000", peers=GAUSSIAN, times_reading=1.1),
     beside("maxlike-landsat", "scale-x10", "landsat-x10"),
     *(Case(f"scale-ninth{kind}", f"ninth{kind}", peers=GAUSSIAN) for kind in VARIANTS),
     *(beside(f"scale-ninth{k}", f"scale-sentinel{k}", f"sentinel{k}") for k in VARIANTS),

@@ -14,6 +14,8 @@ COLOURS = {"met": "#1f6b35", "under its target": "#d98a00", "slower than its pee
 
 
 def target(case: Case) -> str:
+    if case.times_reading:
+        return f"{case.times_reading:g}x reading"
     if case.peers or case.baseline:
         return f"{round(case.ratio, 2):g}x"
     return f"{case.seconds:g} s" if case.seconds else ""
@@ -85,6 +87,7 @@ def chart(results: list[Result], path: Path) -> None:
     from matplotlib.ticker import LogLocator, NullFormatter
 
     rows = [(r.ratio, BY_NAME[r.case]) for r in results if r.ratio and BY_NAME[r.case].peers]
+    rows = [(ratio, case) for ratio, case in rows if not case.times_reading]
     rows.sort(key=lambda row: -row[0])
     half = -(-len(rows) // 2)
     figure = Figure(figsize=(10, 1.3 + 0.17 * half), layout="constrained")

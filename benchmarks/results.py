@@ -56,6 +56,8 @@ def headroom(case: Case, result: Result) -> float | None:
     """Our speed as a multiple of the target's: under 1 is a miss. None without a target."""
     if case.seconds:
         return case.seconds / result.seconds
+    if case.times_reading and result.floor_seconds:
+        return case.times_reading * result.floor_seconds / result.seconds
     return result.ratio / case.ratio if result.ratio else None
 
 

@@ -61,7 +61,7 @@ def main(names: tuple[str, ...], method: str, side: int | None) -> None:
     """A missed target is reported; only a command that fails makes the exit status 1."""
     click.echo(f"{hardware()}\n")
     click.echo(
-        "| Job | rsclass | Its commands | Script | Agreement | Ratio |\n|---|---|---|---|--:|--:|"
+        "| Job | rsclass | Its commands | Reading alone | Script | Agreement | Ratio |\n|---|---|---|--:|---|--:|--:|"
     )
     for name in names or JOBS:
         job = JOBS[name]
@@ -74,6 +74,7 @@ def main(names: tuple[str, ...], method: str, side: int | None) -> None:
             steps = [_timed(command, method, inputs, ours, files) for command in job.commands]
             peer = Job(method, [], inputs / "training.gpkg", theirs, theirs / "map.tif", name)
             rival = measure(script("whole_job", peer, LIBRARIES[method]), lambda: None, files)
+            floor = measure(script("read_files", peer), lambda: None, files, runs=1)
             share = agreement.same_class(ours / "map.tif", peer.output)
         seconds = sum(step.seconds for step in steps)
         ratio = rival.seconds / seconds
@@ -81,6 +82,7 @@ def main(names: tuple[str, ...], method: str, side: int | None) -> None:
             f"{name}, {method}",
             f"{seconds:.1f} s, {max(step.peak_mb for step in steps):.0f} MB",
             " + ".join(f"{step.seconds:.1f}" for step in steps),
+            f"{floor.seconds:.1f} s",
             f"{rival.seconds:.1f} s, {rival.peak_mb:.0f} MB",
             f"{share:.1%}",
             f"{ratio:.1f}x" + ("" if ratio >= TARGET else f", under {TARGET}x"),

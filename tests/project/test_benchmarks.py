@@ -73,6 +73,8 @@ def test_the_command_and_the_python_call_write_the_same_map(tmp_path):
         (result("maxlike-landsat", peer=10, peak_mb=401), "too much memory"),
         (result("maxlike-landsat", peer=10, same_from_python=False), "Python differs"),
         (result("maxlike-landsat"), "no peer run"),
+        (result("maxlike-deflate", peer=3, floor_seconds=0.9), "met"),
+        (result("maxlike-deflate", peer=30, floor_seconds=0.8), "too slow"),
         (result("rule-sam", peer=0.8), "met"),
         (result("rule-sam", peer=0.7), "too slow"),
         (result("startup-classify", seconds=1.1), "too slow"),
