@@ -60,9 +60,8 @@ JOBS = {
 def main(names: tuple[str, ...], method: str, side: int | None) -> None:
     """A missed target is reported; only a command that fails makes the exit status 1."""
     click.echo(f"{hardware()}\n")
-    click.echo(
-        "| Job | rsclass | Its commands | Reading alone | Script | Agreement | Ratio |\n|---|---|---|--:|---|--:|--:|"
-    )
+    click.echo("| Job | rsclass | Its commands | Reading alone | Script | Agreement | Ratio |")
+    click.echo("|---|---|---|--:|---|--:|--:|")
     for name in names or JOBS:
         job = JOBS[name]
         inputs = downloads.downloaded(job.write_inputs, side or job.side)
