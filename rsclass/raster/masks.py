@@ -96,11 +96,11 @@ class RasterRegion:
         # Where a cloud mask does not reach, nobody knows the sky.
         return flagged if inside is None else np.where(inside, flagged, bool(self.preset))
 
-    def blocks(self) -> Iterator[np.ndarray]:
+    def blocks(self, start: float = 0) -> Iterator[np.ndarray]:
         """The file's values, nodata too, in one block after another from all over."""
         grid = self.raster.grid
         windows = Tiling(grid, 512, 512).windows
-        for at in evenly_spread(len(windows)):
+        for at in evenly_spread(len(windows), start):
             values = self.raster.read_band(grid, windows[at], self.index)[0].ravel()
             yield values[np.isfinite(values)] if values.dtype.kind == "f" else values
 
@@ -156,9 +156,10 @@ def open_excludes(paths: Sequence[str], options: ImageOptions, grid: Grid) -> li
 
 
 def require_flags(masks: Sequence[Mask]) -> None:
-    """Refuse a preset if all its files are plain masks, in which it would not drop the 1."""
+    """Refuse a preset for the other Fmask, or for only plain masks, whose 1 it would not drop."""
     regions = [mask.region for mask in masks]
     coded = [region for region in regions if isinstance(region, RasterRegion) and region.preset]
+    _require_own_fmask([region for region in coded if region.preset in ("fmask", "python-fmask")])
     seen: set[float] = set()
     for region in coded:
         if is_quality(region.name) or (values := region.few_values(1)) is None:
@@ -173,11 +174,16 @@ def require_flags(masks: Sequence[Mask]) -> None:
 
 
 def _plain(region: Coverage) -> Coverage:
-    """In a raster of only 0 and nodata, nodata is the flag."""
-    if not (isinstance(region, RasterRegion) and region.nodata and abs(region.nodata) < 2**31):
+    """In a raster of only 0 and nodata, nodata is the flag, unless it is a code such as -9999."""
+    if not (isinstance(region, RasterRegion) and region.nodata and 0 < region.nodata <= 255):
         return region
-    is_flag = region.few_values(0) == {0, region.nodata}
-    return replace(region, values=(int(region.nodata),)) if is_flag else region
+    if region.few_values(0) != {0, region.nodata}:
+        return region
+    log.info(
+        f"{region.raster.path} holds only 0 and its nodata value, so {region.nodata:g} is taken to "
+        "mark the area. If 0 marks it, make the mask again with 1 there."
+    )
+    return replace(region, values=(int(region.nodata),))
 
 
 def _with_flags(
@@ -191,14 +197,8 @@ def _with_flags(
     if preset == "qa-pixel" and raster.dtypes[region.index - 1] == "uint8":
         raise _misfit(region, "it has 8 bits, and QA_PIXEL has 16")
     named = [words for words in _PRESETS_NAMED if re.search(words, region.name, re.IGNORECASE)]
-    if preset and named and preset not in _PRESETS_NAMED[named[0]]:
+    if preset and named and not any(preset in _PRESETS_NAMED[words] for words in named):
         raise _misfit(region, "its name is that of another kind of mask")
-    shown = _which_fmask(region) if preset in ("fmask", "python-fmask") else None
-    if shown not in (None, preset):
-        raise ImageError(
-            f"{raster.path} does not fit --exclude-preset {preset}: its codes are those of the "
-            f"other Fmask. Pass --exclude-preset {shown}."
-        )
     if raster.grid.footprint_on(grid) != grid.window:
         rest = "left out too" if preset else "kept"
         log.warning(
@@ -208,18 +208,30 @@ def _with_flags(
     return region
 
 
-def _which_fmask(region: RasterRegion) -> str | None:
+def _require_own_fmask(regions: Sequence[RasterRegion]) -> None:
     """The two share their codes, but one's land and cloud are the other's water, snow or fill.
+    A series' masks are judged together, since one date may well be all lake and snow.
 
-    Fmask:        0 land, 1 water, 2 shadow, 3 snow,   4 cloud
-    python-fmask: 0 fill, 1 land,  2 cloud,  3 shadow, 4 snow, 5 water
+    Fmask:        0 land, 1 water, 2 shadow, 3 snow,   4 cloud,          255 fill
+    python-fmask: 0 fill, 1 land,  2 cloud,  3 shadow, 4 snow,  5 water
     """
-    sample = np.concatenate(list(islice(region.blocks(), _SAMPLED_BLOCKS)))
-    count = [np.count_nonzero(sample == code) for code in range(5)]
-    zeros = 0 if region.nodata == 0 else count[0]
-    if zeros > count[1] and count[4] > count[2]:
-        return "fmask"
-    return "python-fmask" if count[1] > zeros and min(count[2], count[3]) > count[4] else None
+    count = np.zeros(7, np.int64)
+    for number, region in enumerate(regions):
+        blocks = region.blocks(number / len(regions))  # each date shows another part
+        for block in islice(blocks, -(-_SAMPLED_BLOCKS // len(regions))):
+            count[1:] += [np.count_nonzero(block == code) for code in (1, 2, 3, 4, 5, 255)]
+            count[0] += 0 if region.nodata == 0 else np.count_nonzero(block == 0)
+    if count[0] > count[1] and count[4] > count[2] and not count[5]:
+        shown = "fmask"
+    elif count[1] > count[0] and min(count[2], count[3]) > count[4] and not count[6]:
+        shown = "python-fmask"
+    else:
+        return
+    if shown != regions[0].preset:
+        raise ImageError(
+            f"{regions[0].raster.path} does not fit --exclude-preset {regions[0].preset}: its "
+            f"codes are those of the other Fmask. Pass --exclude-preset {shown}."
+        )
 
 
 def _misfit(region: RasterRegion, cause: str) -> ImageError:

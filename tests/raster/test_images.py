@@ -318,6 +318,38 @@ def test_the_two_fmasks_are_told_apart(tmp_path, image, right, wrong, codes):
     np.testing.assert_array_equal(valid, kinds < 3)
 
 
+@pytest.mark.parametrize(
+    ("preset", "codes", "kept"),
+    [
+        ("fmask", [1, 1, 3, 2, 255], [0, 1, 2]),  # a lake in winter
+        ("python-fmask", [0, 1, 5, 4, 4], [1, 2, 3, 4]),  # snow at the edge of a swath
+    ],
+)
+def test_a_code_of_only_one_fmask_outweighs_the_shares(tmp_path, image, preset, codes, kept):
+    kinds = np.digitize(np.indices(TRUTH.shape)[1], [35, 45, 47, 55])
+    path = write_raster(tmp_path / "Fmask.tif", np.uint8(codes)[kinds])
+    valid = read_scene(image, exclude=path, exclude_preset=preset)[1]
+    np.testing.assert_array_equal(valid, np.isin(kinds, kept))
+
+
+def test_one_odd_date_does_not_make_a_series_of_the_other_fmask(tmp_path):
+    kinds = np.digitize(np.indices(TRUTH.shape)[1], [35, 45, 47, 55])
+    for month, codes in enumerate([[1, 0, 3, 2, 3], [4, 0, 1, 2, 1]], 1):
+        write_raster(tmp_path / f"scene_2024-0{month}-01.tif", IMAGE)
+        write_raster(tmp_path / f"Fmask_2024-0{month}-01.tif", np.uint8(codes)[kinds])
+    given = "composite", tmp_path / "scene_*", "--exclude", tmp_path / "Fmask_*", "--exclude-preset"
+    run(*given, "fmask", "-o", tmp_path / "stack.tif")
+    np.testing.assert_array_equal(read_raster(tmp_path / "stack.tif")[0, :, 0], IMAGE[0, :, 0])
+
+
+def test_an_area_of_zeros_amid_a_code_for_nodata_does_not_keep_its_outside(tmp_path, image):
+    flags = np.where(TRUTH == 1, 0, -9999).astype("int16")
+    path = write_raster(tmp_path / "area.tif", flags, nodata=-9999)
+    assert "keeps what is not 0" in refusal(
+        "cluster", image, "--mask", path, "-o", tmp_path / "m.tif"
+    )
+
+
 @pytest.mark.parametrize("preset", ["fmask", "python-fmask", "hls"])
 def test_a_preset_is_refused_for_a_plain_mask(tmp_path, image, preset):
     path = write_raster(tmp_path / "clouds.tif", np.uint8(TRUTH == 1))
