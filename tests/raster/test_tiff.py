@@ -12,6 +12,7 @@ from support import write_raster
 from rsclass.errors import ImageError
 from rsclass.raster import tiff
 from rsclass.raster.file import Raster
+from rsclass.raster.tile import sparsely
 
 TILES = {"tiled": True, "blockxsize": 80, "blockysize": 32}
 DEFLATE = TILES | {"compress": "deflate"}
@@ -64,6 +65,8 @@ def test_any_window_is_as_gdal_reads_it(tmp_path, dtype, bands, layout, is_plain
         window, chosen = Window.from_slices(*ends), random.permutation(bands)[:3]
         found = read(raster, window, (chosen + 1).tolist(), "float64")
         np.testing.assert_array_equal(found, values[chosen][:, *window.toslices()])
+        with sparsely():
+            np.testing.assert_array_equal(read(raster, window, (chosen + 1).tolist(), dtype), found)
     found = read(raster, raster.grid.window, range(1, bands + 1), dtype)
     np.testing.assert_array_equal(found, values)
 
@@ -106,3 +109,12 @@ print(sum(int(each.read_band(each.grid, each.grid.window)[0].sum()) for each in 
 """
     command = [sys.executable, "-c", script, *sorted(tmp_path.glob("*.tif"))]
     assert int(subprocess.check_output(command)) == values.sum()
+
+
+def test_a_sample_of_a_damaged_block_is_refused(tmp_path):
+    path = Path(write_raster(tmp_path / "a.tif", np.ones((32, 80), "uint16"), **DEFLATE))
+    raster, data = Raster(path), bytearray(path.read_bytes())
+    data[int(raster.tiff.offsets[0, 0, 0])] = 0
+    path.write_bytes(data)
+    with pytest.raises(ImageError, match="damaged"), sparsely():
+        read(raster, Window(0, 0, 5, 5), [1], "uint16")
