@@ -4,8 +4,8 @@ import numpy as np
 from numpy import ndarray
 
 from rsclass.kernels import kernel
-from rsclass.kernels.batches import batch_starts, load_batch
-from rsclass.kernels.simd import load, multiply_add, spread, square_root, store
+from rsclass.kernels.batches import load_batch
+from rsclass.kernels.simd import convert, load, load_like, multiply_add, spread, square_root, store
 
 LANES = 64  # of float32; outputs are padded to a multiple of this
 HALO = 2
@@ -15,20 +15,25 @@ HALO = 2
 def magnitudes(
     pixels: ndarray, means: ndarray, weights: ndarray, batch: ndarray, out: ndarray
 ) -> None:
-    """The length of weights @ (pixel - means), in float32. `batch` is (bands, whole LANES)."""
-    for start in batch_starts(pixels.shape[1], batch.shape[1]):
-        load_batch(pixels, start, batch)
-        for at in range(0, batch.shape[1], LANES):
+    """The length of weights @ (pixel - means), in float32. `batch` is (bands, LANES)."""
+    for start in range(0, pixels.shape[1], LANES):
+        zeros = spread(0, load(batch, (0, 0), 256))
+        is_whole = start + LANES <= pixels.shape[1]
+        if not is_whole:
+            load_batch(pixels, start, batch)
+        for band in range(len(means)):
+            if is_whole:
+                values = convert(load_like(pixels, (band, start), zeros), np.float32)
+            else:
+                values = load(batch, (band, 0), 256)
+            store(batch, (band, 0), values - means[band])
+        total = zeros
+        for row in range(len(weights)):
+            variate = zeros
             for band in range(len(means)):
-                store(batch, (band, at), load(batch, (band, at), 256) - means[band])
-            total = spread(0, load(batch, (0, at), 256))
-            for row in range(len(weights)):
-                variate = spread(0, total)
-                for band in range(len(means)):
-                    centred = load(batch, (band, at), 256)
-                    variate = multiply_add(centred, weights[row, band], variate)
-                total = multiply_add(variate, variate, total)
-            store(out, start + at, square_root(total))
+                variate = multiply_add(load(batch, (band, 0), 256), weights[row, band], variate)
+            total = multiply_add(variate, variate, total)
+        store(out, start, square_root(total))
 
 
 @kernel

@@ -44,7 +44,7 @@ class MAD:
     def magnitude(self, values: np.ndarray) -> np.ndarray:
         """As float32, from (bands, ...)."""
         pixels = values.reshape(len(values), -1)
-        batch = aligned((len(pixels), LANES * max(96 // len(pixels), 1)), np.float32)
+        batch = aligned((len(pixels), LANES), np.float32)
         out = np.empty(pixels.shape[1] + batch.shape[1], np.float32)
         means, weights = self.means.astype(np.float32), self.weights.astype(np.float32)
         magnitudes(pixels, means, weights, batch, out)

@@ -161,7 +161,7 @@ class Series(Scene):
     def _read_date(self, number: int, window: Window, values: np.ndarray) -> np.ndarray:
         day = self.observations[number]
         # No block of a slab is wanted again, and those of coarse bands reach beyond it.
-        with sparsely() if self._slabs else nullcontext():
+        with sparsely() if self._slabs and self._decodes_windows else nullcontext():
             valid = day.read(window, values, converted=not self.shared_units)
         for raster in day.rasters & self._transient:
             raster.release()
