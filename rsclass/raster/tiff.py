@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from isal import isal_zlib
@@ -28,6 +28,7 @@ _INTEGERS = {3: "<u2", 4: "<u4", 16: "<u8"}  # by a tag's type
 _LEAST_INFLATED_BYTES = 64 << 10  # GDAL is quicker to go through smaller blocks
 _BATCH_BYTES = 4 << 20
 _MOST_SHUFFLED_BANDS = 16
+_InflateError = cast(type[Exception], isal_zlib.error)  # its stub calls it an instance
 
 
 class Bytes(Protocol):
@@ -159,7 +160,7 @@ class TiffBlocks:
 def _inflated(packed: np.ndarray, shape: tuple[int, int], held: int, wanted: int) -> np.ndarray:
     """The first rows of a block that holds `held`. A sample's stop short, as only ISA-L can."""
     if wanted < held and reading_sparsely.get():
-        with suppress(isal_zlib.error):
+        with suppress(_InflateError):
             content = isal_zlib.decompressobj().decompress(packed.data, wanted * shape[1])
             if len(content) == wanted * shape[1]:
                 return np.frombuffer(content, np.uint8).reshape(wanted, -1)
