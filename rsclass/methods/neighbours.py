@@ -122,19 +122,30 @@ def _leading_axes_suffice(points: np.ndarray, k: int) -> bool:
 
 
 def _build_tree(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Halve along the widest axis. Returns the samples' order, the nodes and their boxes."""
-    order = np.arange(len(points))
-    nodes, boxes = [[0, len(points), 0, 0]], []
-    for node in nodes:
-        first, end = node[:2]
-        inside = points[order[first:end]]
-        boxes.append((inside.min(axis=0), inside.max(axis=0)))
-        if end - first > LEAF_SAMPLES:
-            axis, half = int(inside.var(axis=0).argmax()), (end - first) // 2
-            order[first:end] = order[first:end][np.argpartition(inside[:, axis], half)]
-            node[2:] = len(nodes), axis
-            nodes += [[first, first + half, 0, 0], [first + half, end, 0, 0]]
-    return order, np.array(nodes, np.int64), np.ascontiguousarray(np.array(boxes).swapaxes(1, 2))
+    """Halve along the widest axis, a whole level at a time.
+
+    Returns the samples' order, the nodes and their boxes.
+    """
+    order, columns = np.arange(len(points)), np.ascontiguousarray(points.T)
+    firsts, sizes = np.array([0]), np.array([len(points)])
+    nodes, boxes, count = [], [], 1
+    while len(sizes):
+        starts, owners = sizes.cumsum() - sizes, np.arange(len(sizes)).repeat(sizes)
+        places = np.arange(len(owners)) + (firsts - starts)[owners]
+        inside = columns.take(order[places], axis=1)
+        boxes.append([bound.reduceat(inside, starts, axis=1) for bound in (np.minimum, np.maximum)])
+        sums, squares = (np.add.reduceat(part, starts, axis=1) for part in (inside, inside**2))
+        axes = (squares - sums**2 / sizes).argmax(axis=0)
+        by_value = inside[axes[owners], np.arange(len(owners))].argsort()
+        order[places] = order[places][by_value[owners[by_value].argsort(kind="stable")]]
+
+        is_split, halves = sizes > LEAF_SAMPLES, sizes // 2
+        children = is_split * (count + 2 * is_split.cumsum() - 2)
+        nodes.append(np.column_stack([firsts, firsts + sizes, children, axes]))
+        firsts = np.column_stack([firsts, firsts + halves])[is_split].ravel()
+        sizes = np.column_stack([halves, sizes - halves])[is_split].ravel()
+        count += len(sizes)
+    return order, np.concatenate(nodes), np.concatenate(boxes, axis=2).T.copy()
 
 
 def _z_order(points: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
