@@ -56,12 +56,12 @@ def image_pictures(pair: Scene, gains: np.ndarray, offsets: np.ndarray) -> list[
     before, after = np.split(read_overview(pair, layers, _LONGEST_SIDE).values.T, 2, axis=2)
     valid = np.isfinite(before[..., :1])
     low, high = np.percentile(before[valid[..., 0]], [1, 99], axis=0) if valid.any() else (0, 1)
-    return [
-        np.dstack(
-            [np.nan_to_num((values - low) / (high - low + 1e-12)).clip(0, 1), valid]
-        ).swapaxes(0, 1)
-        for values in (before, after * gains[shown] + offsets[shown])
-    ]
+
+    def stretched(values: np.ndarray) -> np.ndarray:
+        shares = np.nan_to_num((values - low) / (high - low + 1e-12), copy=False).clip(0, 1)
+        return np.dstack([(shares * 255).astype(np.uint8), valid * np.uint8(255)]).swapaxes(0, 1)
+
+    return [stretched(before), stretched(after * gains[shown] + offsets[shown])]
 
 
 def write_change_page(
