@@ -112,6 +112,7 @@ CASES = [
     Case("startup-classify", "small", seconds=1),
     first_run("maxlike"),
     *(first_run(method, method) for method in ("forest", "boost", "knn", "svm", "mlp", "auto")),
+    *(first_run(f"train-{name}", command=f"{TRAIN} -m {name}") for name in ("forest", "auto")),
     first_run("isodata", command=f"{CLUSTER} isodata"),
     first_run("spatial", "forest", f"{CLASSIFY} --context", training="--features spatial"),
     # Signature rules. GRASS is slower than the scripts, but analysts run it: it has its own rows.
@@ -215,12 +216,15 @@ CASES = [
     ),
     job("suggest", "landsat", "suggest IMAGE --model MODEL -l LABELS -o SAMPLE", seconds=5),
     fit("svm", SKLEARN, "hyper"),
+    fit("svm", INTELEX, "medium-30k", EVERY_PIXEL),
+    fit("mlp", SKLEARN, "medium-30k", EVERY_PIXEL),
+    job("train-auto-30k", "medium-30k", f"{TRAIN} -m auto"),
     job("train-forest-cv", "small", f"{TRAIN} -m forest --cv 5", SKLEARN, agreement=0.9),
     job(
         "train-svm-grid", "small", f"{TRAIN} -m svm --grid c=1 --grid c=100", SKLEARN, agreement=0.9
     ),
     job("train-report", "small", f"{TRAIN} --report PAGE", MATPLOTLIB, agreement=0.9),
-    # No library has this search. A unit of its budget is meant to take about a second of one core.
+    # No library has this search. A unit of its budget takes at most about a second of one core.
     job("train-auto-medium", "medium", f"{TRAIN} -m auto"),
     job("train-auto", "small", f"{TRAIN} -m auto -p budget=10", seconds=10),
     # Maps

@@ -115,7 +115,15 @@ _ROWS = (
         "learner",
         "",  # it chooses more than a learner: see rsclass.training.auto
         "the best map: an ensemble of learners, with features and context",
-        (number("budget", 60, "effort of the search, in about seconds of one core", 1, 1e6),),
+        (
+            number(
+                "budget",
+                60,
+                "effort of the search: at most about so many seconds of one core",
+                1,
+                1e6,
+            ),
+        ),
         combines=True,
     ),
     Method("maxlike", "rule", "parametric.maxlike", "Gaussian maximum likelihood"),
