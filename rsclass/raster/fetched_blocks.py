@@ -25,7 +25,6 @@ from rsclass.raster.block_cache import block_cache
 from rsclass.raster.datasets import damaged, read_layers
 from rsclass.raster.fetching import Link
 from rsclass.raster.spool import spool
-from rsclass.waiting import result_of
 
 _MOST_IDLE_BYTES = 48 << 20
 _REQUEST_PIXELS = 1 << 20  # neighbouring blocks share a request up to this size
@@ -79,13 +78,12 @@ class FetchedBlocks:
             for line in lines:
                 for is_here, keys_in_run in itertools.groupby(line, self._is_here):
                     for run in [] if is_here else _batched(list(keys_in_run), most):
-                        request = fetching.pool.submit(self._fetch, run[0], run[-1])
+                        request = fetching.enqueue(self._fetch, run[0], run[-1])
                         self._requests.update(dict.fromkeys(run, request))
             return list(dict.fromkeys(self._requests[key] for key in keys))
 
     def read(self, indexes: Indexes, window: Window, out: np.ndarray) -> None:
-        for request in self.request(indexes, window):
-            stored = result_of(request)
+        for stored in fetching.awaited(lambda: self.request(indexes, window)):
             part = overlap(stored.window, window)
             assert part is not None
             target = out[:, *slices_within(part, window)]
@@ -96,6 +94,8 @@ class FetchedBlocks:
         request = self._requests.get(key)
         if request is None or not request.done():
             return request is not None
+        if request.cancelled():
+            return False
         return request.exception() is not None or spool.holds(request.result().position)
 
     def _fetch(self, first: _Key, last: _Key) -> _Stored:

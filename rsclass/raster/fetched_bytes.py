@@ -15,7 +15,6 @@ from rsclass.raster import fetching, vsi
 from rsclass.raster.datasets import damaged
 from rsclass.raster.fetching import Link
 from rsclass.raster.spool import spool
-from rsclass.waiting import result_of
 
 _PAGE = 16 << 10  # GDAL rounds every request to this
 _REQUEST_PAGES = 64
@@ -37,18 +36,17 @@ class FetchedBytes:
             return set()
         with self._lock:
             absent = (page for page in sorted(pages) if not spool.holds(self._positions[page]))
-            missing = [page for page in absent if page not in self._pending]
+            missing = [page for page in absent if not self._is_pending(page)]
             for _, pairs in groupby(enumerate(missing), lambda pair: pair[1] - pair[0]):
                 run = [page for _, page in pairs]
                 for part in np.array_split(run, -(-len(run) // _REQUEST_PAGES)):
                     own = range(int(part[0]), int(part[-1]) + 1)
-                    self._pending |= dict.fromkeys(own, fetching.pool.submit(self._fetch, own))
+                    self._pending |= dict.fromkeys(own, fetching.enqueue(self._fetch, own))
             return {self._pending[page] for page in pages & self._pending.keys()}
 
     def read_into(self, offset: int, out: np.ndarray) -> None:
         out = out.reshape(-1)
-        for request in self.request([(offset, len(out))]):
-            result_of(request)
+        fetching.awaited(lambda: self.request([(offset, len(out))]))
         # Pages that came in one reply lie together.
         positions = self._positions
         for shift, run in groupby(_pages(offset, len(out)), lambda at: positions[at] - at * _PAGE):
@@ -57,6 +55,9 @@ class FetchedBytes:
             part = out[start - offset : (pages[-1] + 1) * _PAGE - offset]
             if not spool.read(start + shift, part):
                 self.read_into(start, part)
+
+    def _is_pending(self, page: int) -> bool:
+        return page in self._pending and not self._pending[page].cancelled()
 
     def _fetch(self, pages: range) -> None:
         start, stop = pages.start * _PAGE, min(pages.stop * _PAGE, self._size)

@@ -6,12 +6,12 @@ import random
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from http.client import HTTPException, responses
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from rasterio._env import catch_errors, del_gdal_config, set_gdal_config
@@ -51,6 +51,7 @@ _FEW_SIDECARS = {
 pool = ThreadPoolExecutor(CONNECTIONS, "rsclass-fetch")
 # For headers that GDAL has fetched. Each thread that reads a CRS opens PROJ's database anew.
 parser = ThreadPoolExecutor(1, "rsclass-parse")
+_backlog: set[Future[Any]] = set()
 
 
 class Unavailable(ImageError):
@@ -140,6 +141,30 @@ def fetch(
     if not vsi.is_remote(link.address):
         return work(link.address)
     return result_of(on.submit(persistently, link, work, is_sound=is_sound))
+
+
+def enqueue(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    """A request for pixels. Wait for it with `awaited`, since it may be cancelled."""
+    _backlog.add(request := pool.submit(work, *arguments))
+    request.add_done_callback(_backlog.discard)
+    return request
+
+
+def awaited(request: Callable[[], Iterable[Future[Result]]]) -> list[Result]:
+    """The results of what `request` enqueues.
+
+    A failure cancels the backlog, which would try a dead server for minutes after the job has
+    ended. Whoever still needs part of it asks again.
+    """
+    while True:
+        try:
+            return list(map(result_of, request()))
+        except CancelledError:
+            continue
+        except BaseException:
+            for waiting in _backlog.copy():
+                waiting.cancel()
+            raise
 
 
 def side_by_side(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

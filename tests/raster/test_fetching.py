@@ -3,6 +3,7 @@
 import itertools
 import shutil
 import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from urllib.parse import quote
 
 import numpy as np
@@ -14,8 +15,9 @@ from product_files import OLI, landsat, sentinel2
 from support import refusal, run, synthetic_scene, write_raster
 
 import rsclass
-from rsclass.raster import fetched_bytes, spool
+from rsclass.raster import fetched_bytes, fetching, spool
 from rsclass.raster.fetching import Link
+from rsclass.raster.file import Raster
 
 IMAGE, TRUTH = synthetic_scene(bands=3, shape=(768, 1024))
 TILED = {"tiled": True, "blockxsize": 256, "blockysize": 256, "compress": "deflate"}
@@ -82,6 +84,24 @@ def test_a_name_that_looks_like_a_token_still_gives_its_date(server):
     addresses = [f"{server.url}/{name}" for name in names]
     said = run("composite", *addresses, "-o", server.folder / "stack.tif", "--json").stdout
     assert "2024-04-01" in said and "D5F3A" not in said
+
+
+@pytest.mark.parametrize("compress", ["deflate", "lzw"])
+def test_a_failure_ends_the_backlog_and_a_later_read_asks_again(server, monkeypatch, compress):
+    write_raster(server.folder / "a.tif", IMAGE, **TILED | {"compress": compress})
+    raster, before = Raster(f"{server.url}/a.tif"), len(server.sent)
+    grid, failure = raster.grid, Future()
+    failure.set_exception(OSError())
+    with ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr(fetching, "pool", pool)
+        pool.submit((has_failed := threading.Event()).wait, 30)
+        raster.prefetch(grid, [grid.window], [1])
+        with pytest.raises(OSError):
+            fetching.awaited(lambda: [failure])
+        has_failed.set()
+        pool.submit(int).result()
+        assert len(server.sent) == before
+        np.testing.assert_array_equal(raster.read_band(grid, grid.window)[0], IMAGE[0])
 
 
 def test_one_thread_has_many_requests_on_their_way(server):
