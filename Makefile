@@ -21,6 +21,7 @@ KERNEL_TESTS := tests/kernels/test_kernels.py tests/methods/test_neighbours.py \
 	tests/raster/test_maps.py::test_areas_are_true_hectares \
 	tests/series/test_composite.py::test_a_shared_type_and_scale_are_kept_and_others_converted \
 	tests/api/test_change.py::test_a_shift_between_the_images_is_no_change \
+	tests/api/test_change.py::test_magnitude_normalised_and_report \
 	tests/model/test_model_file.py::test_format_version_1_keeps_its_labels \
 	tests/methods/test_learners.py::test_hamming_neighbours_include_every_tie \
 	'tests/methods/test_learners.py::test_through_the_commands[forest trees=9]' \

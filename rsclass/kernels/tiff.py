@@ -32,8 +32,8 @@ def split_rows(
         for done in range(0, count, run):
             size = min(run, count - done)
             for band in range(len(samples)):
-                line = rows[row, (first + done) * depth + samples[band] :]
-                target = out[band, top + row, left + done :]
+                start = (first + done) * depth + samples[band]
+                line, target = rows[row, start:], out[band, top + row, left + done :]
                 total, whole = np.uint64(0), 0
                 if is_differenced:
                     total = np.uint64(out[band, top + row, left + done - 1] if done else 0)
@@ -43,7 +43,7 @@ def split_rows(
                     # A vector runs on into the next pixel, which the last row may lack.
                     whole = (size - (row == len(rows) - 1)) // lanes * lanes
                     for at in range(0, whole, lanes):
-                        values = load_strided(line, at * depth, stride)
+                        values = load_strided(rows, (row, start + at * depth), stride)
                         store(target, at, running_sum(values) + total if is_differenced else values)
                         total = np.uint64(target[np.uint64(at + lanes - 1)])
                 if is_differenced:
