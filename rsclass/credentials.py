@@ -22,7 +22,9 @@ _SECRET_SETTING = re.compile(
     r"(KEY|KEY_ID|TOKEN|SECRET|USERPWD|BEARER|HEADERS|COOKIE|CONNECTION_STRING)"
 )
 _PATH = re.compile(r"""(?:https?|ftp)://[^/\s]*/[^\s"'\\<>}]*""")
-_LETTERS_AND_DIGITS = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[A-Za-z0-9]{15,}")
+_PIECE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[A-Za-z0-9]+")
+_PLAIN_PIECE = re.compile(r"(?:[A-Z]*|[A-Za-z][a-z]+)[0-9]*[Am]?|[0-9]+T[0-9]+")
+_SHORTEST_TOKEN = 15
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _PUNCTUATION = ".,:;)]"
 
@@ -55,17 +57,24 @@ def _curl_address(match: re.Match[str]) -> str:
 
 
 def _without_tokens(address: re.Match[str]) -> str:
-    def hidden(part: re.Match[str]) -> str:
-        is_token = any(map(_is_random, _LETTERS_AND_DIGITS.findall(part[0])))
-        return "***" + part[0][-4:] if is_token else part[0]
+    """A token may go on past a - or _, so only plain words, dates and bands stay beside it."""
+
+    def hidden(piece: re.Match[str]) -> str:
+        if _is_random(piece[0]):
+            return "***" + piece[0][-4:]
+        return piece[0] if _PLAIN_PIECE.fullmatch(piece[0]) else "***"
+
+    def cleaned(name: re.Match[str]) -> str:
+        has_token = any(map(_is_random, _PIECE.findall(name[0])))
+        return _PIECE.sub(hidden, name[0]) if has_token else name[0]
 
     *host, path = address[0].split("/", 3)
-    return "/".join([*host, re.sub(r"[\w-]+", hidden, path)])
+    return "/".join([*host, re.sub(r"[\w-]+", cleaned, path)])
 
 
 def _is_random(text: str) -> bool:
     """Names, such as LC82320662019208LGN00 or LandCoverAnnual2020, come in longer words."""
-    return "-" in text or len(text) < 3.5 * len(_WORD.findall(text))
+    return "-" in text or _SHORTEST_TOKEN <= len(text) < 3.5 * len(_WORD.findall(text))
 
 
 def _without_query(match: re.Match[str]) -> str:

@@ -37,7 +37,12 @@ TOKEN = f"{SECRET}a/b{SECRET}%3D"
         (f"PG:dbname=a password='{SECRET} b' table=c", "PG:dbname=a password=*** table=c"),
         (f"<AWSAccessKeyId>AKIA{SECRET}</AWSAccessKeyId>", "<AWSAccessKeyId>***</AWSAccessKeyId>"),
         ("https://h/s/q8Xw3LkT0bZr5Nd/a.tif is gone", "https://h/s/***r5Nd/a.tif is gone"),
-        (f"https://h/v1/{'3fa9c01d' * 4}-{'b7e2' * 8}:getPixels", "https://h/v1/***b7e2:getPixels"),
+        (f"http://h/{'3fa9c01d' * 4}-{'b7e2' * 8}:getPixels", "http://h/***c01d-***b7e2:getPixels"),
+        ("https://h/d/aZ3k_q8Xw3LkT0bZr5Nd-7hQp2x/a", "https://h/d/***_***r5Nd-***/a"),
+        (
+            "https://h/2024-03-01_10300100D5F3A200_B8A_20m.tif",
+            "https://h/2024-03-01_***A200_B8A_20m.tif",
+        ),
         ("/vsicurl/http://h/123e4567-e89b-42d3-a456-426614174000/a", "/vsicurl/http://h/***4000/a"),
         (json.dumps([f"http://h/a?sig={TOKEN}", "b@c"]), '["http://h/a", "b@c"]'),
     ],
@@ -122,6 +127,18 @@ def test_a_batch_names_its_maps_and_failures_without_the_token(server, form):
     done = run("classify", "--each", *scenes, "--model", model, "--out-dir", out, status=1)
     assert [path.name for path in out.glob("*.tif")] == ["image.tif"]
     assert "gone.tif" in done.stderr and SECRET not in done.output
+
+
+def test_files_with_one_id_in_their_names_stay_apart(server):
+    image, labels = write_scene(server.folder)
+    run("train", image, "-l", labels, "-o", model := server.folder / "a.rsc")
+    names = [f"10300100D5F3A200_{kind}_2024.tif" for kind in ("scene", "clouds")]
+    write_raster(server.folder / names[0], values := read_raster(image))
+    write_raster(server.folder / names[1], values[0] * 0)
+    scene, clouds = (f"{server.url}/{name}" for name in names)
+    out = server.folder / "out"
+    run("classify", "--each", scene, "--exclude", clouds, "--model", model, "--out-dir", out)
+    assert [path.name for path in out.glob("*.tif")] == ["A200_scene_2024.tif"]
 
 
 def test_a_report_quotes_the_command_without_its_token(server):

@@ -150,7 +150,7 @@ def _rows(
 def _output_for(image: PathLike, out_dir: PathLike | None) -> Path:
     if out_dir is None:
         raise OptionError(f"{image} has no output. Fill in the column 'output', or give --out-dir.")
-    plain = redacted(os.fspath(image))
+    plain = redacted(os.fspath(image)).replace("***", "")  # which is no wildcard
     path = Path(os.path.abspath(plain))  # noqa: PTH100 - a link keeps its own name
     # The bands june/B*.tif are the scene "june".
     while not path.exists() and set(path.name) & set("*?["):
