@@ -93,7 +93,7 @@ class Examples:
     def clipped(self) -> np.ndarray:
         """The values, with outliers such as saturated pixels pulled in towards the classes."""
         parts = (self.values[rows] for _, rows in rows_by_class(self.classes))
-        quartiles = np.concatenate([np.percentile(part, [25, 75], axis=0) for part in parts])
+        quartiles = np.concatenate([_quartiles(part) for part in parts])
         low, high = quartiles.min(axis=0), quartiles.max(axis=0)
         reach = np.where(high > low, _REACH * (high - low), np.inf)
         return self.values.clip(low - reach, high + reach)
@@ -121,6 +121,13 @@ class Examples:
     def take(self, rows: np.ndarray) -> "Examples":
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, values=self.values[rows], classes=self.classes[rows], groups=groups)
+
+
+def _quartiles(values: np.ndarray) -> np.ndarray:
+    """Of each column. A sort is several times as quick as the selection in `np.percentile`."""
+    shares, below = np.modf((len(values) - 1) * np.array([0.25, 0.75]))
+    low, high = np.sort(values, axis=0)[np.array([below, below + (shares > 0)], int)]
+    return low + (high - low) * shares[:, None]
 
 
 def accepted_parameters(method: Method, given: Mapping[str, object]) -> tuple[Parameter, ...]:
