@@ -6,17 +6,14 @@ one again takes half a millisecond under the GIL, and libtiff undoes its predict
 
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 import numpy as np
-from isal import isal_zlib
 from rasterio.windows import Window
 
 from rsclass.kernels.tiff import split_rows
 from rsclass.raster import vsi
-from rsclass.raster.tile import reading_sparsely
 
 # Tags, by their numbers in TIFF 6.0.
 _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER, _PLANAR, _PREDICTOR = 258, 259, 262, 266, 284, 317
@@ -28,7 +25,6 @@ _INTEGERS = {3: "<u2", 4: "<u4", 16: "<u8"}  # by a tag's type
 _LEAST_INFLATED_BYTES = 64 << 10  # GDAL is quicker to go through smaller blocks
 _BATCH_BYTES = 4 << 20
 _MOST_SHUFFLED_BANDS = 16
-_InflateError = cast(type[Exception], isal_zlib.error)  # its stub calls it an instance
 
 
 class Bytes(Protocol):
@@ -135,13 +131,14 @@ class TiffBlocks:
         under = np.s_[plane, first : -(-bottom // height), column]
         offsets = self.offsets[under].tolist()
         if self.is_deflated:
+            block = np.empty((height, row_bytes), np.uint8)
             for start, offset, size in zip(
                 range(first * height, bottom, height), offsets, self.sizes[under], strict=True
             ):
                 file.read_into(offset, packed := np.empty(size, np.uint8))
-                held = min(height, self.height - start)
-                rows = _inflated(packed, (height, row_bytes), held, min(bottom - start, held))
-                yield max(top, start), rows[max(top - start, 0) :]
+                if vsi.inflate(packed, block) < min(height, self.height - start) * row_bytes:
+                    raise OSError("a block cannot be decompressed")
+                yield max(top, start), block[max(top - start, 0) : bottom - start]
             return
         batch = np.empty(
             (min(max(_BATCH_BYTES // row_bytes, 1), bottom - top), row_bytes), np.uint8
@@ -155,18 +152,6 @@ class TiffBlocks:
             file.read_into(offset, data := batch[: min(stop, end) - top])
             yield top, data
             top += len(data)
-
-
-def _inflated(packed: np.ndarray, shape: tuple[int, int], held: int, wanted: int) -> np.ndarray:
-    """The first rows of a block that holds `held`. A sample's stop short, as only ISA-L can."""
-    if wanted < held and reading_sparsely.get():
-        with suppress(_InflateError):
-            content = isal_zlib.decompressobj().decompress(packed.data, wanted * shape[1])
-            if len(content) == wanted * shape[1]:
-                return np.frombuffer(content, np.uint8).reshape(wanted, -1)
-    elif vsi.inflate(packed, block := np.empty(shape, np.uint8)) >= held * shape[1]:
-        return block[:wanted]
-    raise OSError("a block cannot be decompressed")
 
 
 class _Directory:

@@ -65,8 +65,6 @@ def test_any_window_is_as_gdal_reads_it(tmp_path, dtype, bands, layout, is_plain
         window, chosen = Window.from_slices(*ends), random.permutation(bands)[:3]
         found = read(raster, window, (chosen + 1).tolist(), "float64")
         np.testing.assert_array_equal(found, values[chosen][:, *window.toslices()])
-        with sparsely():
-            np.testing.assert_array_equal(read(raster, window, (chosen + 1).tolist(), dtype), found)
     found = read(raster, raster.grid.window, range(1, bands + 1), dtype)
     np.testing.assert_array_equal(found, values)
 
@@ -91,6 +89,9 @@ def test_damage_is_refused(tmp_path, layout, damage):
     path.write_bytes(data[: raster.tiff.end - 500] if damage == "cut" else data)
     with pytest.raises(ImageError, match="damaged"):
         read(raster, raster.grid.window, [1, 2], "uint16")
+    if layout is DEFLATE:  # a sample of the block's first rows, which only its checksum guards
+        with pytest.raises(ImageError, match="damaged"), sparsely():
+            read(raster, Window(100, 32, 5, 5), [1, 2], "uint16")
 
 
 @pytest.mark.parametrize("layout", [{}, {"compress": "lzw"}])
@@ -109,12 +110,3 @@ print(sum(int(each.read_band(each.grid, each.grid.window)[0].sum()) for each in 
 """
     command = [sys.executable, "-c", script, *sorted(tmp_path.glob("*.tif"))]
     assert int(subprocess.check_output(command)) == values.sum()
-
-
-def test_a_sample_of_a_damaged_block_is_refused(tmp_path):
-    path = Path(write_raster(tmp_path / "a.tif", np.ones((32, 80), "uint16"), **DEFLATE))
-    raster, data = Raster(path), bytearray(path.read_bytes())
-    data[int(raster.tiff.offsets[0, 0, 0])] = 0
-    path.write_bytes(data)
-    with pytest.raises(ImageError, match="damaged"), sparsely():
-        read(raster, Window(0, 0, 5, 5), [1], "uint16")
