@@ -263,7 +263,7 @@ def test_the_report_follows_each_class_through_the_season(folder, tmp_path):
         "--report",
         "r.html",
     )
-    assert "Through the season" in (tmp_path / "r.html").read_text()
+    assert "Each class through the season" in (tmp_path / "r.html").read_text()
 
 
 @needs_data
