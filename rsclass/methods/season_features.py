@@ -58,25 +58,6 @@ def season_rows(profiles: Profiles, bands: int, wanted: Collection[str]) -> Seas
     )
 
 
-def jittered(
-    values: np.ndarray, profiles: Profiles, periods: float, random: np.random.Generator
-) -> np.ndarray:
-    """(pixels, bands) as another year might show them: each period is seen early or late, by a
-    deviation of so many `periods`, since the weather decides which dates are clear."""
-    order = sorted({period for profile in profiles for period in profile})
-    shifts = periods * random.standard_normal((len(values), len(order)))
-    moved = values.copy()
-    for profile in profiles:
-        if (last := len(profile) - 1) > 0:
-            curve = values[:, list(profile.values())]
-            times = np.arange(last + 1) + shifts[:, [order.index(period) for period in profile]]
-            times = np.abs(last - np.abs(last - np.abs(times))).clip(max=last)  # mirrored
-            before = np.minimum(times.astype(int), last - 1)
-            low, high = (np.take_along_axis(curve, at, axis=1) for at in (before, before + 1))
-            moved[:, list(profile.values())] = low + (times - before) * (high - low)
-    return moved
-
-
 def _padded(lists: Sequence[Any]) -> np.ndarray:
     table = np.full((len(lists), max(map(len, lists), default=1)), -1, np.int32)
     for row, entries in zip(table, lists, strict=True):

@@ -14,7 +14,6 @@ from rsclass.errors import LabelError
 from rsclass.methods.base import Prediction, Predictor
 from rsclass.methods.ensemble import combine
 from rsclass.methods.learners import load_learner
-from rsclass.methods.priors import class_shares
 from rsclass.methods.season_features import Profiles
 from rsclass.methods.trials import run_trials
 from rsclass.model.model import Model
@@ -202,7 +201,7 @@ def _fit_members(
     chosen = ", ".join(f"{member} ({share:.0%})" for member, share in shares.items())
     settings = {**learner.settings, "context": context}
     learner = replace(learner, settings=settings, findings={"chosen": chosen, **findings})
-    assumed = [share * class_shares(examples, balanced=c.balanced) for c, share in shares.items()]
+    assumed = [share * member.priors(examples) for member, share in shares.items()]
     return spec.with_learner(spec.signature_model(samples), learner, np.sum(assumed, axis=0))
 
 

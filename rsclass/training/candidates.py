@@ -11,9 +11,12 @@ import numpy as np
 from rsclass.methods.base import Learner
 from rsclass.methods.ensemble import fit_member
 from rsclass.methods.learners import Examples
-from rsclass.methods.season_features import Profiles, jittered
+from rsclass.methods.priors import class_shares
+from rsclass.methods.season_features import Profiles
 from rsclass.methods.table import METHODS
 from rsclass.methods.trees import with_shared_thresholds
+from rsclass.methods.weather import Weather
+from rsclass.samples import rows_by_class
 from rsclass.training.views import View
 
 Formula = Callable[[float, int, int], float]  # of training pixels, bands and classes
@@ -61,8 +64,9 @@ _QUANTILES = View("quantiles of the season", ("quantiles", "ratios"), "quantiles
 
 _FEWEST_TO_SEARCH = 50  # pixels; a fold must hold enough for every method
 _BAG = 1500, 5000  # pixels: half of all, within these bounds
-_JITTER = 0.7  # periods
-_JITTERED_PIXELS = 2000  # fewer are repeated, each time with other dates
+_AUGMENTED_PIXELS = 1500  # fewer are repeated, each time in other weather
+# Weather blurs the classes, and the commonest would take the overlap. Shares go to this power.
+_AUGMENTED_SHARES = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ class Candidate:
     pixel_factor: float = 1.0
     balanced: bool = False  # the sizes of drawn polygons say little of the classes' areas
     bagged: bool = False  # a tree's time grows with its pixels, so each takes only some
-    jitter: float = 0.0  # see `jittered`
+    weather: Weather | None = None
 
     def __str__(self) -> str:
         name = " ".join([self.method, *map("=".join, self.parameters().items())])
@@ -96,12 +100,10 @@ class Candidate:
 
     def fit(self, examples: Examples, profiles: Profiles) -> Learner:
         examples = replace(examples, balance=examples.balance or self.balanced)
-        if self.jitter:
+        if self.weather:
             random = np.random.default_rng(examples.seed)
-            count = len(examples.classes)
-            examples = examples.take(np.tile(np.arange(count), -(-_JITTERED_PIXELS // count)))
-            values = jittered(examples.values, profiles, self.jitter, random)
-            examples = replace(examples, values=values)
+            examples = examples.take(_resampled(examples.classes, self.priors(examples), random))
+            examples = replace(examples, values=self.weather.applied(examples, profiles, random))
         method = METHODS[self.method]
         if self.bagged:
             bag = int(np.clip(len(examples.classes) // 2, *_BAG))
@@ -115,6 +117,13 @@ class Candidate:
             learner = with_shared_thresholds(learner)
         return transform.before(learner)
 
+    def priors(self, examples: Examples) -> np.ndarray:
+        """The classes' shares, as its probabilities assume them."""
+        shares = class_shares(examples, balanced=self.balanced)
+        if self.weather:
+            shares = shares**_AUGMENTED_SHARES / np.sum(shares**_AUGMENTED_SHARES)
+        return shares
+
     def fit_work(self, size: Size) -> float:
         pixels, rows, features = self._shape(size)
         projecting = 2e-10 * rows * rows * (pixels + 10 * rows) + 6e-8 * pixels * (rows + features)
@@ -127,10 +136,17 @@ class Candidate:
 
     def _shape(self, size: Size) -> tuple[float, int, int]:
         """The pixels that it learns from, the rows that it projects, and its features."""
-        pixels = max(size.pixels, _JITTERED_PIXELS) if self.jitter else size.pixels
+        pixels = max(size.pixels, _AUGMENTED_PIXELS) if self.weather else size.pixels
         if self.view is None:
             return pixels, 0, size.bands
         return pixels, *self.view.size(size.bands, size.classes, size.is_series)
+
+
+def _resampled(classes: np.ndarray, shares: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Rows in these shares of the classes. None is repeated until all of its class are drawn."""
+    counts = np.ceil(shares * max(len(classes), _AUGMENTED_PIXELS)).astype(int)
+    drawn = [np.resize(random.permutation(rows), counts[at]) for at, rows in rows_by_class(classes)]
+    return np.sort(np.concatenate(drawn))
 
 
 def candidates_for(size: Size, is_one_season: bool = False) -> list[Candidate]:
@@ -147,9 +163,17 @@ def candidates_for(size: Size, is_one_season: bool = False) -> list[Candidate]:
     if is_one_season:
         # Validation cannot see that a member has learnt this year's weather. Members that measure
         # distances fail worst in another year, and the rest must not rely on single periods.
-        network = Candidate("mlp", "epochs=150 decay=0.01", _LOG_SEASON)
-        others = trees, linear, replace(linear, settings="c=3", prior=0), network, more_trees
-        return [replace(trees, view=_QUANTILES), *(replace(c, jitter=_JITTER) for c in others)]
+        # Quantiles need their extremes unblended, and noise costs trees more than it gains them.
+        cloudy = Weather(jitter=0.7, gaps=0.25)
+        noisy = replace(cloudy, noise=0.6)
+        return [
+            replace(trees, view=_QUANTILES, weather=Weather(swaps=0.3, gaps=0.25)),
+            replace(trees, prior=0.5, weather=cloudy),  # the likeliest to rest on one period
+            replace(linear, weather=noisy),
+            replace(linear, settings="c=3", prior=0, weather=noisy),
+            Candidate("mlp", "epochs=150 decay=0.01", _LOG_SEASON, weather=noisy),
+            replace(more_trees, weather=cloudy),
+        ]
     if size.is_series:
         first = [
             trees,

@@ -7,7 +7,6 @@ import pytest
 
 from rsclass.errors import ModelError
 from rsclass.methods.learners import Examples, load_learner
-from rsclass.methods.season_features import jittered
 from rsclass.training.candidates import Candidate
 from rsclass.training.views import View
 
@@ -65,12 +64,3 @@ def test_a_row_that_does_not_exist_is_refused(name):
     damaged.flat[0] = 10_000
     with pytest.raises(ModelError):
         load_learner(replace(learner, arrays={**learner.arrays, name: damaged}), 36, 3)
-
-
-def test_jitter_moves_all_of_a_period_s_bands_to_one_nearby_date():
-    times = np.tile(np.arange(12.0), (4000, 1))
-    values = np.stack([times, 100 - 2 * times], axis=2).reshape(4000, -1)
-    moved = jittered(values, series(2)[1], 0.7, np.random.default_rng(0))
-    np.testing.assert_allclose(moved[:, 1::2], 100 - 2 * moved[:, 0::2])
-    assert moved[:, 12].std() == pytest.approx(0.7, abs=0.03)
-    assert 0 <= moved[:, 0::2].min() < moved[:, 0::2].max() <= 11
