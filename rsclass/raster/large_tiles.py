@@ -5,6 +5,7 @@ A tile of 512 x 512 x 200 interleaved bands is 100 MB, which GDAL would hold thr
 
 import threading
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
@@ -15,8 +16,10 @@ import numpy as np
 from rasterio.windows import Window
 from zlib_ng import zlib_ng
 
+from rsclass.errors import ImageError
 from rsclass.grid import overlap, slices_within
 from rsclass.raster.datasets import damaged
+from rsclass.raster.spool import spool
 
 SLAB_HEIGHT = 32  # rows that are inflated together
 _READ_BYTES = 32 << 10
@@ -28,6 +31,7 @@ class _Stream:
     """For each slab of a tile reached so far: its place in the file, and the inflater's state."""
 
     starts: list[tuple[int, Any]]
+    spooled: dict[int, int] = field(default_factory=dict)  # positions, by slab
     advancing: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -82,7 +86,7 @@ class LargeTiles:
         columns = range(left - left % width, right, width)
         for row, column in product(range(top - top % SLAB_HEIGHT, bottom, SLAB_HEIGHT), columns):
             try:
-                values = self._slab(name, row, column)
+                values = self._slab(name, row, column, keep=window.height < SLAB_HEIGHT)
             except (_InflateError, OSError) as error:
                 raise damaged(self.path, error) from None
             slab = Window(column, row, width, SLAB_HEIGHT)
@@ -93,7 +97,8 @@ class LargeTiles:
             for number, line in enumerate(values[slices_within(shared, slab)]):
                 target[:, number] = (line if is_every_band else line[:, bands]).T
 
-    def _slab(self, name: Hashable, row: int, column: int) -> np.ndarray:
+    def _slab(self, name: Hashable, row: int, column: int, *, keep: bool) -> np.ndarray:
+        """A sample passes most of a tile on its way, which it can `keep` for the sweep."""
         top, number = row - row % self.shape[0], row % self.shape[0] // SLAB_HEIGHT
         stream, rows = _stream(name, self.offsets[top, column]), min(SLAB_HEIGHT, self.height - row)
         is_last = row + rows == min(top + self.shape[0], self.height)
@@ -107,21 +112,28 @@ class LargeTiles:
                         rows if is_wanted else SLAB_HEIGHT,
                         is_last and is_wanted,
                     )
+                    if keep:
+                        with suppress(ImageError):  # no room, so it is inflated again
+                            stream.spooled[len(stream.starts) - 1] = spool.write(data)
                     stream.starts.append(end)
         if data is None:
-            data = self._inflate(*stream.starts[number], rows, False)[0]
+            data = self._room(rows)
+            if not (number in stream.spooled and spool.read(stream.spooled[number], data)):
+                data = self._inflate(*stream.starts[number], rows, False)[0]
         values = data.view(self.dtype).reshape(rows, *self.shape[1:])
         if self.is_differenced:
             words = values.view(f"u{self.dtype.itemsize}")
             np.cumsum(words, axis=1, out=words)
         return values
 
+    def _room(self, rows: int) -> np.ndarray:
+        return np.empty(rows * self.shape[1] * self.shape[2] * self.dtype.itemsize, np.uint8)
+
     def _inflate(
         self, offset: int, inflater: Any, rows: int, to_checksum: bool
     ) -> tuple[np.ndarray, tuple[int, Any]]:
         """The next rows' bytes, and where those after them start."""
-        data = np.empty(rows * self.shape[1] * self.shape[2] * self.dtype.itemsize, np.uint8)
-        inflater, done = inflater.copy(), 0
+        data, inflater, done = self._room(rows), inflater.copy(), 0
         with Path(self.path).open("rb") as file:
             while done < len(data) or (to_checksum and not inflater.eof):
                 file.seek(offset)

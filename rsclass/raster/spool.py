@@ -1,4 +1,4 @@
-"""Where what was fetched is kept for the run."""
+"""Where what was fetched or inflated is kept for the run."""
 
 import shutil
 import tempfile

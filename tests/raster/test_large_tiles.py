@@ -7,8 +7,10 @@ from rasterio.windows import Window
 from support import write_raster
 
 from rsclass.errors import ImageError
-from rsclass.raster import file
+from rsclass.raster import file, large_tiles
 from rsclass.raster.file import Raster
+from rsclass.raster.large_tiles import LargeTiles
+from rsclass.raster.spool import Spool
 
 TILES = {"tiled": True, "blockxsize": 48, "blockysize": 96, "compress": "deflate"}
 
@@ -60,3 +62,19 @@ def test_damage_is_refused(tmp_path, damage):
     path.write_bytes(data[:-3000] if damage == "cut" else data)
     with pytest.raises(ImageError, match="damaged"):
         read(raster, raster.grid.window, range(1, 6), "uint16")
+
+
+@pytest.mark.parametrize(("room", "inflations"), [(1 << 20, 3), (0, 6)])
+def test_what_a_sample_passes_is_inflated_once_if_there_is_room(
+    tmp_path, monkeypatch, room, inflations
+):
+    values = np.random.default_rng(0).integers(200, size=(5, 96, 48), dtype="uint16")
+    raster = Raster(write_raster(tmp_path / "a.tif", values, **TILES | {"predictor": 2}))
+    calls, inflate = [], LargeTiles._inflate
+    monkeypatch.setattr(LargeTiles, "_inflate", lambda *all_: calls.append(1) or inflate(*all_))
+    monkeypatch.setattr(large_tiles, "spool", Spool())
+    large_tiles.spool._capacity = room
+    for window in (Window(0, 90, 5, 5), raster.grid.window):
+        found = read(raster, window, range(1, 6), "uint16")
+        np.testing.assert_array_equal(found, values[:, *window.toslices()])
+    assert len(calls) == inflations
