@@ -86,19 +86,20 @@ def chart(results: list[Result], path: Path) -> None:
     from matplotlib.lines import Line2D
     from matplotlib.ticker import LogLocator, NullFormatter
 
-    rows = [(r.ratio, BY_NAME[r.case]) for r in results if r.ratio and BY_NAME[r.case].peers]
-    rows = [(ratio, case) for ratio, case in rows if not case.times_reading]
+    timed = ((r, BY_NAME[r.case]) for r in results)
+    rows = [(r.ratio, case, headroom(case, r) or 1) for r, case in timed if r.ratio and case.peers]
     rows.sort(key=lambda row: -row[0])
     half = -(-len(rows) // 2)
     figure = Figure(figsize=(10, 1.3 + 0.17 * half), layout="constrained")
     for axes, part in zip(
         figure.subplots(1, 2, sharex=True), (rows[:half], rows[half:]), strict=True
     ):
-        for place, (ratio, case) in enumerate(part):
-            colour = list(COLOURS.values())[(ratio < case.ratio) + (ratio < 1)]
+        for place, (ratio, case, room) in enumerate(part):
+            colour = list(COLOURS.values())[2 if ratio < 1 else room < 1]
             axes.barh(place, ratio - 1, 0.7, left=1, color=colour)
-            axes.plot(case.ratio, place, "k|", markersize=9)
-        axes.set_yticks(range(len(part)), [f"{c.name}  {r:.2f}x" for r, c in part], fontsize=8)
+            axes.plot(ratio / room, place, "k|", markersize=9)
+        names = [f"{case.name}  {ratio:.2f}x" for ratio, case, _ in part]
+        axes.set_yticks(range(len(part)), names, fontsize=8)
         axes.set(xscale="log", ylim=(half - 0.4, -0.6))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set(major_formatter="{x:g}x", minor_formatter=NullFormatter())
