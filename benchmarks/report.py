@@ -94,7 +94,7 @@ def chart(results: list[Result], path: Path) -> None:
     for axes, part in zip(
         figure.subplots(1, 2, sharex=True), (rows[:half], rows[half:]), strict=True
     ):
-        for place, (ratio, case, room) in enumerate(part):
+        for place, (ratio, _, room) in enumerate(part):
             colour = list(COLOURS.values())[2 if ratio < 1 else room < 1]
             axes.barh(place, ratio - 1, 0.7, left=1, color=colour)
             axes.plot(ratio / room, place, "k|", markersize=9)
