@@ -1,6 +1,6 @@
 """The library that `auto` tries, and the work that each candidate is counted as.
 
-Work is a formula in the size of the job. Its constants make a unit at most about a second of one core.
+Work is a formula in the size of the job. A unit is at most about a second of one core.
 """
 
 from collections.abc import Callable
