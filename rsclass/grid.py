@@ -196,6 +196,17 @@ def grow(window: Window, halo: int) -> Window:
     )
 
 
+def blocks_under(window: Window, first: Window) -> list[Window]:
+    """Row by row, the whole blocks that `window` meets, of those laid in line with `first`."""
+    (top, bottom), (left, right) = window.toranges()
+    column, row, width, height = first.flatten()
+    return [
+        Window(x, y, width, height)
+        for y in range(top - (top - row) % height, bottom, height)
+        for x in range(left - (left - column) % width, right, width)
+    ]
+
+
 def slices_within(inner: Window, outer: Window) -> tuple[slice, slice]:
     """Where `inner` lies in an array that holds `outer`."""
     top, left = inner.row_off - outer.row_off, inner.col_off - outer.col_off

@@ -60,3 +60,9 @@ def virtual_image(path, side, bands):
 
 def _several(paths):
     return paths if isinstance(paths, list) else [paths]
+
+
+def read_window(raster, window, indexes, dtype):
+    out = np.empty((len(indexes), window.height, window.width), dtype)
+    raster.read(raster.grid, window, indexes, out)
+    return out

@@ -12,7 +12,7 @@ import numpy as np
 from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.windows import Window
 
-from rsclass.grid import overlap, slices_within
+from rsclass.grid import blocks_under, overlap, slices_within
 from rsclass.raster import memory
 
 # A block past this size takes so long to decode that each file's latest is kept at any price.
@@ -126,12 +126,8 @@ def _parts(
             width = max(memory.BLOCK_CACHE_BYTES // (2 * column_bytes), SLAB_ROWS)
     elif width < _LEAST_SIDE:
         height, width = (side * max(2 * _LEAST_SIDE // side, 1) for side in block_shape)
-    (top, bottom), (left, right) = window.toranges()
-    return [
-        Window(column, row, min(width, extent.width - column), min(height, extent.height - row))
-        for row in range(top - top % height, bottom, height)
-        for column in range(left - left % width, right, width)
-    ]
+    blocks = blocks_under(window, Window(0, 0, width, height))
+    return [part for block in blocks if (part := overlap(block, extent))]
 
 
 block_cache = BlockCache()

@@ -8,7 +8,6 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import product
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,7 +16,7 @@ from rasterio.windows import Window
 from zlib_ng import zlib_ng
 
 from rsclass.errors import ImageError
-from rsclass.grid import overlap, slices_within
+from rsclass.grid import blocks_under, overlap, slices_within
 from rsclass.raster.datasets import damaged
 from rsclass.raster.spool import spool
 
@@ -80,16 +79,14 @@ class LargeTiles:
         self, name: Hashable, indexes: tuple[int, ...], window: Window, out: np.ndarray
     ) -> None:
         """Fill `out` (bands, rows, columns). `name` stands for this opening of the file."""
-        ((top, bottom), (left, right)), width = window.toranges(), self.shape[1]
         bands = np.array(indexes) - 1
         is_every_band = np.array_equal(bands, range(self.shape[2]))
-        columns = range(left - left % width, right, width)
-        for row, column in product(range(top - top % SLAB_HEIGHT, bottom, SLAB_HEIGHT), columns):
+        keep = window.height < SLAB_HEIGHT
+        for slab in blocks_under(window, Window(0, 0, self.shape[1], SLAB_HEIGHT)):
             try:
-                values = self._slab(name, row, column, keep=window.height < SLAB_HEIGHT)
+                values = self._slab(name, slab.row_off, slab.col_off, keep=keep)
             except (_InflateError, OSError) as error:
                 raise damaged(self.path, error) from None
-            slab = Window(column, row, width, SLAB_HEIGHT)
             shared = overlap(slab, window)
             assert shared
             target = out[:, *slices_within(shared, window)]

@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import product
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,7 +18,7 @@ from isal import isal_zlib
 from rasterio.windows import Window
 
 from rsclass import settings
-from rsclass.grid import overlap, slices_within
+from rsclass.grid import blocks_under, overlap, slices_within
 from rsclass.waiting import result_of
 
 _WAITING_BYTES = 4 << 20  # of tiles, for each thread that compresses
@@ -58,11 +57,8 @@ class TileWriter:
 
     def write(self, values: np.ndarray, window: Window) -> None:
         """(bands, rows, columns), which the caller leaves as they are. No pixel comes twice."""
-        (top, bottom), (left, right) = window.toranges()
         _, height, width = self._shape
-        rows = range(top - top % height, bottom, height)
-        for row, column in product(rows, range(left - left % width, right, width)):
-            tile = Window(column, row, width, height)
+        for tile in blocks_under(window, Window(0, 0, width, height)):
             if tile == window:
                 self._encode(tile, values)
             elif (whole := self._assembled(tile, values, window)) is not None:

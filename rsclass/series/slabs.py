@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 from rasterio.windows import Window
 
-from rsclass.grid import overlap, slices_within
+from rsclass.grid import blocks_under, overlap, slices_within
 from rsclass.raster.spool import free_space, no_space
 from rsclass.staging import holders
 
@@ -89,14 +89,7 @@ class Slabs:
         return Slabs, (self._extent, self._first, self._dates, self._bands, self._dtype)
 
     def under(self, window: Window) -> list[Window]:
-        (top, bottom), (left, right) = window.toranges()
-        column, row, width, height = self._first.flatten()
-        whole = (
-            Window(x, y, width, height)
-            for y in range(top - (top - row) % height, bottom, height)
-            for x in range(left - (left - column) % width, right, width)
-        )
-        parts = (overlap(each, self._extent) for each in whole)
+        parts = (overlap(each, self._extent) for each in blocks_under(window, self._first))
         return [part for part in parts if part and overlap(part, window)]
 
     @contextmanager

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from image_files import read_window
 from rasterio.windows import Window
 from support import write_raster
 
@@ -18,12 +19,6 @@ TILES = {"tiled": True, "blockxsize": 48, "blockysize": 96, "compress": "deflate
 @pytest.fixture(autouse=True)
 def every_tile_is_large(monkeypatch):
     monkeypatch.setattr(file, "LARGE_BLOCK_BYTES", 0)
-
-
-def read(raster, window, indexes, dtype):
-    out = np.empty((len(indexes), window.height, window.width), dtype)
-    raster.read(raster.grid, window, indexes, out)
-    return out
 
 
 @pytest.mark.parametrize(
@@ -48,9 +43,11 @@ def test_any_window_in_any_order(tmp_path, dtype, layout, is_streamed):
     for _ in range(20):
         ends = [np.sort(random.choice(side + 1, 2, replace=False)).tolist() for side in (150, 110)]
         window, bands = Window.from_slices(*ends), random.permutation(5)[:3]
-        found = read(raster, window, (bands + 1).tolist(), "float64")
+        found = read_window(raster, window, (bands + 1).tolist(), "float64")
         np.testing.assert_array_equal(found, values[bands][:, *window.toslices()])
-    np.testing.assert_array_equal(read(raster, raster.grid.window, range(1, 6), dtype), values)
+    np.testing.assert_array_equal(
+        read_window(raster, raster.grid.window, range(1, 6), dtype), values
+    )
 
 
 @pytest.mark.parametrize("damage", ["cut", "changed"])
@@ -61,7 +58,7 @@ def test_damage_is_refused(tmp_path, damage):
     data[raster.large_tiles.offsets[96, 48] + 5000] ^= damage == "changed"
     path.write_bytes(data[:-3000] if damage == "cut" else data)
     with pytest.raises(ImageError, match="damaged"):
-        read(raster, raster.grid.window, range(1, 6), "uint16")
+        read_window(raster, raster.grid.window, range(1, 6), "uint16")
 
 
 @pytest.mark.parametrize(("room", "inflations"), [(1 << 20, 3), (0, 6)])
@@ -75,6 +72,6 @@ def test_what_a_sample_passes_is_inflated_once_if_there_is_room(
     monkeypatch.setattr(large_tiles, "spool", Spool())
     large_tiles.spool._capacity = room
     for window in (Window(0, 90, 5, 5), raster.grid.window):
-        found = read(raster, window, range(1, 6), "uint16")
+        found = read_window(raster, window, range(1, 6), "uint16")
         np.testing.assert_array_equal(found, values[:, *window.toslices()])
     assert len(calls) == inflations

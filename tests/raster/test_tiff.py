@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
+from image_files import read_window
 from rasterio.windows import Window
 from support import write_raster
 
@@ -22,12 +23,6 @@ DEFLATE = TILES | {"compress": "deflate"}
 def small_blocks_and_batches(monkeypatch):
     monkeypatch.setattr(tiff, "_LEAST_INFLATED_BYTES", 0)
     monkeypatch.setattr(tiff, "_BATCH_BYTES", 10_000)
-
-
-def read(raster, window, indexes, dtype):
-    out = np.empty((len(indexes), window.height, window.width), dtype)
-    raster.read(raster.grid, window, indexes, out)
-    return out
 
 
 @pytest.mark.parametrize(
@@ -63,9 +58,9 @@ def test_any_window_is_as_gdal_reads_it(tmp_path, dtype, bands, layout, is_plain
     for _ in range(20):
         ends = [np.sort(random.choice(side + 1, 2, replace=False)).tolist() for side in (150, 140)]
         window, chosen = Window.from_slices(*ends), random.permutation(bands)[:3]
-        found = read(raster, window, (chosen + 1).tolist(), "float64")
+        found = read_window(raster, window, (chosen + 1).tolist(), "float64")
         np.testing.assert_array_equal(found, values[chosen][:, *window.toslices()])
-    found = read(raster, raster.grid.window, range(1, bands + 1), dtype)
+    found = read_window(raster, raster.grid.window, range(1, bands + 1), dtype)
     np.testing.assert_array_equal(found, values)
 
 
@@ -77,7 +72,7 @@ def test_strips_out_of_order(tmp_path):
             dataset.write(values[:, top : top + 10], window=Window(0, top, 50, 10))
     raster = Raster(path)
     assert (np.diff(raster.tiff.offsets.ravel().astype(int)) < 0).any()
-    np.testing.assert_array_equal(read(raster, raster.grid.window, [1], "uint16"), values)
+    np.testing.assert_array_equal(read_window(raster, raster.grid.window, [1], "uint16"), values)
 
 
 @pytest.mark.parametrize(("layout", "damage"), [(TILES, "cut"), (DEFLATE, "cut"), (DEFLATE, "bit")])
@@ -88,10 +83,10 @@ def test_damage_is_refused(tmp_path, layout, damage):
     data[raster.tiff.end - 500] ^= 1
     path.write_bytes(data[: raster.tiff.end - 500] if damage == "cut" else data)
     with pytest.raises(ImageError, match="damaged"):
-        read(raster, raster.grid.window, [1, 2], "uint16")
+        read_window(raster, raster.grid.window, [1, 2], "uint16")
     if layout is DEFLATE:  # a sample of the block's first rows, which only its checksum guards
         with pytest.raises(ImageError, match="damaged"), sparsely():
-            read(raster, Window(100, 32, 5, 5), [1, 2], "uint16")
+            read_window(raster, Window(100, 32, 5, 5), [1, 2], "uint16")
 
 
 @pytest.mark.parametrize("layout", [{}, {"compress": "lzw"}])
